@@ -1,0 +1,13 @@
+/** Bad usage or bad input. The message names the cause and the fix, and is shown without a stack. */
+export class InputError extends Error {
+  override readonly name = "InputError";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}
