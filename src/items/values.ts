@@ -1,0 +1,85 @@
+import { InputError, messageOf } from "../protocol/errors.js";
+import { isObject, type Json, own, parseJson } from "../protocol/json.js";
+import { problem, quote, type Table } from "./table.js";
+
+interface Entry<T = Json> {
+  at: string;
+  value: T;
+}
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** Parses JSON, keeping as text each number that a double would change into another integer or into infinity. */
+export function parseExact(text: string): Json {
+  const value: Json = JSON.parse(text);
+  const exact = text.replace(STRING_OR_NUMBER, (token) => {
+    if (token.startsWith('"')) return token;
+    const fits = /^-?\d+$/.test(token) ? Number.isSafeInteger(Number(token)) : Number.isFinite(Number(token));
+    return fits ? token : `"${token}"`;
+  });
+  return exact === text ? value : JSON.parse(exact);
+}
+
+export function linesTable(source: string, text: string): Table {
+  return valuesTable(source, linesOf(text));
+}
+
+/** A `.json` file: an array, or JSON Lines under the wrong extension. */
+export function jsonTable(source: string, text: string): Table {
+  const lines = linesOf(text);
+  if (lines.length !== 1 && lines.every(({ value }) => isObject(parseJson(value)))) return jsonLinesTable(source, text);
+  const list = parseAt(source, text);
+  if (!Array.isArray(list))
+    throw new InputError(`${source} holds ${quote(list)}, not a list; write the items as [...]`);
+  const entries = list.map((value, index) => ({ at: `element ${index + 1}`, value }));
+  return valuesTable(source, entries);
+}
+
+export function jsonLinesTable(source: string, text: string): Table {
+  if (Array.isArray(parseJson(text))) return jsonTable(source, text);
+  const entries = linesOf(text).map(({ at, value }) => ({ at, value: parseAt(`${source}, ${at}`, value) }));
+  return valuesTable(source, entries);
+}
+
+/** A command's output. What opens like JSON must be JSON, or a cut-off array would be read as plain lines. */
+export function outputTable(source: string, text: string): Table {
+  if (/^\s*\[\s*["{]|^\s*\[\r?\n/.test(text) || Array.isArray(parseJson(text))) return jsonTable(source, text);
+  const lines = linesOf(text).map(({ value }) => value);
+  const isJson = lines.some((line) => /^\{\s*("|$)/.test(line)) || lines.every((line) => /^".*"$/.test(line));
+  return isJson ? jsonLinesTable(source, text) : linesTable(source, text);
+}
+
+/** Objects give a column for each field. Scalars give the one column `value`. */
+export function valuesTable(source: string, entries: Entry[]): Table {
+  const ofObjects = isObject(entries[0]?.value);
+  const records = entries.map(({ at, value }) => {
+    if (Array.isArray(value) || isObject(value) !== ofObjects) {
+      const what = `${quote(value)} is not ${ofObjects ? "an object" : "a single value"}`;
+      throw problem(source, at, what, "make the items all objects, or all text and numbers");
+    }
+    return { at, fields: isObject(value) ? value : { value } };
+  });
+  const names = [...new Set(records.flatMap(({ fields }) => Object.keys(fields)))];
+  // JavaScript lists a field such as "2024" first wherever it was written, which would make it the default key.
+  const columns = names.sort((a, b) => Number(/^\d+$/.test(a)) - Number(/^\d+$/.test(b)));
+  const rows = records.map(({ at, fields }) => ({ at, cells: columns.map((name) => own(fields, name)) }));
+  return { source, kind: "values", columns, rows };
+}
+
+function linesOf(text: string): Entry<string>[] {
+  const lines = text.split(/\r\n|\n|\r/).map((line, index) => ({ at: `line ${index + 1}`, value: line.trim() }));
+  return lines.filter(({ value }) => value !== "");
+}
+
+function parseAt(place: string, text: string): Json {
+  try {
+    return parseExact(text);
+  } catch (error) {
+    const reason = messageOf(error).replace(/\s+/g, " ");
+    const position = /at position (\d+)/.exec(reason)?.[1];
+    const line = position && text.includes("\n") ? `, line ${text.slice(0, Number(position)).split("\n").length}` : "";
+    throw new InputError(
+      `${place}${line}: not valid JSON (${reason}); write one array, or one whole value on each line`,
+    );
+  }
+}
