@@ -1,0 +1,39 @@
+import { mayExport, maySet, unsafeVariable } from "../variables.js";
+import { type Check, only } from "./options.js";
+
+// Given `-v 'a[$(cmd)]'`, bash's test runs cmd to work out the subscript.
+const test: Check = (args) => {
+  for (const [index, arg] of args.entries()) {
+    if (arg.optionLike && !arg.single) return `${arg.text} must be quoted`;
+    const next = args[index + 1];
+    const mayAskIfSet = arg.value === "-v" || (arg.value === null && arg.optionLike);
+    if (mayAskIfSet && next && (next.value?.includes("[") ?? true)) return "-v can run commands from a subscript";
+  }
+  return null;
+};
+
+/** Shell builtins that could otherwise set PATH or evaluate text. */
+export const BUILTINS: Record<string, Check> = {
+  test,
+  "[": test,
+  printf: only(
+    "",
+    ({ operands: [format] }) => {
+      if (format?.value === null) return "its format must be written out, as in printf '%s' VALUE";
+      return /%[^a-zA-Z%]*[hjlLtz]*n/.test(format?.value.replaceAll("%%", "") ?? "") ? "%n sets a variable" : null;
+    },
+    { optionsFirst: true, refused: { "-v": "sets a variable" } },
+  ),
+  read: only("-r -d= -n= -N= -t= -u=", ({ operands }) => {
+    const unsafe = operands.find(({ value }) => value !== "_" && !maySet(value ?? ""));
+    return unsafe ? unsafeVariable(unsafe.text) : null;
+  }),
+  export: (args) => {
+    const unsafe = args.find(({ head, single }) => !single || !mayExport(/^(\w+)=/.exec(head)?.[1] ?? ""));
+    return unsafe ? unsafeVariable(unsafe.text.split("=", 1)[0] as string) : null;
+  },
+  set: (args) =>
+    args.every(({ value }) => /^([-+][eux]*o?|pipefail|errexit|nounset)$/.test(value ?? ""))
+      ? null
+      : "only -e, -u, -x and -o pipefail are known to be safe",
+};

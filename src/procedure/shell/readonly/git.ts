@@ -1,0 +1,80 @@
+import { type Check, forbid, list, only } from "./options.js";
+
+const SWITCHES = /^(-\d+|-[pw]|--(oneline|stat|numstat|name-only|name-status|cached|staged|follow|short|porcelain))$/;
+const REFUSED = { "--output": "writes a file", "--ext-diff": "runs another program" };
+const reads: Check = forbid({ refused: REFUSED, switches: SWITCHES });
+
+const LIST_FILTERS = "-l --list --contains --no-contains --merged --no-merged --points-at";
+const LIST_FORMAT = "-i --ignore-case --sort= --format= --color --no-color --column --no-column";
+
+/** `git branch` and `git tag` take operands as patterns when listing, and as names to create otherwise. */
+function listing(noun: string, extra: string): Check {
+  const filters = list(LIST_FILTERS);
+  return only(`${LIST_FILTERS} ${LIST_FORMAT} ${extra}`, ({ options, operands }) =>
+    operands.length === 0 || options.some(({ name }) => filters.includes(name))
+      ? null
+      : `a name without --list creates a ${noun}`,
+  );
+}
+
+/** For a subcommand with verbs of its own. "" stands for none. */
+function verbs(name: string, allowed: readonly string[]): Check {
+  return (args, run) =>
+    allowed.includes(args[0] ? (args[0].value ?? "?") : "")
+      ? reads(args.slice(1), run)
+      : `git ${name} only reads with ${allowed.filter(Boolean).join(" or ")}`;
+}
+
+const SUBCOMMANDS = new Map<string, Check>([
+  ...list(`status diff log show blame annotate shortlog whatchanged describe ls-files ls-tree cat-file rev-parse
+    rev-list merge-base name-rev show-ref show-branch for-each-ref diff-tree diff-index diff-files range-diff cherry
+    check-ignore check-attr count-objects version`).map((name): [string, Check] => [name, reads]),
+  ["grep", forbid({ refused: { "-O": "runs a pager", "--open-files-in-pager": "runs a pager" }, valued: "efABCm" })],
+  ["branch", listing("branch", "-a -r -v --all --remotes --verbose --show-current")],
+  ["tag", listing("tag", "-n")],
+  ["stash", verbs("stash", ["list", "show"])],
+  ["worktree", verbs("worktree", ["list"])],
+  ["submodule", verbs("submodule", ["", "status"])],
+  [
+    "reflog",
+    (args, run) =>
+      args.every(({ value }) => /^(show$|HEAD$|-|\d+$)/.test(value ?? "")) || args[0]?.value === "show"
+        ? reads(args, run)
+        : "git reflog only reads with show",
+  ],
+  [
+    "remote",
+    only("-v --verbose", ({ operands: [verb] }) =>
+      !verb || verb.value === "get-url" ? null : "git remote only reads with -v or get-url",
+    ),
+  ],
+  [
+    "symbolic-ref",
+    only("-q --quiet --short", ({ operands }) =>
+      operands.length === 1 && operands[0]?.single ? null : "a second operand changes the reference",
+    ),
+  ],
+  [
+    "config",
+    only(
+      "-l --list --get --get-all --get-regexp --global --local --system --show-origin --show-scope --name-only",
+      ({ options, operands }) => {
+        const first = operands[0]?.value ?? "";
+        const asks = options.some(({ name }) => /^(-l|--list|--get)/.test(name)) || /^(get|list)$/.test(first);
+        return asks || (operands.length === 1 && first.includes(".")) ? null : "it changes the configuration";
+      },
+      // git config takes everything after the key as a value, even `--get`.
+      { optionsFirst: true },
+    ),
+  ],
+]);
+
+export const git: Check = only(
+  "-C= -P --no-pager --no-optional-locks --literal-pathspecs",
+  ({ operands: [name, ...args] }, run) => {
+    if (!name) return null;
+    const check = SUBCOMMANDS.get(name.value ?? "");
+    return check ? check(args, run) : `git ${name.text} is not known to be read-only`;
+  },
+  { optionsFirst: true, refused: { "-c": "can make git run any program" } },
+);
