@@ -47,11 +47,13 @@ export function arithmeticHazard(expression: ArithmeticExpression | undefined, v
   return isPlainArithmetic(expression, variables) ? null : ARITHMETIC;
 }
 
-/** The variable that an expression such as `i = 0` sets. */
-export function counterOf(expression: ArithmeticExpression | undefined): string | null {
+/** The two sides of a loop's `i = 0`: the one place where arithmetic may name a variable that holds no number yet. */
+export function counterOf(
+  expression: ArithmeticExpression | undefined,
+): { name: string; start: ArithmeticExpression } | null {
   if (expression?.type !== "ArithmeticBinary" || expression.operator !== "=") return null;
-  const { left } = expression;
-  return left.type === "ArithmeticWord" && maySet(left.value) ? left.value : null;
+  const { left, right } = expression;
+  return left.type === "ArithmeticWord" && maySet(left.value) ? { name: left.value, start: right } : null;
 }
 
 function isPlainArithmetic(node: ArithmeticExpression | undefined, variables: Variables): boolean {
@@ -62,7 +64,7 @@ function isPlainArithmetic(node: ArithmeticExpression | undefined, variables: Va
     case "ArithmeticWord":
       return isNumber(node, variables) || lookUp(node.value, variables) === "number";
     case "ArithmeticBinary":
-      return (counterOf(node) !== null || plain(node.left)) && plain(node.right);
+      return plain(node.left) && plain(node.right);
     case "ArithmeticUnary":
       return plain(node.operand);
     case "ArithmeticTernary":

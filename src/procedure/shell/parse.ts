@@ -61,8 +61,13 @@ export function parseShell(text: string): ShellScript {
 
 function findingsIn(text: string): Finding[] {
   if (text.length > LENGTH_MAX) return [{ type: "problem", reason: `it is longer than ${LENGTH_MAX} characters` }];
+  const findings: Finding[] = [];
   // Shells disagree on whether a NUL is dropped or ends the text.
-  const findings: Finding[] = text.includes("\0") ? [{ type: "problem", reason: "it holds a NUL character" }] : [];
+  if (text.includes("\0")) findings.push({ type: "problem", reason: "it holds a NUL character" });
+  // Bash joins the two lines into one expansion, where the parser sees plain text.
+  if (/\$\{?\w*\\\n/.test(text)) {
+    findings.push({ type: "problem", reason: "a backslash continues the line in the middle of a $ expansion" });
+  }
   try {
     walk(parse(text), text, (finding) => findings.push(finding));
   } catch {

@@ -25,6 +25,7 @@ export type Finding =
   | { type: "problem"; reason: string };
 
 const DEPTH_MAX = 150;
+const VISITS_MAX = 50_000;
 
 /** Reports everything in a script that acts, in source order, with what is known of the shell at that point. */
 export function walk(script: ParsedScript, source: string, report: (finding: Finding) => void): void {
@@ -33,6 +34,7 @@ export function walk(script: ParsedScript, source: string, report: (finding: Fin
 
 class Walker {
   private depth = 0;
+  private visits = 0;
   private readonly functions = new Set<string>();
   /** Set while a loop is rehearsed: all the scopes that it passes through, merged. */
   private rehearsal: Scope | null = null;
@@ -43,8 +45,8 @@ class Walker {
   ) {}
 
   visit(node: SyntaxNode, scope: Scope): Outcome {
-    if (this.depth >= DEPTH_MAX) {
-      this.found({ type: "problem", reason: "it is nested too deeply" });
+    if (this.depth >= DEPTH_MAX || ++this.visits > VISITS_MAX) {
+      this.report({ type: "problem", reason: "it is too deeply nested or has too many parts" });
       return always(UNKNOWN);
     }
     this.depth++;
@@ -162,9 +164,9 @@ class Walker {
   }
 
   private countingLoop(node: ArithmeticFor, scope: Scope): Outcome {
-    this.hazard(node, arithmeticHazard(node.initialize, scope.variables));
     const counter = counterOf(node.initialize);
-    return this.loop(counter ? bind(scope, counter, "number") : scope, (entry) => {
+    this.hazard(node, arithmeticHazard(counter?.start ?? node.initialize, scope.variables));
+    return this.loop(counter ? bind(scope, counter.name, "number") : scope, (entry) => {
       this.hazard(node, arithmeticHazard(node.test, entry.variables) ?? arithmeticHazard(node.update, entry.variables));
       return this.children(node, entry);
     });

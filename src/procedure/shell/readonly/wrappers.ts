@@ -32,11 +32,9 @@ export const WRAPPERS: Record<string, Check> = {
     "-0 -r -t -x -n= -L= -P= -d= -s= -a= -I= --null --no-run-if-empty --max-args= --max-procs= --delimiter=",
     ({ options, operands }, run) => {
       let argv = operands.length > 0 ? operands : [knownArg("echo")];
-      for (const { name, value } of options) {
-        if (name !== "-I") continue;
-        if (!value?.value) return "the marker of -I must be written out";
-        argv = substitute(argv, value.value, { optionLike: true, single: true });
-      }
+      const [marker, ...others] = options.filter(({ name }) => name === "-I").map(({ value }) => value?.value || null);
+      if (marker === null || others.length > 0) return "-I must be given once, with its marker written out";
+      if (marker) argv = substitute(argv, marker, { optionLike: true, single: true });
       // A later -n or -L cancels -I, and the input goes at the end after all.
       const last = options.findLast(({ name }) => /^(-[ILn]|--max-args)$/.test(name));
       return run(last?.name === "-I" ? argv : [...argv, INPUT]);
