@@ -57,7 +57,8 @@ test.for([
 
 test("any text gets a verdict, and never a pass when it has a problem", () => {
   const token = fc.constantFrom(
-    ..."$( ) } ${ $(( )) ` ' \" \\ ; & | && > < <<E E [[ ]] * = -- -e -exec {} x".split(" "),
+    ..."$( ) } ${ $(( )) ` ' \" \\ ; & | && > < <<E E [[ ]] * = -- -e -exec x".split(" "),
+    "{}",
     ..."for in do done if then fi case esac cd sed awk find git xargs env".split(" ").map((word) => ` ${word} `),
     "\n",
     " ",
