@@ -1,3 +1,3 @@
 export { type ShellRule, whyNotAllowed } from "./match.js";
-export { parseShell, type ShellScript } from "./parse.js";
+export { commandsOf, parseShell, type ShellScript } from "./parse.js";
 export { patternProblem, type ShellPattern } from "./pattern.js";

@@ -76,3 +76,10 @@ function findingsIn(text: string): Finding[] {
   }
   return findings;
 }
+
+/** The words of each command in a script. A word that only the shell could tell is left as written. */
+export function commandsOf(script: ShellScript): string[][] {
+  return script.actions.flatMap((action) =>
+    action.type === "command" ? [action.command.argv.map(({ value, text }) => value ?? text)] : [],
+  );
+}

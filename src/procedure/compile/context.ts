@@ -1,0 +1,158 @@
+import { messageOf } from "../../protocol/errors.js";
+import type { JsonObject } from "../../protocol/json.js";
+import { suggest } from "../../protocol/suggest.js";
+import type { Path, YamlFile } from "../document.js";
+import { BUILT_IN_NAMES, Compiler, type Expression, ExpressionError, type Reference } from "../expression/index.js";
+import { compileSchema, type Schema } from "../json-schema.js";
+import type { Check, Procedure } from "../model.js";
+import type { ProcedureSyntax, Scalar } from "../syntax.js";
+import { splitTemplate, type Template } from "../template.js";
+
+/** Which of a call's names an expression can see where it stands. */
+export type Sees = ReadonlyArray<"args" | "result">;
+
+const SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
+const TIMEOUT_MAX_SECONDS = 24 * 3600;
+
+/** Stands in for what failed to compile. The procedure is thrown away, but later errors are still found. */
+const BROKEN: Expression = { source: "", references: [], evaluate: () => ({ ok: false, missing: false, problem: "" }) };
+
+/** Compiles the small values of one file, and reports what is wrong with them. */
+export class Context {
+  readonly checks: Check[] = [];
+  readonly columns: Procedure["columns"] = [];
+  private readonly compiler: Compiler;
+  private readonly lets = new Map<string, Expression>();
+
+  constructor(
+    readonly file: YamlFile,
+    readonly syntax: ProcedureSyntax,
+  ) {
+    const lets = Object.entries(syntax.let ?? {});
+    this.compiler = new Compiler(
+      lets.map(([name]) => name),
+      Object.keys(syntax.servers ?? {}),
+    );
+    for (const [name, source] of lets) {
+      if (BUILT_IN_NAMES.includes(name) || !/^[A-Za-z]\w*$/.test(name)) {
+        const fix = `use letters, digits and _, and none of: ${BUILT_IN_NAMES.join(", ")}`;
+        file.report(["let", name], "bad-name", `a let can't be named "${name}"`, fix, "key");
+      } else {
+        this.lets.set(name, this.parse(["let", name], String(source), 0, name));
+      }
+    }
+    for (const name of this.lets.keys()) {
+      if (!this.reach(name).has(name)) continue;
+      file.report(["let", name], "let-cycle", `"${name}" depends on itself`, "break the cycle", "key");
+    }
+  }
+
+  expression(path: Path, source: Scalar, sees: Sees = [], offset = 0): Expression {
+    const expression = this.parse(path, String(source), offset);
+    for (const { name, offset: within } of expression.references) {
+      const needed = new Set([name, ...this.reach(name)]);
+      const unseen = (["args", "result"] as const).find((part) => needed.has(part) && !sees.includes(part));
+      if (!unseen) continue;
+      const fix =
+        unseen === "args"
+          ? "use last(calls.TOOL).args, or move this into a contract"
+          : "use got.TOOL, or move this under expect";
+      const through = name === unseen ? "" : `, and "${name}" reads it`;
+      this.file.report(path, "expression", `there is no "${unseen}" here${through}`, fix, offset + within);
+    }
+    return expression;
+  }
+
+  expressions(path: Path, sources: Record<string, Scalar> = {}, sees: Sees = []): Map<string, Expression> {
+    return new Map(
+      Object.entries(sources).map(([name, source]) => [name, this.expression([...path, name], source, sees)]),
+    );
+  }
+
+  template(path: Path, text: string, sees: Sees = []): Template {
+    return splitTemplate(text).map((part) => {
+      if (typeof part === "string") return part;
+      if (part.source !== null) return this.expression(path, part.source, sees, part.offset);
+      this.file.report(
+        path,
+        "template",
+        '"{{" is never closed',
+        'add "}}", or write {{"{{"}} for the braces themselves',
+        part.offset - 2,
+      );
+      return BROKEN;
+    });
+  }
+
+  /** Compiles a value that is one entry or a list of them. */
+  each<T>(path: Path, value: string | string[], compile: (path: Path, entry: string) => T): T[] {
+    return typeof value === "string" ? [compile(path, value)] : value.map((entry, i) => compile([...path, i], entry));
+  }
+
+  schema(path: Path, json: JsonObject): Schema {
+    try {
+      return compileSchema(json);
+    } catch (error) {
+      this.file.report(
+        path,
+        "schema",
+        `not a valid JSON Schema: ${messageOf(error)}`,
+        "correct it, as JSON Schema 2020-12",
+      );
+      return { json, problem: () => undefined };
+    }
+  }
+
+  stateName(path: Path, name: string): string {
+    const declared = Object.keys(this.syntax.states);
+    if (!declared.includes(name))
+      this.file.report(path, "unknown-state", `state "${name}" is not declared`, suggest(name, declared));
+    return name;
+  }
+
+  seconds(path: Path, value: string | number | undefined, fallback: number): number {
+    if (value === undefined) return fallback;
+    const [, amount, unit = "s"] = /^(\d+(?:\.\d+)?) ?(ms|s|m|h)?$/.exec(String(value)) ?? [];
+    const seconds = Number(amount) * (SECONDS[unit] ?? 1);
+    if (!(seconds > 0 && seconds <= TIMEOUT_MAX_SECONDS)) {
+      this.file.report(
+        path,
+        "wrong-value",
+        `"${value}" is not a timeout`,
+        'write seconds, or a span such as "10m", of at most 24h',
+      );
+    }
+    return seconds;
+  }
+
+  private parse(path: Path, source: string, offset: number, letName?: string): Expression {
+    try {
+      const expression = this.compiler.compile(source, letName);
+      for (const reference of expression.references) this.note(path, reference, offset + reference.offset);
+      return expression;
+    } catch (error) {
+      if (!(error instanceof ExpressionError)) throw error;
+      const fix = source.startsWith("{{") ? "this is an expression already: drop the {{ }}" : error.fix;
+      this.file.report(path, "expression", error.message, fix, offset + error.offset);
+      return BROKEN;
+    }
+  }
+
+  private note(path: Path, { name, field, tested }: Reference, offset: number): void {
+    if (field === undefined) return;
+    if (name === "item") this.columns.push({ name: field, at: this.file.locate(path, offset), optional: tested });
+    const params = Object.keys(this.syntax.params ?? {});
+    if (name === "params" && !tested && !params.includes(field)) {
+      const fix = params.length > 0 ? suggest(field, params) : "declare it under params";
+      this.file.report(path, "expression", `there is no param "${field}"`, fix, offset);
+    }
+  }
+
+  /** Every name that a `let` reads, directly or through others. */
+  private reach(name: string, found = new Set<string>()): Set<string> {
+    for (const reference of this.lets.get(name)?.references ?? []) {
+      if (!found.has(reference.name)) this.reach(reference.name, found.add(reference.name));
+    }
+    return found;
+  }
+}

@@ -1,0 +1,126 @@
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  parseDocument,
+  visit,
+} from "yaml";
+import { messageOf } from "../protocol/errors.js";
+import { type Diagnostic, type Location, ProcedureError } from "./diagnostics.js";
+
+export type Path = ReadonlyArray<PropertyKey>;
+/** What a diagnostic points at: a mapping's key, or an offset into the value. */
+export type Aim = "key" | number;
+
+const QUOTE = "put the whole value in quotes";
+const FIXES: Record<string, string> = {
+  DUPLICATE_KEY: "keep one of the two",
+  TAB_AS_INDENT: "indent with spaces",
+  BAD_INDENT: "line it up with its siblings, and close every [ and {",
+  MULTIPLE_DOCS: "keep one procedure in a file",
+  MISSING_CHAR: "add what is missing, or put the value in quotes",
+};
+
+/** A YAML file that can say where each of its values stands, and that collects diagnostics. */
+export class YamlFile {
+  readonly diagnostics: Diagnostic[] = [];
+  readonly value: unknown;
+  private readonly lines = new LineCounter();
+  private readonly document: Document;
+
+  /** Throws a ProcedureError if the text is not plain YAML. */
+  constructor(
+    readonly name: string,
+    private readonly text: string,
+  ) {
+    this.document = parseDocument(text, { lineCounter: this.lines, prettyErrors: false, merge: true });
+    this.rejectTraps();
+    // Later errors mostly follow from the first.
+    const [error] = this.diagnostics.length > 0 ? [] : this.document.errors;
+    if (error) {
+      const fix = FIXES[error.code] ?? `check the indentation; if the value holds ": ", "#" or brackets, ${QUOTE}`;
+      this.reportAt(error.pos[0], "yaml", error.message, fix);
+    }
+    this.throwIfAny();
+    try {
+      this.value = this.document.toJS({ maxAliasCount: 1000 });
+      JSON.stringify(this.value); // Throws on an alias that contains itself.
+    } catch (cause) {
+      this.reportAt(0, "yaml", messageOf(cause).split("\n")[0] ?? "", "write the values out in place of the aliases");
+      this.throwIfAny();
+    }
+  }
+
+  report(path: Path, code: string, message: string, fix: string, aim: Aim = 0): void {
+    this.diagnostics.push({ code, at: this.locate(path, aim), message, fix });
+  }
+
+  throwIfAny(): void {
+    if (this.diagnostics.length > 0) throw new ProcedureError(this.diagnostics);
+  }
+
+  /** Where `path` stands, or its nearest ancestor if it is absent. */
+  locate(path: Path, aim: Aim = 0): Location {
+    const { node, key, exact } = this.find(path);
+    const target = (aim === "key" || !exact || !node?.range) && key ? key : node;
+    const [start = 0, end = start] = target?.range ?? [];
+    if (aim === "key" || !isScalar(target) || target !== node) return this.position(start);
+    // Quotes, escapes and folding shift the value against the source, so look for the text itself.
+    const value = String(target.value);
+    const raw = this.text.slice(start, end);
+    const whole = raw.indexOf(value);
+    const found = whole >= 0 ? whole + aim : raw.indexOf(value.slice(aim).split("\n")[0]?.slice(0, 12) ?? "", aim);
+    return this.position(start + Math.max(found, 0));
+  }
+
+  /** The keys of a mapping in the file's order, which an object loses for keys that look like numbers. */
+  keysAt(path: Path): string[] {
+    const { node } = this.find(path);
+    return isMap(node) ? node.items.map(({ key }) => String(key)) : [];
+  }
+
+  private find(path: Path): { node?: Node; key?: Node; exact: boolean } {
+    let node: Node | undefined = this.document.contents ?? undefined;
+    let key: Node | undefined;
+    for (const step of path) {
+      const parent = isAlias(node) ? node.resolve(this.document) : node;
+      const pair = isMap(parent) ? parent.items.find((entry) => String(entry.key) === String(step)) : undefined;
+      const child = isSeq(parent) ? parent.items[Number(step)] : pair?.value;
+      if (!pair && !isNode(child)) return { node, key, exact: false };
+      key = isNode(pair?.key) ? pair.key : undefined;
+      node = isNode(child) ? child : undefined;
+    }
+    return { node, key, exact: true };
+  }
+
+  /** Text that YAML reads as syntax, and that would otherwise load as something else. */
+  private rejectTraps(): void {
+    visit(this.document, {
+      Node: (_, node) => {
+        const start = node.range?.[0] ?? 0;
+        if (node.tag) {
+          const at = this.text.lastIndexOf("!", Math.max(start - 1, 0));
+          this.reportAt(at, "yaml-tag", `YAML reads the "!" here as a tag, and would drop "${node.tag}"`, QUOTE);
+        } else if (isAlias(node) && !node.resolve(this.document)) {
+          this.reportAt(start, "yaml", `YAML reads "*${node.source}" as an alias, and there is no such anchor`, QUOTE);
+        } else if (isMap(node) && this.text.startsWith("{{", start)) {
+          this.reportAt(start, "yaml", 'YAML reads a value that starts with "{{" as a mapping', QUOTE);
+        }
+      },
+    });
+  }
+
+  private reportAt(offset: number, code: string, message: string, fix: string): void {
+    this.diagnostics.push({ code, at: this.position(offset), message, fix });
+  }
+
+  private position(offset: number): Location {
+    const { line, col } = this.lines.linePos(offset);
+    return { file: this.name, line: Math.max(line, 1), column: Math.max(col, 1) };
+  }
+}

@@ -1,0 +1,142 @@
+import { RE2JS } from "re2js";
+import { canonical } from "../../protocol/json.js";
+import { asMap, clash, describe, equal, fromCel, MissingEvidence } from "./values.js";
+
+type Implementation = (...args: unknown[]) => unknown;
+
+/** What procedures may call beyond standard CEL, or in place of it. Each is a function and a method alike. */
+export const HELPERS: Record<string, { arity: [min: number, max: number]; run: Implementation }> = {
+  sum: { arity: [1, 1], run: (values) => list(values).reduce<number>((total, value) => total + number(value), 0) },
+  count: { arity: [1, 1], run: (values) => list(values).filter(boolean).length },
+  min: { arity: [1, 32], run: (...args) => extreme(args, -1) },
+  max: { arity: [1, 32], run: (...args) => extreme(args, 1) },
+  abs: { arity: [1, 1], run: (value) => Math.abs(number(value)) },
+  round: { arity: [1, 2], run: (value, digits = 0) => round(number(value), number(digits)) },
+  near: { arity: [3, 3], run: (a, b, tolerance) => near(number(a), number(b), number(tolerance)) },
+  last: { arity: [1, 1], run: last },
+  flatten: { arity: [1, 1], run: (values) => list(values).flat() },
+  distinct: { arity: [1, 1], run: distinct },
+  sort: { arity: [1, 1], run: (values) => list(values).toSorted(compare) },
+  matches: { arity: [2, 2], run: (value, pattern) => regex(text(pattern)).matcher(text(value)).find() },
+  timestamp: { arity: [1, 1], run: timestamp },
+};
+
+/** Operators whose standard meaning would surprise someone who thinks in JSON. */
+export const OPERATORS: Record<string, Implementation> = {
+  "==": equal,
+  "!=": (a, b) => !equal(a, b),
+  "/": (a, b) => number(a) / divisor(b),
+  "%": (a, b) => number(a) % divisor(b),
+  in: contains,
+  at,
+  has: (value, key) => asMap(value)?.has(text(key)) ?? false,
+  hours: (span) => text(span).replace(/(\d+(?:\.\d+)?)d/g, (_, days: string) => `${Number(days) * 24}h`),
+  number: (value) => (typeof value === "bigint" ? Number(value) : value),
+};
+
+const compiled = new Map<string, RE2JS>();
+const COMPILED_MAX = 500;
+
+/** RE2 runs in linear time, so no pattern can stall the gate. */
+export function regex(pattern: string): RE2JS {
+  let result = compiled.get(pattern);
+  if (!result) {
+    if (compiled.size >= COMPILED_MAX) compiled.clear();
+    result = RE2JS.compile(pattern);
+    compiled.set(pattern, result);
+  }
+  return result;
+}
+
+function number(value: unknown): number {
+  if (typeof value !== "number") throw new Error(`expected a number, got ${describe(value)}`);
+  return value;
+}
+
+function boolean(value: unknown): boolean {
+  if (typeof value !== "boolean") throw new Error(`expected true or false, got ${describe(value)}`);
+  return value;
+}
+
+function text(value: unknown): string {
+  if (typeof value !== "string") throw new Error(`expected text, got ${describe(value)}`);
+  return value;
+}
+
+function list(value: unknown): unknown[] {
+  if (!Array.isArray(value)) throw new Error(`expected a list, got ${describe(value)}`);
+  return value;
+}
+
+function divisor(value: unknown): number {
+  if (value === 0) throw new Error("division by zero");
+  return number(value);
+}
+
+function at(container: unknown, key: unknown): unknown {
+  if (Array.isArray(container) && typeof key === "number") {
+    if (container[key] === undefined) throw new Error(`no element ${key} in a list of ${container.length}`);
+    return container[key];
+  }
+  const map = asMap(container);
+  if (!map) throw new Error(`cannot read ${JSON.stringify(key)} from ${describe(container)}`);
+  const value = map.get(String(key));
+  if (value === undefined) throw new Error(`no field ${JSON.stringify(key)}`);
+  return value;
+}
+
+function contains(value: unknown, container: unknown): boolean {
+  const map = asMap(container);
+  if (map) return map.has(String(value));
+  const elements = list(container);
+  const comparable = elements.filter((element) => !clash(value, element) && !clash(element, value));
+  // With nothing comparable, `equal` reports the mismatch of types.
+  return (comparable.length > 0 ? comparable : elements).some((element) => equal(value, element));
+}
+
+function last(values: unknown): unknown {
+  if (list(values).length === 0) throw new MissingEvidence("the list is still empty");
+  return list(values).at(-1);
+}
+
+function distinct(values: unknown): unknown[] {
+  return [...new Map(list(values).map((value) => [canonical(fromCel(value)), value])).values()];
+}
+
+function compare(a: unknown, b: unknown): number {
+  if (typeof a === "string" && typeof b === "string") return a < b ? -1 : Number(a > b);
+  if (typeof a === "number" && typeof b === "number") return a - b;
+  if (a instanceof Date && b instanceof Date) return a.getTime() - b.getTime();
+  throw new Error(`cannot order ${describe(a)} and ${describe(b)}`);
+}
+
+function extreme(args: unknown[], sign: 1 | -1): unknown {
+  const values = args.length === 1 ? list(args[0]) : args;
+  if (values.length === 0) throw new MissingEvidence("the list is still empty");
+  return values.reduce((best, value) => (compare(value, best) * sign > 0 ? value : best));
+}
+
+/** Halves round away from zero, by their decimal spelling: 1.005 to two digits is 1.01. */
+function round(value: number, digits: number): number {
+  const scaled = Number((Math.abs(value) * 10 ** digits).toPrecision(15));
+  return (Math.sign(value) * Math.round(scaled)) / 10 ** digits;
+}
+
+/** The slack covers binary rounding, so that 1.01 is within 0.01 of 1. */
+function near(a: number, b: number, tolerance: number): boolean {
+  return Math.abs(a - b) <= tolerance + Number.EPSILON * Math.max(Math.abs(a), Math.abs(b));
+}
+
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
+
+function timestamp(value: unknown): Date {
+  if (value instanceof Date) return value;
+  if (typeof value === "number") return new Date(value * 1000);
+  const [, day, time = "00:00", zone = "Z"] = ISO_TIME.exec(text(value).trim()) ?? [];
+  const date = new Date(`${day}T${time}${zone.toUpperCase()}`);
+  // Date rolls 30 February over into March.
+  if (!day || Number.isNaN(date.getTime()) || !new Date(day).toISOString().startsWith(day)) {
+    throw new Error(`${describe(value)} is not an ISO date or time`);
+  }
+  return date;
+}

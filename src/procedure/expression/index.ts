@@ -1,0 +1,100 @@
+import { Environment, ParseError } from "@marcbachmann/cel-js";
+import { messageOf } from "../../protocol/errors.js";
+import type { Json } from "../../protocol/json.js";
+import { HELPERS, OPERATORS } from "./functions.js";
+import { ExpressionError, type Reference, rewrite } from "./rewrite.js";
+import { type Facts, type Program, Scope, STEPS_MAX } from "./scope.js";
+import { asMap, fromCel, MissingEvidence } from "./values.js";
+
+export { ExpressionError, type Reference } from "./rewrite.js";
+export type { AcceptedCall, Facts } from "./scope.js";
+
+export type Evaluation<T = Json> = { ok: true; value: T } | { ok: false; missing: boolean; problem: string };
+
+export interface Expression {
+  source: string;
+  references: Reference[];
+  evaluate(facts: Facts): Evaluation;
+}
+
+export const BUILT_IN_NAMES = ["item", "params", "now", "got", "calls", "ran", "data", "args", "result"];
+
+const parser = new Environment({ unlistedVariablesAreDyn: true, homogeneousAggregateLiterals: false });
+const standard = [...new Set(parser.getDefinitions().functions.map(({ name }) => name))];
+// Rewriting makes an expression several times larger, so only the user's own text is held to the parser's limits.
+const limits = { maxAstNodes: 2_000_000, maxDepth: 2_000 };
+const runtime = new Environment({ homogeneousAggregateLiterals: false, limits })
+  .registerType("Scope", Scope)
+  .registerVariable("_s", "Scope")
+  .registerFunction("_name(Scope, string): dyn", (scope: Scope, name: string) => scope.name(name))
+  .registerFunction("_holds(Scope, string, string): dyn", (scope: Scope, kind: string, key: string) =>
+    scope.holds(kind, key),
+  )
+  .registerFunction("_evidence(Scope, string, string): dyn", (scope: Scope, kind: string, key: string) =>
+    scope.evidence(kind, key),
+  )
+  .registerFunction("_range(Scope, dyn): dyn", (scope: Scope, range: unknown) => {
+    scope.spend(Array.isArray(range) ? range.length : (asMap(range)?.size ?? 0));
+    return range;
+  })
+  .registerFunction("_apply(string, dyn): dyn", (name: string, args: unknown[]) =>
+    (HELPERS[name]?.run ?? OPERATORS[name])?.(...args),
+  );
+
+/** Compiles the expressions of one procedure, which share its `let` names. */
+export class Compiler {
+  private readonly lets = new Map<string, Program>();
+  private readonly names: string[];
+
+  constructor(
+    letNames: readonly string[],
+    private readonly servers: readonly string[],
+  ) {
+    this.names = [...BUILT_IN_NAMES, ...letNames];
+  }
+
+  /** Throws an ExpressionError. With `letName`, other expressions read the value under that name. */
+  compile(source: string, letName?: string): Expression {
+    try {
+      const rewritten = rewrite(parser.parse(source).ast, { names: this.names, servers: this.servers, standard });
+      const parsed = runtime.parse(rewritten.source);
+      const { error } = parsed.check();
+      if (error) throw new ExpressionError(error.summary, "check the types of the operands and arguments", 0);
+      const program: Program = (scope) => parsed({ _s: scope });
+      if (letName) this.lets.set(letName, program);
+      return {
+        source,
+        references: rewritten.references,
+        evaluate: (facts) => run(program, new Scope(facts, this.lets)),
+      };
+    } catch (error) {
+      if (!(error instanceof ParseError)) throw error;
+      throw new ExpressionError(
+        error.summary,
+        "write a CEL expression: ==, &&, || and !, with text in quotes",
+        error.range?.start ?? 0,
+      );
+    }
+  }
+}
+
+function run(program: Program, scope: Scope): Evaluation {
+  let outcome: Evaluation;
+  try {
+    outcome = { ok: true, value: fromCel(program(scope)) };
+  } catch (error) {
+    const problem = error instanceof Error && "summary" in error ? String(error.summary) : messageOf(error);
+    outcome = { ok: false, missing: error instanceof MissingEvidence, problem: inPlainWords(problem) };
+  }
+  // CEL lets `||`, `all` and `exists` swallow an error, and this one must not be swallowed.
+  if (scope.steps > STEPS_MAX)
+    return { ok: false, missing: false, problem: `it visits more than ${STEPS_MAX} list elements` };
+  return outcome;
+}
+
+function inPlainWords(problem: string): string {
+  return problem
+    .replace(/^no such overload: (.*)/, "cannot compute $1")
+    .replace(/dyn<(\w+)>/g, "$1")
+    .replace(/\bdouble\b(?!\()/g, "number");
+}

@@ -1,0 +1,118 @@
+import type { ItemsSpec } from "../protocol/items.js";
+import type { JsonObject } from "../protocol/json.js";
+import type { ServerSpec } from "../protocol/tools.js";
+import type { Location } from "./diagnostics.js";
+import type { Expression } from "./expression/index.js";
+import type { Schema } from "./json-schema.js";
+import type { Template } from "./template.js";
+import type { ToolPattern } from "./tools.js";
+
+/** A procedure file, compiled. */
+export interface Procedure {
+  name: string;
+  instructions: string;
+  /** Without `from`, the items come from the command line. */
+  items?: Partial<ItemsSpec>;
+  params: JsonObject;
+  servers: Record<string, ServerSpec>;
+  contracts: Contract[];
+  start: string;
+  states: ReadonlyMap<string, State>;
+  output: ReadonlyMap<string, Expression>;
+  limits: { item: Limits; run: Limits };
+  retries: number;
+  /** Every check in the file. */
+  checks: Check[];
+  /** The item columns that expressions read. */
+  columns: Array<{ name: string; at: Location; optional: boolean }>;
+}
+
+export interface State {
+  name: string;
+  end?: "done" | "failed";
+  do: Template;
+  /** The state's own entries and the procedure's. */
+  allow: Allow[];
+  next: Transition[];
+  enter: EnterStep[];
+  limits: Limits;
+  mayStop: boolean | "done";
+}
+
+export interface Allow {
+  tool: ToolPattern;
+  /** Path globs for a file tool, or command patterns for the shell. */
+  only?: Array<Template | "readonly">;
+}
+
+export interface Transition {
+  to: string;
+  on?: string;
+  submit?: Schema;
+  require: Check[];
+}
+
+export interface Contract {
+  tool: ToolPattern;
+  bind: ReadonlyMap<string, Expression>;
+  require: Check[];
+  expect: Check[];
+  error?: Expression;
+  calls?: number;
+  irreversible: boolean;
+}
+
+/** Shell text, or an argument vector. */
+export interface Command {
+  run: string | Template[];
+  seconds: number;
+  as?: string;
+}
+
+export type Check = { id: string; if?: Expression; message?: Template } & (
+  | { kind: "called"; tools: ToolPattern[]; since?: string; same: string[] }
+  | { kind: "that"; expression: Expression }
+  | { kind: "schema"; schema: Schema }
+  | { kind: "command"; command: Command; fails: boolean }
+  | { kind: "unchanged"; globs: Template[]; since?: string }
+  | { kind: "grounded"; values: Expression[] }
+  | { kind: "judge"; criteria: Template; model?: string; seconds: number }
+  | { kind: "approval"; question: Template }
+);
+
+export type EnterStep =
+  | { kind: "snapshot"; check: Check & { kind: "unchanged" } }
+  | { kind: "command"; command: Command }
+  | { kind: "call"; tool: string; args: ReadonlyMap<string, Expression> };
+
+export const LIMIT_NAMES = ["calls", "refusals", "stops", "repeats", "visits", "minutes", "tokens", "usd"] as const;
+export type LimitName = (typeof LIMIT_NAMES)[number];
+/** `onward` is the file's `then`. An object with a `then` key would be taken for a promise. */
+export type Limits = Partial<Record<LimitName, number>> & { onward?: string };
+
+export const DEFAULT_LIMITS: Limits = { calls: 2000, refusals: 20, stops: 5, repeats: 5, visits: 100 };
+
+export function stateOf(procedure: Procedure, name: string): State {
+  const state = procedure.states.get(name);
+  if (!state) throw new Error(`procedure ${procedure.name} has no state "${name}"`);
+  return state;
+}
+
+/** Whether some state lets an agent call `tool`. */
+export function everAllowed(procedure: Procedure, tool: string): boolean {
+  return [...procedure.states.values()].some((state) => state.allow.some((entry) => entry.tool.matches(tool)));
+}
+
+export function contractsFor(procedure: Procedure, tool: string): Contract[] {
+  return procedure.contracts.filter((contract) => contract.tool.matches(tool));
+}
+
+/** Whether `name` is set on the run, the item or any state. */
+export function usesLimit(procedure: Procedure, name: LimitName): boolean {
+  const scopes = [
+    procedure.limits.run,
+    procedure.limits.item,
+    ...[...procedure.states.values()].map((state) => state.limits),
+  ];
+  return scopes.some((limits) => limits[name] !== undefined);
+}

@@ -1,0 +1,157 @@
+import { z } from "zod";
+import { COLUMN_TYPES } from "../protocol/items.js";
+
+/** The shape of a procedure file. The loader and the published JSON Schema both come from it. */
+
+/** An unknown key's issue carries the known keys as its message, for the "did you mean". */
+function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const known = Object.keys(shape).join(" ");
+  return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? known : undefined) });
+}
+
+const text = z.string().min(1);
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+const expression = scalar.describe("A CEL expression.");
+const template = z.string().describe("Text, which may hold {{expressions}}.");
+const names = z.union([text, z.array(text).min(1)]);
+const jsonSchema = z.record(z.string(), z.json()).describe("A JSON Schema.");
+const count = z.int().min(0);
+const amount = z.number().positive();
+const timeout = z.union([amount, text]).describe('Seconds, or a span such as "90s", "10m" or "2h".');
+const command = z
+  .union([text, z.array(scalar).min(1)])
+  .describe("Shell text, which gets values as PAWL_ITEM_* variables, or an argument vector, which may hold {{…}}.");
+
+const check = object({
+  called: names.describe("Each of these tools has an accepted call in this attempt."),
+  that: expression.describe("This CEL expression is true."),
+  schema: jsonSchema.describe("The result fits this JSON Schema."),
+  command: command.describe("Pawl runs this command, and it exits 0."),
+  unchanged: names.describe("The files that match these globs are as they were when the state was entered."),
+  grounded: names.describe("The values of these expressions occur in the item or in an accepted result."),
+  judge: template.describe("A model with a fresh context finds these criteria met."),
+  approval: template.describe("A person is asked this, and approves the action."),
+  if: expression.describe("The check applies only when this is true."),
+  message: template.describe("What the agent is told when the check fails."),
+  since: text.describe("For called and unchanged: count from this state's last entry."),
+  same: names.describe("For called: the earlier call had this call's values for these arguments."),
+  fails: z.boolean().describe("For command: it must exit non-zero."),
+  timeout,
+  as: text.describe("For command: keep the outcome as ran.NAME."),
+  model: text.describe("For judge: the PROVIDER/MODEL that judges."),
+}).partial();
+
+const narrowed = object({ read: names, search: names, edit: names, shell: names }).partial();
+const allow = z.array(z.union([text, narrowed])).describe("The tools that the agent may call. The rest are refused.");
+
+const budgets = {
+  calls: count.describe("Admitted calls."),
+  minutes: amount.describe("Working time. Waiting is free."),
+  tokens: amount.describe("Model tokens, in and out."),
+  usd: amount.describe("Model cost in US dollars."),
+};
+const limits = object({
+  ...budgets,
+  refusals: count.describe("Refusals in a row with no progress."),
+  stops: count.describe("Refused stops in a row with no progress."),
+  repeats: count.min(1).describe("The same call, or cycle of calls, with the same result."),
+  visits: count.min(1).describe("Entries to one state."),
+  // biome-ignore lint/suspicious/noThenProperty: the key is part of the procedure language
+  then: text.describe('Where to go past a limit: a state, or "ask". Without it the attempt fails.'),
+}).partial();
+
+const contract = object({
+  bind: z.record(z.string(), expression).describe("Argument paths, and the expression that each must equal."),
+  require: z.array(check).describe("Checks before the call."),
+  expect: z.array(check).describe("Checks on the result. A result that fails is not evidence."),
+  error: expression.describe("True when an ordinary-looking result is really a failure."),
+  limits: object({ calls: count.describe("Calls for one item, over all attempts.") }),
+  irreversible: z.boolean().describe("Never run twice with the same arguments."),
+}).partial();
+
+const transition = object({
+  to: text.describe("The next state."),
+  on: text.describe('The name that pawl_advance gives, or "stop". Without it the transition is automatic.').optional(),
+  submit: jsonSchema.describe("A JSON Schema for pawl_advance's data.").optional(),
+  require: z.array(check).optional(),
+});
+
+const enterStep = object({
+  command,
+  as: text.describe("Keep the command's outcome as ran.NAME."),
+  timeout,
+  call: text.describe("A tool of one of the servers."),
+  args: z.record(z.string(), expression),
+}).partial();
+
+const state = object({
+  do: template.describe("What the agent is told to do here."),
+  allow,
+  next: z.array(transition).describe("Transitions, tried in order."),
+  enter: z.array(enterStep).describe("What Pawl does itself on entry."),
+  limits,
+  may_stop: z
+    .literal([true, false, "done"])
+    .describe('The turn may end here. With "done", leaving here ends the item.'),
+  end: z.enum(["done", "failed"]).describe("Makes this an end state."),
+}).partial();
+
+const strings = z.record(z.string(), scalar);
+const server = object({
+  type: z.enum(["stdio", "http", "sse"]),
+  command: text,
+  args: z.array(scalar),
+  env: strings,
+  cwd: text,
+  url: text,
+  headers: strings,
+  timeout: timeout.describe("How long one call may take."),
+}).partial();
+
+const items = object({
+  from: z.union([text, object({ glob: names, command: names }).partial()]).describe("A file, { glob } or { command }."),
+  key: text.describe("The column that names an item. By default, the first."),
+  types: z.record(z.string(), z.enum(COLUMN_TYPES)).describe("Columns that are not text."),
+  sheet: text.describe("The worksheet of an xlsx file."),
+  decimal: z.enum([".", ","]).describe("The decimal mark in typed columns."),
+  dates: z.enum(["dmy", "mdy"]).describe("The order of day and month in typed columns."),
+}).partial();
+
+export const procedureSyntax = object({
+  pawl: z.literal(1).describe("The version of the procedure language."),
+  name: text,
+  description: z.string().optional(),
+  instructions: z
+    .union([z.string(), object({ file: text })])
+    .describe("Shown in every new context.")
+    .optional(),
+  items: items.optional(),
+  params: z
+    .record(z.string(), z.json())
+    .describe("Names and defaults, set with --param. Null has no default.")
+    .optional(),
+  servers: z.record(z.string(), server).describe("MCP servers, as in .mcp.json.").optional(),
+  let: z.record(z.string(), expression).describe("Named expressions.").optional(),
+  tools: z.record(z.string(), contract).describe("Contracts. Every one that matches holds, in every state.").optional(),
+  allow: allow.describe("Tools allowed in every state.").optional(),
+  limits: object({ item: limits, run: object(budgets).partial() })
+    .partial()
+    .optional(),
+  retries: count.describe("Fresh attempts after a failed one. By default, 1.").optional(),
+  states: z.record(z.string(), state).describe("The machine. The first state is the start."),
+  output: z.record(z.string(), expression).describe("The columns of an item's result.").optional(),
+});
+
+export type ProcedureSyntax = z.infer<typeof procedureSyntax>;
+export type StateSyntax = z.infer<typeof state>;
+export type CheckSyntax = z.infer<typeof check>;
+export type ContractSyntax = z.infer<typeof contract>;
+export type LimitsSyntax = z.infer<typeof limits>;
+export type AllowSyntax = z.infer<typeof allow>;
+export type EnterSyntax = z.infer<typeof enterStep>;
+export type TransitionSyntax = z.infer<typeof transition>;
+export type Scalar = z.infer<typeof scalar>;
+
+export function procedureJsonSchema(): object {
+  return { ...z.toJSONSchema(procedureSyntax), title: "Pawl procedure" };
+}

@@ -1,0 +1,53 @@
+import { asText } from "../protocol/json.js";
+import type { Evaluation, Expression, Facts } from "./expression/index.js";
+
+/** Text with `{{expressions}}` in it. */
+export type Template = ReadonlyArray<string | Expression>;
+
+/** A piece of a filled template. Values are `literal`, so that a pattern never reads them as wildcards. */
+export interface Piece {
+  text: string;
+  literal: boolean;
+}
+
+/** Splits a template into plain text and expression sources. An opening with no end gives `source: null`. */
+export function splitTemplate(text: string): Array<string | { source: string | null; offset: number }> {
+  const parts: ReturnType<typeof splitTemplate> = [];
+  let from = 0;
+  for (const match of text.matchAll(/\{\{(?:(.*?)\}\}(?!\}))?/gs)) {
+    parts.push(text.slice(from, match.index), { source: match[1] ?? null, offset: match.index + 2 });
+    from = match.index + match[0].length;
+  }
+  return [...parts, text.slice(from)].filter((part) => part !== "");
+}
+
+/** Fills a template that something will act on, where a value that can't be had is an error. */
+export function fill(template: Template, facts: Facts): Evaluation<Piece[]> {
+  const pieces: Piece[] = [];
+  for (const part of template) {
+    if (typeof part === "string") {
+      pieces.push({ text: part, literal: false });
+      continue;
+    }
+    const result = part.evaluate(facts);
+    if (!result.ok) return { ...result, problem: `{{${part.source}}}: ${result.problem}` };
+    pieces.push({ text: asText(result.value), literal: true });
+  }
+  return { ok: true, value: pieces };
+}
+
+export function joined(pieces: readonly Piece[]): string {
+  return pieces.map(({ text }) => text).join("");
+}
+
+/** Fills a template that is only read. A value that can't be had says so in place. */
+export function render(template: Template, facts: Facts): string {
+  return template
+    .map((part) => {
+      if (typeof part === "string") return part;
+      const result = part.evaluate(facts);
+      return result.ok ? asText(result.value) : `(unknown: ${result.problem})`;
+    })
+    .join("")
+    .trim();
+}

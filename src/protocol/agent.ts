@@ -1,0 +1,57 @@
+import type { Json, JsonObject } from "./json.js";
+
+/** The agent API: `POST {url}/ROUTE` with one of these as the body. */
+export type AgentRequest = Caller & RouteBody;
+
+export interface Caller {
+  /** Any id for one context. */
+  agent: string;
+  /** Set by a subagent, which shares the lease that its parent held when it first spoke. */
+  parent?: string;
+  /** Names the model message that made this call. */
+  round?: string;
+}
+
+export type RouteBody =
+  | { route: "brief"; instructions?: boolean }
+  | { route: "before"; id: string; tool: string; args: JsonObject; cwd?: string; fronted?: boolean }
+  | ({ route: "after"; id: string } & CallReport)
+  | { route: "advance"; id: string; on: string; data?: Json }
+  | { route: "ask" | "note"; id: string; text: string }
+  | { route: "stop"; text?: string }
+  | { route: "leave"; interrupted?: boolean }
+  | { route: "end_round" }
+  | ({ route: "usage" } & Usage);
+
+export type Route = RouteBody["route"];
+
+export interface CallReport {
+  result: Json;
+  /** The tool's own error. */
+  error?: string;
+  /** `unknown`: no answer came. `not_run`: it provably never ran. `cut`: the host shortened the result. */
+  outcome?: "unknown" | "not_run" | "cut";
+}
+
+export interface Usage {
+  tokens: number;
+  usd: number;
+}
+
+export interface Reply {
+  ok: boolean;
+  /** For the model. Empty when there is nothing new to say. */
+  message: string;
+  item: string | null;
+  state: string | null;
+  /** The result failed its checks: show the model `message` in its place. */
+  withhold?: true;
+  /** This context has no work and keeps calling tools: end it. */
+  halt?: true;
+}
+
+/** What an adapter talks to, in process or over HTTP. */
+export type Gate = (request: AgentRequest) => Promise<Reply>;
+
+/** The keys of an MCP call's `_meta` with which a client says who is calling. */
+export const MCP_META = { agent: "pawl/agent", round: "pawl/round", id: "pawl/id" } as const;

@@ -1,0 +1,150 @@
+import type { Usage } from "./agent.js";
+import type { Dispatch, Entry, ItemStatus, PersonAct, Wait } from "./events.js";
+import type { Item } from "./items.js";
+import type { JsonObject } from "./json.js";
+
+/** The operator API, between Pawl's commands and its daemon: `POST /operator/NAME`. It is not a public contract. */
+
+export type Env = Record<string, string | undefined>;
+
+/** A procedure's text, with the files that it includes. */
+export interface ProcedureSource {
+  name: string;
+  text: string;
+  includes: Record<string, string>;
+}
+
+/** What a run pins when it starts. This is a stored format. */
+export interface RunDefinition {
+  source: ProcedureSource;
+  /** The procedure's folder, where its servers start. */
+  directory: string;
+  workspace: string;
+  /** The real paths of the procedure's files. */
+  sources: string[];
+  params: JsonObject;
+  /** The full names of the servers' tools. */
+  catalog: string[];
+  judge?: ModelChoice;
+  notify?: string;
+}
+
+export interface ModelChoice {
+  /** PROVIDER/MODEL */
+  model: string;
+  baseUrl?: string;
+}
+
+export interface RunAccess {
+  run: string;
+  url: string;
+  token: string;
+}
+
+export type RunStatus = "running" | "waiting" | "incomplete" | "finished";
+
+export interface Status {
+  run: string;
+  status: RunStatus;
+  counts: Record<"total" | ItemStatus, number>;
+  procedure: string;
+  /** Why an incomplete run stopped. */
+  reason: string | null;
+  spent: Usage & { calls: number; minutes: number };
+}
+
+export interface Result {
+  key: string;
+  status: ItemStatus;
+  output: JsonObject | null;
+  reason: string | null;
+}
+
+/** Where an item that has started and is not done stands. */
+export interface Standing {
+  key: string;
+  status: ItemStatus;
+  state: string;
+  attempt: number;
+  wait: Wait | null;
+  reason: string | null;
+  /** Accepted calls, by tool. */
+  evidence: Record<string, number>;
+  notes: string[];
+  lastRefusal: string | null;
+}
+
+/** What a runner needs to know, of the run and of one of its contexts. */
+export interface Pulse extends Status {
+  /** Rises whenever any item gets further. */
+  moves: number;
+  /** Whether a new context would get an item. */
+  claimable: boolean;
+  /** Whether the context's hooks have reached the daemon. */
+  hooked: boolean;
+  /** The context has lost its item, and hasn't been in touch to hear so. */
+  stranded: boolean;
+}
+
+/** What an agent is set up with. */
+export interface Briefing {
+  workspace: string;
+  instructions: string;
+  /** The built-in tools and the servers' tools that some state allows. */
+  builtIn: string[];
+  fronted: string[];
+  limits: string[];
+  /** The limits that need usage reports. */
+  metered: Array<"tokens" | "usd">;
+  /** The longest that a request can wait for checks. */
+  patienceSeconds: number;
+  /** Servers that could not be reached, and why. */
+  problems: string[];
+}
+
+export type LogEntry = Entry & { seq: number };
+
+interface Of {
+  /** By default, the latest. */
+  run?: string;
+}
+
+export interface OperatorApi {
+  ping(request: object): { pid: number };
+  shutdown(request: object): null;
+  /** With `strict`, a server that can't be reached is an error, and no run is made. */
+  open(request: {
+    definition: Omit<RunDefinition, "catalog">;
+    items: Item[];
+    dispatch: Dispatch;
+    env: Env;
+    strict: boolean;
+  }): RunAccess;
+  resume(request: Of & { dispatch: Dispatch; env: Env }): RunAccess;
+  /** How the run was last driven. */
+  dispatch(request: Of): Dispatch & { run: string; metered: Briefing["metered"] };
+  briefing(request: Of): Briefing;
+  /** The runner is done with the run. If work remains, `reason` is why. */
+  detach(request: Of & { reason: string }): Status;
+  abort(request: Of & { by: string; text?: string }): Status;
+  act(request: Of & { key: string; act: PersonAct; by: string }): Result;
+  status(request: Of): Status;
+  /** `env` restores what a restarted daemon has forgotten. */
+  pulse(request: Of & { agent?: string; env?: Env }): Pulse;
+  standings(request: Of & { limit: number }): Standing[];
+  results(request: Of & { from: number; limit: number }): Result[];
+  log(request: Of & { key?: string; after: number; limit: number }): LogEntry[];
+}
+
+export type OperatorRoute = keyof OperatorApi;
+export type OperatorRequest<Route extends OperatorRoute> = Parameters<OperatorApi[Route]>[0];
+export type OperatorReply<Route extends OperatorRoute> = ReturnType<OperatorApi[Route]>;
+
+/** `daemon.json` in the state folder, by which commands find the daemon. */
+export interface DaemonAddress {
+  pid: number;
+  url: string;
+  token: string;
+  /** Something that the command which started the daemon should tell the user. */
+  notice?: string;
+}
