@@ -1,0 +1,116 @@
+import { type Allow, stateOf } from "../../procedure/model.js";
+import { globOf, isInside, matchesGlobs, normalizePath } from "../../procedure/paths.js";
+import { parseShell, type ShellRule, type ShellScript, whyNotAllowed } from "../../procedure/shell/index.js";
+import { fill, joined, type Piece } from "../../procedure/template.js";
+import type { JsonObject } from "../../protocol/json.js";
+import { listed } from "../words/clip.js";
+import type { Fault } from "./fault.js";
+import { protectedCommand, protectedPath } from "./protection.js";
+import type { Position } from "./state.js";
+import type { Turn } from "./turn.js";
+
+/** Whether a state's `allow` covers a call. */
+
+export interface Call {
+  tool: string;
+  args: JsonObject;
+  cwd?: string;
+}
+
+/** A call, with the real files that it names. */
+export interface Reach {
+  call: Call;
+  script?: ShellScript;
+  /** What a file tool names. */
+  files: string[];
+  /** What a shell call's redirects write. */
+  writes: string[];
+}
+
+const FILE_TOOLS = ["read", "search", "edit"];
+
+/** Works out what a call touches, and refuses it if that is Pawl's own. */
+export function reachOf(turn: Turn, call: Call): Reach | Fault {
+  const { tool, args } = call;
+  const { setting } = turn;
+  const script = tool === "shell" && typeof args.command === "string" ? parseShell(args.command) : undefined;
+  const named = FILE_TOOLS.includes(tool)
+    ? [args.path ?? (tool === "search" ? "." : null)].filter((path) => typeof path === "string")
+    : [];
+  const groups = [named, script?.writes ?? [], script?.touches ?? []];
+  const paths = [...new Set(groups.flat())];
+  const cwd = call.cwd ?? setting.workspace;
+  const answer =
+    paths.length > 0 ? turn.ask(JSON.stringify([cwd, paths]), { kind: "resolve", paths, cwd }) : { value: [] };
+  if ("problem" in answer) return { kind: "error", cause: `its path could not be resolved: ${answer.problem}` };
+  const [files = [], writes = [], touches = []] = groups.map((group) =>
+    group.flatMap((path) => answer.value[paths.indexOf(path)] ?? []),
+  );
+  const changed = tool === "edit" ? files : [...writes, ...touches];
+  const fault = protectedPath(setting, files, changed) ?? (script && protectedCommand(setting, script));
+  return fault ?? { call, script, files, writes };
+}
+
+export function accessFault(turn: Turn, { call, script, files, writes }: Reach, position: Position): Fault | undefined {
+  const only = rulesFor(turn, call.tool, position);
+  if (only === "none") return { kind: "false", cause: `${call.tool} is not allowed in this state` };
+  if (call.tool !== "shell") return only === "any" ? undefined : pathFault(turn, call.tool, files, only);
+  if (only !== "any") {
+    const why = script ? whyNotAllowed(script, only) : "it has no command";
+    if (why) return { kind: "false", cause: why };
+  }
+  if (!script) return undefined;
+  const edits = rulesFor(turn, "edit", position);
+  const unknown =
+    script.problem ?? (script.unknownWrites.length > 0 && `it redirects into ${listed(script.unknownWrites)}`);
+  if (edits === "any" || (!unknown && writes.length === 0)) return undefined;
+  if (unknown)
+    return {
+      kind: "false",
+      cause: `Pawl can't tell which files it writes: ${unknown}`,
+      next: "write a plainer command",
+    };
+  const fault =
+    edits === "none" ? { cause: "edit is not allowed in this state" } : pathFault(turn, "edit", writes, edits);
+  return (
+    fault && {
+      kind: "false",
+      cause: `a redirect into a file is an edit, and ${fault.cause}`,
+      next: "run it without the redirect",
+    }
+  );
+}
+
+/** A path as procedures write it: relative to the workspace, if it lies inside. */
+export function workspacePath(path: string, workspace: string, cwd = workspace): string {
+  const [absolute, root] = [normalizePath(path, cwd), normalizePath(workspace)];
+  return isInside(absolute, root) ? absolute.slice(root.length).replace(/^\//, "") || "." : absolute;
+}
+
+/** An entry's narrowing, with its templates filled. One that can't be filled allows nothing. */
+export function narrowing(turn: Turn, entry: Allow, position: Position): Array<Piece[] | "readonly"> {
+  return (entry.only ?? []).flatMap((rule): Array<Piece[] | "readonly"> => {
+    if (rule === "readonly") return [rule];
+    const filled = fill(rule, turn.facts(position));
+    return filled.ok ? [filled.value] : [];
+  });
+}
+
+function rulesFor(turn: Turn, tool: string, position: Position): ShellRule[] | "any" | "none" {
+  const entries = stateOf(turn.procedure, position.state).allow.filter((entry) => entry.tool.matches(tool));
+  if (entries.length === 0) return "none";
+  return entries.some((entry) => !entry.only) ? "any" : entries.flatMap((entry) => narrowing(turn, entry, position));
+}
+
+function pathFault(turn: Turn, tool: string, files: readonly string[], rules: readonly ShellRule[]): Fault | undefined {
+  if (files.length === 0) return { kind: "false", cause: "it names no path" };
+  const { workspace } = turn.setting;
+  const pieces = rules.filter((rule) => rule !== "readonly");
+  const globs = pieces.map(globOf);
+  const outside = files.find((file) => !matchesGlobs(file, globs, normalizePath(workspace)));
+  if (outside === undefined) return undefined;
+  return {
+    kind: "false",
+    cause: `${workspacePath(outside, workspace)} is outside what ${tool} may touch here (${listed(pieces.map(joined))})`,
+  };
+}

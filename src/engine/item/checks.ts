@@ -1,0 +1,165 @@
+import type { Expression, Facts } from "../../procedure/expression/index.js";
+import type { Check } from "../../procedure/model.js";
+import { render } from "../../procedure/template.js";
+import type { Action } from "../../protocol/events.js";
+import { canonical, type Json, type JsonObject, own, valueAt } from "../../protocol/json.js";
+import { listed, quoted } from "../words/clip.js";
+import { blind, type Fault, faultOf } from "./fault.js";
+import { ungrounded } from "./grounded.js";
+import { checkCommand, checkJudge, checkUnchanged } from "./slow-checks.js";
+import { type Evidence, type Position, sameAction } from "./state.js";
+import type { Turn } from "./turn.js";
+
+/** What a list of checks is about. */
+export interface Subject {
+  /** Who is asking, where an agent is. */
+  agent?: string;
+  args?: JsonObject;
+  result?: Json;
+  /** Data that counts as submitted, for a transition that hasn't fired yet. */
+  claim?: { on: string; data: Json };
+}
+
+export function factsFor(turn: Turn, subject: Subject, position = turn.item.position): Facts {
+  const facts = turn.facts(position);
+  const { args, result, claim } = subject;
+  return { ...facts, args, result, data: claim ? { ...facts.data, [claim.on]: claim.data } : facts.data };
+}
+
+/**
+ * The first check that fails, in order, approvals aside. With `began`, each must also have held as things stood
+ * when the round began. What Pawl runs itself is not something the agent could have read, so that runs once.
+ */
+export function firstFault(
+  turn: Turn,
+  checks: readonly Check[],
+  subject: Subject,
+  began?: Position,
+): Fault | undefined {
+  for (const check of checks) {
+    if (check.kind === "approval") continue;
+    const fault = checkOne(turn, check, subject, turn.item.position);
+    if (fault) return fault;
+    const slow = check.kind === "command" || check.kind === "unchanged" || check.kind === "judge";
+    const earlier = began && began !== turn.item.position && !slow && checkOne(turn, check, subject, began);
+    if (earlier) return blind(earlier);
+  }
+  return undefined;
+}
+
+export function checkOne(turn: Turn, check: Check, subject: Subject, position: Position): Fault | undefined {
+  const applies = check.if ? truth(check.if, factsFor(turn, subject, position)) : true;
+  if (applies !== true) return applies || undefined;
+  const fault = test(turn, check, subject, position);
+  if (!fault || !check.message || fault.kind === "error") return fault;
+  // Rendered only now, so that it can quote what the check itself ran.
+  const message = render(check.message, factsFor(turn, subject, position));
+  if (check.kind === "that" && fault.kind === "false") return { ...fault, cause: message };
+  return { ...fault, cause: `${message} (${fault.cause})` };
+}
+
+/** The question for a person, if the action needs one; or a fault if it was rejected. Checked after all else. */
+export function approvalFor(
+  turn: Turn,
+  checks: readonly Check[],
+  subject: Subject,
+  action: Action,
+): string | Fault | undefined {
+  const questions: string[] = [];
+  const facts = factsFor(turn, subject);
+  let message = "";
+  for (const check of checks) {
+    if (check.kind !== "approval") continue;
+    const applies = check.if ? truth(check.if, facts) : true;
+    if (typeof applies !== "boolean") return applies;
+    if (applies) questions.push(render(check.question, facts));
+    if (applies && check.message) message += ` ${render(check.message, facts)}`;
+  }
+  if (questions.length === 0 || turn.item.approved.some((other) => sameAction(other, action))) return undefined;
+  const rejection = turn.item.rejected.find((other) => sameAction(other.action, action));
+  if (!rejection) return questions.join(" ");
+  const cause = `a person rejected this action${rejection.text ? `: ${rejection.text}` : "."}${message}`;
+  return { kind: "false", cause, next: "take a different action, or call pawl_ask" };
+}
+
+export function truth(expression: Expression, facts: Facts): boolean | Fault {
+  const result = expression.evaluate(facts);
+  if (!result.ok) return faultOf(result, expression.source);
+  if (typeof result.value === "boolean") return result.value;
+  return { kind: "error", cause: `\`${expression.source.trim()}\` gave ${quoted(result.value)}, not true or false` };
+}
+
+function test(turn: Turn, check: Check, subject: Subject, position: Position): Fault | undefined {
+  const facts = factsFor(turn, subject, position);
+  switch (check.kind) {
+    case "called":
+      return checkCalled(turn, check, subject, position);
+    case "that": {
+      const holds = truth(check.expression, facts);
+      if (holds === true) return undefined;
+      return holds || { kind: "false", cause: `\`${check.expression.source.trim()}\` is false` };
+    }
+    case "schema": {
+      const problem = check.schema.problem(subject.result ?? null, "result");
+      return problem ? { kind: "false", cause: problem } : undefined;
+    }
+    case "grounded":
+      return checkGrounded(check.values, facts);
+    case "command":
+      return checkCommand(turn, check, subject, facts);
+    case "unchanged":
+      return checkUnchanged(turn, check, subject, facts);
+    case "judge":
+      return checkJudge(turn, check, facts);
+    case "approval":
+      return undefined;
+  }
+}
+
+function checkCalled(
+  turn: Turn,
+  check: Check & { kind: "called" },
+  subject: Subject,
+  position: Position,
+): Fault | undefined {
+  const from = check.since === undefined ? 0 : (own(position.entered, check.since) ?? Infinity);
+  const valueIn = (args: JsonObject | undefined, path: string): string | undefined => {
+    const value = valueAt(args ?? {}, path);
+    return value === undefined ? undefined : canonical(value);
+  };
+  const counts = (call: Evidence): boolean =>
+    // What an earlier attempt did irreversibly can't be done again, so it always counts.
+    (call.seq > from || call.attempt < turn.item.attempt) &&
+    check.same.every(
+      (path) => valueIn(call.args, path) !== undefined && valueIn(call.args, path) === valueIn(subject.args, path),
+    );
+  const made = Object.entries(position.calls);
+  const lacking = check.tools.filter(
+    (tool) => !made.some(([name, calls]) => tool.matches(name) && calls.findLast(counts)),
+  );
+  if (lacking.length === 0) return undefined;
+  const names = lacking.map(({ text }) => text).join(", ");
+  const same = check.same.length > 0 ? ` with the same ${check.same.join(" and ")}` : "";
+  const since = check.since === undefined ? "" : ` since state "${check.since}" was entered`;
+  return {
+    kind: "missing",
+    cause: `there is no accepted call of ${names}${same}${since}`,
+    next: `call ${names}${same}`,
+  };
+}
+
+function checkGrounded(expressions: readonly Expression[], facts: Facts): Fault | undefined {
+  const values: Json[] = [];
+  for (const expression of expressions) {
+    const result = expression.evaluate(facts);
+    if (!result.ok) return faultOf(result, expression.source);
+    values.push(result.value);
+  }
+  const invented = ungrounded(values, facts).map((value) => quoted(value));
+  if (invented.length === 0) return undefined;
+  return {
+    kind: "false",
+    cause: `${listed(invented)} ${invented.length === 1 ? "does" : "do"} not occur in the item or in any accepted result`,
+    next: "copy values exactly from a tool's result, and look them up first if you have none",
+  };
+}

@@ -1,0 +1,165 @@
+import type { CallReport, Usage } from "../../protocol/agent.js";
+import type { CallId, ItemEvent, PersonAct, Stamped } from "../../protocol/events.js";
+import type { Json } from "../../protocol/json.js";
+import { type AnswerSheet, Blocked, type Need } from "../jobs.js";
+import type { Setting } from "../setting.js";
+import { runEnterSteps } from "./enter.js";
+import type { Fault } from "./fault.js";
+import { end, pastLimit, proceed } from "./flow.js";
+import { type CallInput, gate } from "./gate.js";
+import { passedBudget, passedCount } from "./limits.js";
+import { personActs } from "./people.js";
+import { type Asker, type Ruling, refuse, type Tried } from "./refuse.js";
+import { takeResult } from "./results.js";
+import type { ItemState } from "./state.js";
+import { abandonCalls, advance, pause, stop } from "./transitions.js";
+import { Turn } from "./turn.js";
+
+export type ItemInput =
+  | { type: "claim"; agent: string }
+  /** Makes the item fit for its holder's next request: awake, within its budgets, with its `enter` steps done. */
+  | { type: "ready" }
+  | { type: "round"; agent: string; round: string }
+  /** `wasted`: the model's message called tools, and none of the calls reached the gate. */
+  | { type: "round_end"; agent: string; wasted: boolean }
+  | ({ type: "call" } & CallInput)
+  | ({ type: "result" } & CallId & CallReport)
+  | ({ type: "advance"; on: string; data?: Json } & Asker)
+  | ({ type: "stop"; text?: string } & Asker)
+  | { type: "pause" | "ask" | "note"; text: string }
+  /** A refusal whose cause lies outside the item. */
+  | ({ type: "refuse"; tried: Tried; fault: Fault; forgiven: boolean } & Asker)
+  | { type: "leave"; how: "ended" | "interrupted" | "lost" }
+  | ({ type: "usage" } & Usage)
+  | { type: "tick" }
+  | { type: "wake" }
+  /** The daemon has restarted, and the calls that it was carrying out died with it. */
+  | { type: "recover" }
+  | { type: "person"; act: PersonAct; by: string };
+
+export type Decision = { events: Array<Stamped<ItemEvent>>; item: ItemState; sheet: AnswerSheet } & (
+  | { ruling: Ruling }
+  | { need: Need }
+);
+
+/**
+ * Decides one input. `item` is what folding the events gives. With `need`, the events so far stand, and the same
+ * input is to be decided again once the job's answer is on the sheet.
+ */
+export function decide(
+  setting: Setting,
+  item: ItemState,
+  input: ItemInput,
+  now: number,
+  sheet?: AnswerSheet,
+): Decision {
+  const turn = new Turn(setting, item, now, sheet);
+  let outcome: { ruling: Ruling } | { need: Need };
+  try {
+    outcome = { ruling: rule(turn, input) ?? { ok: true } };
+    proceed(turn);
+  } catch (signal) {
+    if (!(signal instanceof Blocked)) throw signal;
+    outcome = { need: signal.need };
+  }
+  return { events: turn.events, item: turn.item, sheet: turn.sheet, ...outcome };
+}
+
+function rule(turn: Turn, input: ItemInput): Ruling | undefined {
+  switch (input.type) {
+    case "call":
+      return gate(turn, input);
+    case "result":
+      return takeResult(turn, input);
+    case "advance":
+      return advance(turn, input);
+    case "stop":
+      return stop(turn, input);
+    case "refuse":
+      return refuse(turn, input, input.tried, input.fault, input.forgiven);
+    case "person":
+      return personActs(turn, input.act, input.by);
+    default:
+      act(turn, input);
+      return undefined;
+  }
+}
+
+/** The inputs that can't be refused. */
+function act(
+  turn: Turn,
+  input: Exclude<ItemInput, { type: "call" | "result" | "advance" | "stop" | "refuse" | "person" }>,
+): void {
+  switch (input.type) {
+    case "claim":
+      return claim(turn, input.agent);
+    case "ready":
+      if (turn.item.wait?.kind === "pause") turn.emit({ type: "woken" });
+      holdToBudgets(turn);
+      return runEnterSteps(turn);
+    case "round":
+      return turn.emit({ type: "round_began", agent: input.agent, round: input.round });
+    case "round_end":
+      return endRound(turn, input.agent, input.wasted);
+    case "pause":
+      return pause(turn, input.text);
+    case "ask":
+      return turn.emit({ type: "waiting", wait: { kind: "question", text: input.text } });
+    case "note":
+      return turn.emit({ type: "noted", text: input.text });
+    case "leave":
+      return leave(turn, input.how);
+    case "usage":
+      turn.emit({ type: "used", tokens: input.tokens, usd: input.usd });
+      return holdToBudgets(turn);
+    case "tick":
+      return holdToBudgets(turn);
+    case "wake":
+      return turn.emit({ type: "woken" });
+    case "recover":
+      return recover(turn);
+    default:
+      throw new Error(`unhandled input: ${JSON.stringify(input satisfies never)}`);
+  }
+}
+
+function claim(turn: Turn, agent: string): void {
+  const { attempt, failure, lease } = turn.item;
+  turn.emit({ type: "claimed", agent, lease: lease + 1 });
+  if (attempt === 0 || failure) {
+    turn.emit({ type: "attempt_started", attempt: attempt + 1 });
+    turn.emit({ type: "entered", state: turn.procedure.start });
+  }
+}
+
+function endRound(turn: Turn, agent: string, wasted: boolean): void {
+  abandonCalls(turn, (owner) => owner === agent);
+  if (!wasted || turn.item.status !== "active") return;
+  turn.emit({ type: "round_wasted", agent });
+  const passed = passedCount(turn, "refusals", turn.item.refusals);
+  if (passed) pastLimit(turn, passed, turn.item.lastRefusal?.cause);
+}
+
+function holdToBudgets(turn: Turn): void {
+  const passed = turn.item.status === "active" && passedBudget(turn);
+  if (!passed) return;
+  pastLimit(turn, passed);
+  proceed(turn);
+}
+
+function leave(turn: Turn, how: "ended" | "interrupted" | "lost"): void {
+  const { item, state } = turn;
+  const settled = !Object.values(item.open).some((call) => call.irreversible) && item.steps >= state.enter.length;
+  if (state.mayStop === "done" && how === "ended" && settled) {
+    end(turn, "done", null);
+    return;
+  }
+  turn.emit({ type: "released", ...(how === "lost" && { lost: true }) });
+  abandonCalls(turn, () => true);
+}
+
+function recover(turn: Turn): void {
+  for (const { agent, id, fronted, overdue } of Object.values(turn.item.open)) {
+    if (fronted && !overdue) turn.emit({ type: "call_overdue", agent, id });
+  }
+}

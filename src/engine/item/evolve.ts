@@ -1,0 +1,211 @@
+import type { ItemEvent, Stamped } from "../../protocol/events.js";
+import { own, parseJson } from "../../protocol/json.js";
+import { admit, markOverdue, recordResult } from "./evolve-calls.js";
+import { type ItemState, NOTHING_SPENT, roundKey, type Spend, sameAction } from "./state.js";
+
+type Event<Type extends ItemEvent["type"]> = Extract<ItemEvent, { type: Type }>;
+
+/** An item is the fold of its events. This reads no procedure, so a log means the same under any later engine. */
+export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState {
+  const working = before.status === "active" && !(event.type === "released" && event.lost);
+  const minutes = working ? Math.max(0, event.at - before.lastAt) / 60_000 : 0;
+  const item = { ...before, lastAt: event.at, spent: minutes > 0 ? spend(before, { minutes }) : before.spent };
+  switch (event.type) {
+    case "claimed":
+      return {
+        ...item,
+        status: "active",
+        holder: event.agent,
+        lease: event.lease,
+        wait: null,
+        answered: false,
+        rounds: {},
+      };
+    case "released":
+      return { ...item, holder: null, status: item.status === "active" ? "pending" : item.status };
+    case "attempt_started":
+      return startAttempt(item, event.attempt);
+    case "entered":
+      return enter(item, event);
+    case "step_done":
+      return { ...item, steps: item.steps + 1 };
+    case "snapshot_taken":
+      return { ...item, snapshots: { ...item.snapshots, [event.check]: event.files } };
+    case "round_began": {
+      const number = (own(item.rounds, event.agent)?.number ?? 0) + 1;
+      return {
+        ...item,
+        rounds: { ...item.rounds, [event.agent]: { id: event.round, number, position: item.position, seq: item.seq } },
+      };
+    }
+    case "call_admitted":
+      return admit({ ...item, spent: spend(item, { calls: 1 }) }, event);
+    case "call_overdue":
+      return markOverdue(item, event);
+    case "result_accepted":
+    case "result_rejected":
+      return recordResult(item, event);
+    case "refused":
+      return refuse(item, event);
+    case "round_wasted":
+      return {
+        ...item,
+        refusals: item.refusals + 1,
+        lastRefusal: item.lastRefusal ?? { cause: "its calls reached no tool", inRound: 0 },
+      };
+    case "command_ran":
+      return keepOutcome(item, event);
+    case "limit_passed":
+      return event.renewed ? renew(item, event.limit) : item;
+    case "attempt_failed": {
+      const text = [`Attempt ${item.attempt} failed: ${event.reason}`, item.lastRefusal?.detail]
+        .filter(Boolean)
+        .join("\n");
+      return {
+        ...remember(item, "failure", text),
+        failure: { reason: event.reason, final: event.final },
+        retriesSpent: item.retriesSpent + 1,
+      };
+    }
+    case "waiting":
+      return { ...item, status: "waiting", wait: event.wait, holder: event.wait.kind === "pause" ? item.holder : null };
+    case "woken":
+      return { ...item, status: item.holder ? "active" : "pending", wait: null };
+    case "person_acted":
+      return personActed(item, event);
+    case "noted":
+      return remember(item, "note", event.text);
+    case "used":
+      return { ...item, spent: spend(item, event) };
+    case "ended":
+      return { ...item, status: event.status, output: event.output, reason: event.reason, holder: null, wait: null };
+    case "result_unadmitted":
+    case "work_asked":
+    case "work_failed":
+    case "judged":
+      return item;
+    default:
+      throw new Error(`unhandled event: ${JSON.stringify(event satisfies never)}`);
+  }
+}
+
+export function addSpend(total: Spend, more: Partial<Spend>): Spend {
+  const { calls = 0, minutes = 0, tokens = 0, usd = 0 } = more;
+  return {
+    calls: total.calls + calls,
+    minutes: total.minutes + minutes,
+    tokens: total.tokens + tokens,
+    usd: total.usd + usd,
+  };
+}
+
+function spend({ spent }: ItemState, more: Partial<Spend>): ItemState["spent"] {
+  return { item: addSpend(spent.item, more), state: addSpend(spent.state, more) };
+}
+
+function remember(item: ItemState, kind: ItemState["history"][number]["kind"], text: string): ItemState {
+  return { ...item, history: [...item.history, { kind, text }] };
+}
+
+/** Clean evidence, except for what can't be undone. */
+function startAttempt(item: ItemState, attempt: number): ItemState {
+  const calls = Object.fromEntries(Object.entries(item.position.calls).filter(([, list]) => list[0]?.irreversible));
+  const position = { ...item.position, entered: {}, calls, data: {} };
+  return { ...item, attempt, failure: null, position, ran: {}, fragile: [], snapshots: {}, visits: {}, approved: [] };
+}
+
+function enter(item: ItemState, { state, on, data, approved, because }: Event<"entered">): ItemState {
+  const visit = item.seq + 1;
+  const { position } = item;
+  return {
+    ...item,
+    seq: visit,
+    stamp: item.stamp + 1,
+    position: {
+      ...position,
+      state,
+      visit,
+      entered: { ...position.entered, [state]: visit },
+      data: on === undefined ? position.data : { ...position.data, [on]: data ?? {} },
+    },
+    steps: 0,
+    diverted: because ?? null,
+    visits: { ...item.visits, [state]: (own(item.visits, state) ?? 0) + 1 },
+    spent: { ...item.spent, state: NOTHING_SPENT },
+    refusals: 0,
+    stops: 0,
+    lastRefusal: null,
+    recent: [],
+    approved: approved ? item.approved.filter((action) => !sameAction(action, approved)) : item.approved,
+  };
+}
+
+function refuse(item: ItemState, { agent, round, tried, cause, detail, counts }: Event<"refused">): ItemState {
+  const key = round === undefined ? undefined : roundKey(item, agent, round);
+  const inRound = key !== undefined && key === item.lastRefusal?.round ? item.lastRefusal.inRound + 1 : 1;
+  const counter = "on" in tried && tried.on === "stop" ? "stops" : "refusals";
+  return { ...item, [counter]: item[counter] + Number(counts), lastRefusal: { cause, detail, round: key, inRound } };
+}
+
+function keepOutcome(item: ItemState, { as, lasting, exit, stdout, stderr }: Event<"command_ran">): ItemState {
+  if (as === undefined) return item;
+  const others = item.fragile.filter((name) => name !== as);
+  const ran = { ...item.ran, [as]: { exit, stdout, stderr, json: parseJson(stdout) ?? null } };
+  return { ...item, ran, fragile: lasting ? others : [...others, as] };
+}
+
+function renew(item: ItemState, limit: string): ItemState {
+  return {
+    ...item,
+    renewed: [...item.renewed, limit],
+    spent: { ...item.spent, item: { ...item.spent.item, [limit]: 0 } },
+  };
+}
+
+function personActed(item: ItemState, event: Event<"person_acted">): ItemState {
+  const { wait } = item;
+  const said = event.text ? ` They said: ${event.text}` : "";
+  // A person's word is a new start, so the counters that lead to asking begin again.
+  const afresh = { ...item, answered: true, refusals: 0, stops: 0, recent: [] };
+  const renewed = { ...afresh, visits: {}, renewed: [], spent: { item: NOTHING_SPENT, state: NOTHING_SPENT } };
+  switch (event.act) {
+    case "approve":
+      if (wait?.kind !== "approval") return item;
+      return remember(
+        { ...afresh, approved: [...item.approved, wait.action] },
+        "person",
+        `A person approved: ${wait.text}${said}`,
+      );
+    case "reject":
+      if (wait?.kind !== "approval") return item;
+      return remember(
+        { ...afresh, rejected: [...item.rejected, { action: wait.action, text: event.text }] },
+        "person",
+        `A person rejected: ${wait.text}${said}`,
+      );
+    case "answer":
+      return remember(
+        renewed,
+        "person",
+        `${wait?.text ? `Asked: ${wait.text}\n` : ""}A person answered: ${event.text}`,
+      );
+    case "resolve":
+      return remember(
+        afresh,
+        "person",
+        `${wait?.text} A person found that it ${event.ran ? "did" : "did not"} take effect.${said}`,
+      );
+    case "retry": {
+      const failure = { reason: "a person asked for another attempt", final: false };
+      const reopened = { ...renewed, status: "pending" as const, holder: null, wait: null, output: null, reason: null };
+      return remember(
+        { ...reopened, failure, retriesSpent: 0, rejected: [] },
+        "person",
+        `A person asked for another attempt.${said}`,
+      );
+    }
+    case "skip":
+    case "abort":
+      return item;
+  }
+}

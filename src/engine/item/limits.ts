@@ -1,0 +1,79 @@
+import type { LimitName, Limits } from "../../procedure/model.js";
+import { own } from "../../protocol/json.js";
+import type { ItemState, Spend } from "./state.js";
+import type { Turn } from "./turn.js";
+
+/** Finds the limits that an item has passed. What follows from one is in `flow.ts`. */
+
+export interface Passed {
+  limit: LimitName;
+  scope: "state" | "item";
+  amount: number;
+  onward?: string;
+}
+
+const CYCLE_MAX = 10;
+/** A call that comes round no faster than this is polling. */
+const POLLING_MS = 10_000;
+
+export function isBudget(limit: LimitName): limit is keyof Spend {
+  return limit === "calls" || limit === "minutes" || limit === "tokens" || limit === "usd";
+}
+
+/** A state's counter limit replaces the item's. */
+export function passedCount(
+  turn: Turn,
+  limit: LimitName,
+  count: number,
+  own: Limits = turn.state.limits,
+): Passed | undefined {
+  const general = turn.procedure.limits.item;
+  const amount = own[limit] ?? general[limit] ?? Infinity;
+  if (count <= amount) return undefined;
+  return { limit, scope: own[limit] === undefined ? "item" : "state", amount, onward: own.onward ?? general.onward };
+}
+
+/** Budgets hold at both scopes at once. `more` is what is about to be spent. */
+export function passedBudget(turn: Turn, more: Partial<Spend> = {}): Passed | undefined {
+  const { item, now, state, procedure } = turn;
+  const elapsed = item.status === "active" ? Math.max(0, now - item.lastAt) / 60_000 : 0;
+  const coming = { ...more, minutes: elapsed };
+  for (const scope of ["item", "state"] as const) {
+    const limits = scope === "item" ? procedure.limits.item : state.limits;
+    const limit = overBudget(limits, item.spent[scope], coming);
+    if (limit)
+      return {
+        limit,
+        scope,
+        amount: limits[limit] ?? 0,
+        onward: limits.onward ?? state.limits.onward ?? procedure.limits.item.onward,
+      };
+  }
+  return undefined;
+}
+
+export function overBudget(limits: Limits, spent: Spend, more: Partial<Spend>): keyof Spend | undefined {
+  return (["calls", "minutes", "tokens", "usd"] as const).find(
+    (name) => spent[name] + (more[name] ?? 0) > (limits[name] ?? Infinity),
+  );
+}
+
+export function passedVisits(turn: Turn, state: string, limits: Limits): Passed | undefined {
+  return passedCount(turn, "visits", (own(turn.item.visits, state) ?? 0) + 1, limits);
+}
+
+/** How often the cycle of calls that `call` would start again has already gone round with the same results. */
+export function laps(recent: ItemState["recent"], call: string, now: number): number {
+  let most = 0;
+  for (let period = 1; period <= Math.min(CYCLE_MAX, recent.length); period++) {
+    const first = recent[recent.length - period];
+    if (first?.call !== call || now - first.at >= POLLING_MS) continue;
+    let length = period;
+    for (; length < recent.length; length++) {
+      const [earlier, later] = [recent[recent.length - 1 - length], recent[recent.length - 1 - length + period]];
+      if (!earlier || !later || earlier.signature !== later.signature || later.at - earlier.at >= POLLING_MS) break;
+    }
+    most = Math.max(most, Math.floor(length / period));
+  }
+  return most;
+}

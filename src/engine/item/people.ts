@@ -1,0 +1,50 @@
+import type { PersonAct, Wait } from "../../protocol/events.js";
+import { end } from "./flow.js";
+import type { Ruling } from "./refuse.js";
+import { hasEnded, type ItemState } from "./state.js";
+import type { Turn } from "./turn.js";
+
+/** What a person can do to an item. A ruling's text is for that person. */
+
+const SETTLED_BY: Record<Wait["kind"], Array<PersonAct["act"]>> = {
+  approval: ["approve", "reject"],
+  question: ["answer"],
+  pause: ["answer"],
+  unknown: ["resolve"],
+};
+
+export function personActs(turn: Turn, act: PersonAct, by: string): Ruling {
+  const { wait, holder } = turn.item;
+  const obstacle = obstacleTo(turn.item, act.act);
+  if (obstacle) return { ok: false, text: obstacle };
+  turn.emit({ type: "person_acted", by, ...act });
+  if (act.act === "skip" || act.act === "abort") {
+    const reason = `${act.act === "skip" ? "skipped" : "aborted"} by ${by}${act.text ? `: ${act.text}` : ""}`;
+    end(turn, act.act === "skip" ? "skipped" : "failed", reason);
+    return { ok: true };
+  }
+  if (act.act === "resolve" && wait?.kind === "unknown") {
+    if (act.ran) turn.emit({ type: "result_accepted", ...wait.call, result: act.result ?? null });
+    else
+      turn.emit({
+        type: "result_rejected",
+        ...wait.call,
+        result: null,
+        why: "not_run",
+        reason: `${by} found that it had no effect`,
+      });
+  }
+  // The next claim shows the answer, to the conversation that paused as to any other.
+  if (holder && wait) turn.emit({ type: "released" });
+  if (turn.item.wait) turn.emit({ type: "woken" });
+  return { ok: true };
+}
+
+function obstacleTo({ key, status, wait }: ItemState, act: PersonAct["act"]): string | undefined {
+  if (act === "skip" || act === "abort")
+    return hasEnded(status) ? `${key} has already ended: it is ${status}` : undefined;
+  if (act === "retry") return status === "pending" ? `${key} is already pending` : undefined;
+  if (!wait) return `${key} is ${status}, and is not waiting for anyone`;
+  if (SETTLED_BY[wait.kind].includes(act)) return undefined;
+  return `${key} is waiting for ${SETTLED_BY[wait.kind].map((name) => `\`pawl ${name}\``).join(" or ")}: ${wait.text}`;
+}

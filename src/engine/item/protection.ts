@@ -1,0 +1,48 @@
+import { isInside, normalizePath } from "../../procedure/paths.js";
+import { commandsOf, type ShellScript } from "../../procedure/shell/index.js";
+import type { Setting } from "../setting.js";
+import type { Fault } from "./fault.js";
+
+/** What no state can allow: an agent's hands on the things that restrain it. */
+
+const HOST_SETTINGS =
+  /\/(\.claude(\/settings[\w.-]*\.json)?|\.codex(\/config\.toml|\/hooks\.json)?|\.gemini(\/settings\.json)?)$/i;
+const OPERATOR_COMMANDS = ["approve", "reject", "answer", "resolve", "skip", "retry", "abort", "resume", "daemon"];
+const NEXT = "leave it alone, and call pawl_ask if the procedure itself is in the way";
+
+export function protectedPath(
+  setting: Setting,
+  read: readonly string[],
+  changed: readonly string[],
+): Fault | undefined {
+  const refusal = (path: string, what: string): Fault => ({
+    kind: "false",
+    cause: `${path} is ${what}, which no state allows`,
+    next: NEXT,
+  });
+  // The state folder holds the operator's token, so even reading it is out.
+  const state = [...read, ...changed].find((path) => isInside(path, normalizePath(setting.home)));
+  if (state) return refusal(state, "Pawl's own state");
+  const source = changed.find((path) => setting.sources.some((file) => normalizePath(file) === path));
+  if (source) return refusal(source, "part of the procedure");
+  const settings = changed.find((path) => HOST_SETTINGS.test(path));
+  return settings ? refusal(settings, "where the host's hooks are set") : undefined;
+}
+
+export function protectedCommand(setting: Setting, script: ShellScript): Fault | undefined {
+  for (const words of commandsOf(script)) {
+    const pawl = words.findIndex((word) => /(^|\/)pawl(\.js)?$/.test(word));
+    const command = words[pawl + 1] ?? "";
+    if (pawl >= 0 && OPERATOR_COMMANDS.includes(command) && !/^(echo|printf|grep|rg)$/.test(words[0] ?? "")) {
+      return {
+        kind: "false",
+        cause: `\`pawl ${command}\` is for a person, not for the agent`,
+        next: "call pawl_ask if you need a decision",
+      };
+    }
+    const named = words.filter((word) => word.startsWith("/")).map((word) => normalizePath(word));
+    const fault = protectedPath(setting, named, []);
+    if (fault) return fault;
+  }
+  return undefined;
+}

@@ -1,0 +1,44 @@
+import type { ItemEvent } from "../../protocol/events.js";
+import { refusal } from "../words/refusal.js";
+import type { Fault } from "./fault.js";
+import { pastLimit } from "./flow.js";
+import { passedCount } from "./limits.js";
+import { roundKey } from "./state.js";
+import type { Turn } from "./turn.js";
+
+export type Tried = Extract<ItemEvent, { type: "refused" }>["tried"];
+
+/** What an item makes of an input. */
+export interface Ruling {
+  ok: boolean;
+  text?: string;
+  /** Shown last, after the guidance. */
+  detail?: string;
+  /** The agent needs to be told where the item stands, even if it hasn't moved. */
+  guide?: boolean;
+  withhold?: boolean;
+  /** The turn ends, whatever the item's state. */
+  dismiss?: boolean;
+}
+
+export interface Asker {
+  agent: string;
+  round?: string;
+}
+
+/** A model can't learn from a refusal before its message ends, so a round counts once, unless it has no end. */
+const FREE_IN_ROUND = 200;
+
+/** Records a refusal, and holds the item to its limit on them. */
+export function refuse(turn: Turn, { agent, round }: Asker, tried: Tried, fault: Fault, forgiven = false): Ruling {
+  const last = turn.item.lastRefusal;
+  const earlier = round !== undefined && last?.round === roundKey(turn.item, agent, round) ? last.inRound : 0;
+  const counts = earlier >= FREE_IN_ROUND || (earlier === 0 && !forgiven);
+  const text = refusal(turn.item, tried, fault);
+  turn.emit({ type: "refused", agent, round, tried, cause: fault.cause, detail: fault.detail, counts });
+  const limit = "on" in tried && tried.on === "stop" ? "stops" : "refusals";
+  const passed = passedCount(turn, limit, turn.item[limit]);
+  if (passed) pastLimit(turn, passed, fault.cause);
+  if (passed && limit === "stops") return { ok: true, dismiss: true };
+  return { ok: false, text, detail: fault.detail, guide: true };
+}

@@ -1,0 +1,123 @@
+import { contractsFor } from "../../procedure/model.js";
+import type { CallReport } from "../../protocol/agent.js";
+import type { CallId, Rejection } from "../../protocol/events.js";
+import { isBuiltIn } from "../../protocol/tools.js";
+import { clip, excerpt, sentence } from "../words/clip.js";
+import { hints } from "../words/guidance.js";
+import { factsFor, firstFault, truth } from "./checks.js";
+import { parseResult } from "./evolve-calls.js";
+import { proceed } from "./flow.js";
+import { laps } from "./limits.js";
+import type { Ruling } from "./refuse.js";
+import { callKey, fingerprint, type OpenCall } from "./state.js";
+import { cutMarker, endsMidway, pagingSign } from "./truncation.js";
+import type { Turn } from "./turn.js";
+
+/** Whether a result is evidence. */
+
+export interface Objection {
+  why: Rejection;
+  reason: string;
+  detail?: string;
+}
+
+const WARN_AT_LAPS = 3;
+const NARROW = "ask for less at a time: a page, a range or a narrower query";
+
+export function takeResult(turn: Turn, input: CallId & CallReport): Ruling {
+  const { agent, id, result } = input;
+  const call = turn.item.open[callKey(input)];
+  if (!call) {
+    turn.emit({ type: "result_unadmitted", agent, id, result });
+    return {
+      ok: false,
+      text: `This result is not evidence: Pawl did not admit call ${id}. Make the call again.`,
+      guide: true,
+    };
+  }
+  const { visit } = turn.item.position;
+  const objection = settle(turn, call, input);
+  proceed(turn);
+  const stayed = turn.item.position.visit === visit && turn.item.status === "active";
+  const notes = [
+    objection ? explain(call, objection) : partial(call, input),
+    ...(stayed && !objection ? hints(turn) : []),
+    stayed ? circling(turn, call) : undefined,
+  ];
+  // A subagent may have moved the item on while its parent waited.
+  const guide = (objection && objection.why !== "error") || (call.tool === "agent" && call.visit !== visit);
+  return {
+    ok: !objection,
+    text: notes.filter(Boolean).join("\n"),
+    detail: objection?.detail,
+    withhold: objection?.why === "expect",
+    guide,
+  };
+}
+
+/** Records the result of an open call, and returns what stands against it. */
+export function settle(turn: Turn, call: OpenCall, report: CallReport): Objection | undefined {
+  const objection = objectionTo(turn, call, report);
+  const recorded = { agent: call.agent, id: call.id, result: report.result };
+  if (objection) turn.emit({ type: "result_rejected", ...recorded, why: objection.why, reason: objection.reason });
+  else turn.emit({ type: "result_accepted", ...recorded });
+  // A late answer settles what a person was going to be asked.
+  const { wait, open } = turn.item;
+  if (wait?.kind === "unknown" && !open[callKey(wait.call)]) turn.emit({ type: "woken" });
+  return objection;
+}
+
+function objectionTo(turn: Turn, call: OpenCall, { result, error, outcome }: CallReport): Objection | undefined {
+  if (outcome === "unknown") return { why: "unknown", reason: error ?? "no result came back" };
+  if (outcome === "not_run") return { why: "not_run", reason: error ?? "it never ran" };
+  if (error !== undefined) return { why: "error", reason: clip(error, 1000) };
+  if (call.attempt !== turn.item.attempt && !call.irreversible)
+    return { why: "late", reason: "it belongs to an earlier attempt" };
+
+  // Text in a file or from a server may quote a marker, and what an edit returns is the agent's own writing.
+  const marker = call.fronted || call.tool === "edit" ? undefined : cutMarker(result);
+  const cut = outcome === "cut" || marker !== undefined;
+  // A cut in the receipt of an irreversible call leaves no doubt that it ran, and it can't be asked for again.
+  if (cut && !call.irreversible)
+    return { why: "cut", reason: `the host truncated it${marker ? ` (${marker})` : ""}, so you have seen only a part` };
+  if (!isBuiltIn(call.tool) && !cut && endsMidway(result))
+    return { why: "cut", reason: "it is truncated: its JSON ends midway" };
+
+  const contracts = contractsFor(turn.procedure, call.tool);
+  const subject = { agent: call.agent, args: call.args, result: parseResult(result) };
+  for (const contract of contracts) {
+    const failed = contract.error && truth(contract.error, factsFor(turn, subject));
+    if (failed === true) return { why: "error", reason: excerpt(result, 1000) };
+    if (failed) return { why: "expect", reason: failed.cause };
+  }
+  const fault = firstFault(
+    turn,
+    contracts.flatMap((contract) => contract.expect),
+    subject,
+  );
+  return fault && { why: "expect", reason: fault.cause, detail: fault.detail };
+}
+
+function explain({ tool, irreversible }: OpenCall, { why, reason }: Objection): string {
+  // The agent has the tool's own error in front of it.
+  if (why === "error") return `${tool} failed, so this call is not evidence.`;
+  const retry = why === "cut" ? NARROW : "don't build on it; make the call again, changed if need be, or call pawl_ask";
+  const next = irreversible && why !== "not_run" ? "don't repeat it" : retry;
+  return `The result of ${tool} is not evidence: ${sentence(reason)}\nNext: ${next}.`;
+}
+
+function partial({ tool, args }: OpenCall, { result }: CallReport): string | undefined {
+  // Reading the head of a JSON file is honest work.
+  if (tool === "read" || tool === "search" || tool === "edit") return undefined;
+  const sign = endsMidway(result) ? "its JSON ends midway" : pagingSign(parseResult(result), args);
+  return (
+    sign &&
+    `This result of ${tool} is incomplete: ${clip(sign, 500)}. Fetch the rest before you count, total or conclude anything from it.`
+  );
+}
+
+function circling(turn: Turn, { tool, args }: OpenCall): string | undefined {
+  const count = laps(turn.item.recent, fingerprint(tool, args), turn.now);
+  if (count < WARN_AT_LAPS) return undefined;
+  return `This call has given the same result ${count} times. Repeating it will end the attempt: do something different.`;
+}

@@ -1,0 +1,166 @@
+import { createHash } from "node:crypto";
+import type { AcceptedCall } from "../../procedure/expression/index.js";
+import type { Action, CallId, ItemStatus, Wait } from "../../protocol/events.js";
+import type { Item } from "../../protocol/items.js";
+import { canonical, type Json, type JsonObject, own } from "../../protocol/json.js";
+
+/** The agent id under which Pawl makes the calls of `enter`. No real agent may have it. */
+export const PAWL = "(pawl)";
+
+export interface Evidence extends AcceptedCall, CallId {
+  /** Equal for the same tool, arguments and result. */
+  signature: string;
+  attempt: number;
+  irreversible: boolean;
+}
+
+/** What guards see. A round keeps the one that it began with. */
+export interface Position {
+  state: string;
+  /** The `seq` of this entry to the state. */
+  visit: number;
+  /** The `seq` of each state's last entry. */
+  entered: Readonly<Record<string, number>>;
+  calls: Readonly<Record<string, readonly Evidence[]>>;
+  data: Readonly<Record<string, Json>>;
+}
+
+export interface OpenCall extends CallId {
+  tool: string;
+  args: JsonObject;
+  seq: number;
+  at: number;
+  attempt: number;
+  visit: number;
+  irreversible: boolean;
+  /** The daemon itself is carrying it out. */
+  fronted: boolean;
+  /** Nobody is waiting for its result any more. */
+  overdue: boolean;
+}
+
+export interface Spend {
+  calls: number;
+  minutes: number;
+  tokens: number;
+  usd: number;
+}
+
+export interface ItemState extends Item {
+  status: ItemStatus;
+  output: JsonObject | null;
+  reason: string | null;
+  wait: Wait | null;
+  /** A person has answered, so it is handed out first. */
+  answered: boolean;
+  holder: string | null;
+  /** The number of the latest lease. */
+  lease: number;
+  /** 0 until it is first claimed. */
+  attempt: number;
+  /** Set from a failed attempt until the next one starts. */
+  failure: { reason: string; final: boolean } | null;
+  retriesSpent: number;
+  /** Orders calls and state entries. */
+  seq: number;
+  /** Moves whenever a slow check's answer could go stale: on an edit, a shell call or a transition. */
+  stamp: number;
+  lastAt: number;
+
+  position: Position;
+  ran: Readonly<Record<string, Json>>;
+  /** The names in `ran` that the next edit or shell call voids. */
+  fragile: readonly string[];
+  snapshots: Readonly<Record<string, Record<string, string>>>;
+  /** How many of the state's `enter` steps are done. */
+  steps: number;
+  rounds: Readonly<Record<string, { id: string; number: number; position: Position; seq: number }>>;
+  open: Readonly<Record<string, OpenCall>>;
+  /** Calls that hold a slot, by tool, over all attempts. */
+  slots: Readonly<Record<string, number>>;
+
+  visits: Readonly<Record<string, number>>;
+  /** Why a limit sent it to this state, if one did. */
+  diverted: string | null;
+  spent: { item: Spend; state: Spend };
+  /** Item limits that have already led to `limits.then`. */
+  renewed: readonly string[];
+  refusals: number;
+  stops: number;
+  lastRefusal: { cause: string; detail?: string; round?: string; inRound: number } | null;
+  /** The latest calls since an edit or a transition, to find loops in. */
+  recent: ReadonlyArray<{ call: string; signature: string; at: number }>;
+
+  approved: readonly Action[];
+  rejected: ReadonlyArray<{ action: Action; text?: string }>;
+  /** What later contexts are told. */
+  history: ReadonlyArray<{ kind: "failure" | "note" | "person"; text: string }>;
+}
+
+export const NOTHING_SPENT: Spend = { calls: 0, minutes: 0, tokens: 0, usd: 0 };
+
+export function newItem({ key, data }: Item): ItemState {
+  return {
+    key,
+    data,
+    status: "pending",
+    output: null,
+    reason: null,
+    wait: null,
+    answered: false,
+    holder: null,
+    lease: 0,
+    attempt: 0,
+    failure: null,
+    retriesSpent: 0,
+    seq: 0,
+    stamp: 0,
+    lastAt: 0,
+    position: { state: "", visit: 0, entered: {}, calls: {}, data: {} },
+    ran: {},
+    fragile: [],
+    snapshots: {},
+    steps: 0,
+    rounds: {},
+    open: {},
+    slots: {},
+    visits: {},
+    diverted: null,
+    spent: { item: NOTHING_SPENT, state: NOTHING_SPENT },
+    renewed: [],
+    refusals: 0,
+    stops: 0,
+    lastRefusal: null,
+    recent: [],
+    approved: [],
+    rejected: [],
+    history: [],
+  };
+}
+
+export function hasEnded(status: ItemStatus): boolean {
+  return status === "done" || status === "failed" || status === "skipped";
+}
+
+export function callKey({ agent, id }: CallId): string {
+  return JSON.stringify([agent, id]);
+}
+
+export function fingerprint(...values: Json[]): string {
+  return createHash("sha256").update(canonical(values)).digest("base64url").slice(0, 22);
+}
+
+export function sameAction(a: Action, b: Action): boolean {
+  return canonical(a) === canonical(b);
+}
+
+/** Whether the agent's latest round has had nothing admitted, fired or refused. */
+export function isIdle(item: ItemState, agent: string): boolean {
+  const round = own(item.rounds, agent);
+  return round?.seq === item.seq && item.lastRefusal?.round !== roundKey(item, agent, round.id);
+}
+
+/** Tells rounds apart, for a client that gives every round one id and ends each with `end_round`. */
+export function roundKey(item: ItemState, agent: string, round: string): string {
+  return JSON.stringify([agent, round, own(item.rounds, agent)?.number]);
+}

@@ -1,0 +1,71 @@
+import type { Facts } from "../../procedure/expression/index.js";
+import { type Procedure, type State, stateOf } from "../../procedure/model.js";
+import type { ItemEvent, Stamped } from "../../protocol/events.js";
+import { type Answer, type AnswerSheet, Blocked, type Job } from "../jobs.js";
+import type { Setting } from "../setting.js";
+import { evolve } from "./evolve.js";
+import type { ItemState } from "./state.js";
+
+/** How often one request reruns a check that edits keep voiding. */
+const TRIES_MAX = 3;
+/** A claim is here for the results that came in while the item waited. */
+const STIRRING: Array<ItemEvent["type"]> = ["entered", "step_done", "result_accepted", "claimed"];
+
+/** One decision about one item. It collects the events, and keeps the item as they leave it. */
+export class Turn {
+  readonly events: Array<Stamped<ItemEvent>> = [];
+  /** Set while the state's `enter` steps run. */
+  entering = false;
+  /** Something has happened that automatic transitions are tried after. */
+  stirred = false;
+
+  constructor(
+    readonly setting: Setting,
+    public item: ItemState,
+    readonly now: number,
+    public sheet: AnswerSheet = {},
+  ) {}
+
+  get procedure(): Procedure {
+    return this.setting.procedure;
+  }
+
+  get state(): State {
+    return stateOf(this.procedure, this.item.position.state);
+  }
+
+  emit(event: ItemEvent): void {
+    const stamped = { ...event, at: this.now };
+    this.events.push(stamped);
+    this.item = evolve(this.item, stamped);
+    if (STIRRING.includes(event.type)) this.stirred = true;
+  }
+
+  facts(position = this.item.position): Facts {
+    const { data, ran } = this.item;
+    return { item: data, params: this.setting.params, now: this.now, calls: position.calls, ran, data: position.data };
+  }
+
+  /**
+   * The answer to a job, or Blocked if this request hasn't had one yet. `onArrival` runs once for each answer, to
+   * log it. A `fragile` answer is asked for again if the item has changed since.
+   */
+  ask<Kind extends Job["kind"]>(
+    id: string,
+    job: Job & { kind: Kind },
+    options: { fragile?: boolean; onAsk?: () => void; onArrival?: (answer: Answer<Kind>) => void } = {},
+  ): Answer<Kind> {
+    const { key, stamp } = this.item;
+    const slot = JSON.stringify([key, id]);
+    const entry = this.sheet[slot];
+    if (entry && (!options.fragile || entry.stamp === stamp)) {
+      const answer = entry.answer as Answer<Kind>;
+      if (!entry.read) options.onArrival?.(answer);
+      this.sheet = { ...this.sheet, [slot]: { ...entry, read: true } };
+      return answer;
+    }
+    if (entry && entry.tries >= TRIES_MAX) return { problem: "other calls kept changing things while it ran" };
+    options.onAsk?.();
+    throw new Blocked({ id: slot, item: key, job, stamp, exclusive: this.entering });
+  }
+}

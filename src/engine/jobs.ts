@@ -1,0 +1,44 @@
+import type { CallReport } from "../protocol/agent.js";
+import type { CommandOutcome } from "../protocol/events.js";
+import type { JsonObject } from "../protocol/json.js";
+
+/** Work that the engine can't do itself. It asks, and decides again once the answer is in. */
+export type Job =
+  | { kind: "command"; run: string | string[]; env: Record<string, string>; seconds: number }
+  | { kind: "hash"; globs: string[] }
+  | { kind: "judge"; model?: string; prompt: string; seconds: number }
+  | { kind: "call"; tool: string; args: JsonObject }
+  /** Find the real files behind paths, through symbolic links. */
+  | { kind: "resolve"; paths: string[]; cwd: string }
+  /** Wait a short while for these open calls to return. */
+  | { kind: "settle"; calls: string[] };
+
+export interface Answers {
+  command: CommandOutcome;
+  hash: Record<string, string>;
+  judge: { met: boolean; reason: string };
+  call: CallReport;
+  /** For each path, every file that it might mean. */
+  resolve: string[][];
+  settle: null;
+}
+
+export type Answer<Kind extends Job["kind"] = Job["kind"]> = { value: Answers[Kind] } | { problem: string };
+
+export interface Need {
+  id: string;
+  item: string;
+  job: Job;
+  /** The item's stamp when it asked. If that has moved on by the time of the answer, the answer is void. */
+  stamp: number;
+  /** Part of entering a state, which only one request at a time may carry out. */
+  exclusive: boolean;
+}
+
+/** The answers that one request has had. None is kept for a later request. */
+export type AnswerSheet = Record<string, { stamp: number; answer: Answer; tries: number; read?: boolean }>;
+
+/** Unwinds a decision that can't go on without a job. Only `decide` catches it. */
+export class Blocked {
+  constructor(readonly need: Need) {}
+}

@@ -1,0 +1,27 @@
+import type { Dispatch } from "../../protocol/events.js";
+import type { Draft } from "./draft.js";
+import { statusOf } from "./state.js";
+
+/** What happens to a run as a whole. `live` is the keys of its active and waiting items. */
+
+export function resume(draft: Draft, dispatch: Dispatch, live: readonly string[]): void {
+  for (const key of live) {
+    if (draft.item(key).holder) draft.tell(key, { type: "leave", how: "lost" });
+    if (draft.item(key).wait?.kind === "pause") draft.tell(key, { type: "wake" });
+  }
+  draft.emit({ type: "run_resumed", dispatch });
+}
+
+/** Stops handing out work, and frees what is held. With `lost`, the agents vanished some time ago. */
+export function halt(draft: Draft, reason: string, live: readonly string[], lost = false): void {
+  if (statusOf(draft.run) === "running") draft.emit({ type: "run_halted", reason, ...(lost && { lost }) });
+  for (const key of live) {
+    if (draft.item(key).holder) draft.tell(key, { type: "leave", how: lost ? "lost" : "interrupted" });
+  }
+}
+
+/** Time passes for an agent that says nothing. */
+export function tick(draft: Draft, live: readonly string[]): void {
+  draft.holdToBudgets();
+  if (!draft.run.halted) for (const key of live) draft.tell(key, { type: "tick" });
+}

@@ -1,0 +1,121 @@
+import type { AgentEvent, Dispatch, Entry, ItemStatus, Lease } from "../../protocol/events.js";
+import { addSpend } from "../item/evolve.js";
+import { NOTHING_SPENT, type Spend } from "../item/state.js";
+
+/** A run's counters and budgets. Its size doesn't grow with the batch. */
+export interface RunState {
+  counts: Record<ItemStatus | "total", number>;
+  dispatch: Dispatch;
+  /** Why the run has stopped handing out work, if it has. */
+  halted: string | null;
+  spent: Spend;
+  /** Spent since the budgets were last renewed. */
+  budget: Spend;
+  /** How the latest items came out, for the breaker. */
+  marks: ReadonlyArray<"good" | "bad">;
+  /** Rises with every transition and accepted result. */
+  moves: number;
+  lastAt: number;
+}
+
+/** One context, and the lease that it holds. */
+export interface AgentState {
+  id: string;
+  parent: string | null;
+  lease: Lease | null;
+  /** The model message under way, and the lease that it began under. */
+  round: { id: string; lease: Lease | null } | null;
+  /** Items that it has been through, for its share. */
+  worked: number;
+  /** Items whose next attempt must go to another context. */
+  failed: readonly string[];
+  /** It has been told to end its turn, and gets no more work unless it asks. */
+  dismissed: boolean;
+  /** Calls made since it last held an item. */
+  strays: number;
+}
+
+export const BREAKER = { bad: 5, of: 20 };
+
+export const UNOPENED: RunState = {
+  counts: { total: 0, pending: 0, active: 0, waiting: 0, done: 0, failed: 0, skipped: 0 },
+  dispatch: { fresh: 0, upTo: null, runner: null },
+  halted: null,
+  spent: NOTHING_SPENT,
+  budget: NOTHING_SPENT,
+  marks: [],
+  moves: 0,
+  lastAt: 0,
+};
+
+export function newAgent(id: string): AgentState {
+  return { id, parent: null, lease: null, round: null, worked: 0, failed: [], dismissed: false, strays: 0 };
+}
+
+/** A run is the fold of all its events, the items' included. One that doesn't concern it returns the same object. */
+export function evolveRun(run: RunState, { event }: Entry): RunState {
+  switch (event.type) {
+    case "run_opened":
+      return { ...run, counts: { ...run.counts, total: event.total, pending: event.total }, dispatch: event.dispatch };
+    case "run_resumed":
+      return { ...run, dispatch: event.dispatch, halted: null, budget: NOTHING_SPENT, marks: [], lastAt: event.at };
+    case "run_halted":
+      return { ...(event.lost ? run : spend(run, event.at)), halted: event.reason };
+    case "item_moved": {
+      const counts = { ...run.counts, [event.from]: run.counts[event.from] - 1, [event.to]: run.counts[event.to] + 1 };
+      return {
+        ...spend(run, event.at),
+        counts,
+        marks: event.mark ? [...run.marks.slice(1 - BREAKER.of), event.mark] : run.marks,
+      };
+    }
+    case "run_used":
+      return spend(run, event.at, event);
+    case "call_admitted":
+      return spend(run, event.at, { calls: 1 });
+    case "entered":
+    case "result_accepted":
+      return { ...run, moves: run.moves + 1 };
+    default:
+      return run;
+  }
+}
+
+export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
+  switch (event.type) {
+    case "agent_leased":
+      return { ...agent, lease: event.lease, parent: event.parent ?? null, strays: 0 };
+    case "agent_freed": {
+      const failed = event.failed && agent.lease ? [...agent.failed, agent.lease.item] : agent.failed;
+      return { ...agent, lease: null, worked: agent.worked + Number(event.worked), failed };
+    }
+    case "agent_round":
+      return { ...agent, round: event.round === null ? null : { id: event.round, lease: agent.lease } };
+    case "agent_strayed":
+      return { ...agent, strays: agent.strays + 1 };
+    case "agent_dismissed":
+      return { ...agent, dismissed: event.dismissed };
+    default:
+      throw new Error(`unhandled event: ${JSON.stringify(event satisfies never)}`);
+  }
+}
+
+/** Time counts while any item is being worked on. */
+export function minutesSince(run: RunState, now: number): number {
+  return run.counts.active > 0 && !run.halted ? Math.max(0, now - run.lastAt) / 60_000 : 0;
+}
+
+export function unfinished({ counts }: RunState): number {
+  return counts.pending + counts.active + counts.waiting;
+}
+
+export function statusOf(run: RunState): "running" | "waiting" | "incomplete" | "finished" {
+  if (unfinished(run) === 0) return "finished";
+  if (run.halted) return "incomplete";
+  return run.counts.pending + run.counts.active === 0 ? "waiting" : "running";
+}
+
+function spend(run: RunState, at: number, more: Partial<Spend> = {}): RunState {
+  const all = { ...more, minutes: minutesSince(run, at) };
+  return { ...run, spent: addSpend(run.spent, all), budget: addSpend(run.budget, all), lastAt: at };
+}

@@ -1,0 +1,16 @@
+import type { Procedure } from "../procedure/model.js";
+import type { JsonObject } from "../protocol/json.js";
+
+/** What stays fixed for a run. */
+export interface Setting {
+  procedure: Procedure;
+  params: JsonObject;
+  /** Where agents and commands work. Absolute and free of links, like the two below. */
+  workspace: string;
+  /** Pawl's state folder. */
+  home: string;
+  /** The procedure's own files. */
+  sources: readonly string[];
+  /** The full names of the servers' tools. */
+  catalog: readonly string[];
+}

@@ -1,0 +1,78 @@
+import type { Allow, Check, Transition } from "../../procedure/model.js";
+import { joined, render } from "../../procedure/template.js";
+import { narrowing } from "../item/access.js";
+import { checkOne } from "../item/checks.js";
+import type { Turn } from "../item/turn.js";
+import { sentence } from "./clip.js";
+
+/** Where the item stands, what to do there, and every way onward. */
+export function guidance(turn: Turn): string {
+  const { item, state } = turn;
+  const head = `Item ${item.key}, state "${state.name}".`;
+  if (state.end) return `${head} It ends when its irreversible call returns.`;
+  const ways = [...new Set(state.next.map((transition) => wayOn(turn, transition)))];
+  if (state.mayStop) ways.push("You may end your turn here.");
+  const task = render(state.do, turn.facts());
+  return [task ? `${head} ${task}` : head, `Allowed here: ${allowed(turn)}.`, ...ways].join("\n");
+}
+
+/** The messages of automatic transitions that have had their calls, and that a `that` still holds shut. */
+export function hints(turn: Turn): string[] {
+  const notes: string[] = [];
+  for (const { on, require } of turn.state.next) {
+    if (on !== undefined) continue;
+    const faults = require.flatMap((check) => {
+      const fault = checkOne(turn, check, {}, turn.item.position);
+      return fault ? [{ check, fault }] : [];
+    });
+    const [first] = faults;
+    if (!first || faults.some(({ check }) => check.kind === "called")) continue;
+    if (first.fault.kind === "error")
+      return [...notes, `Item ${turn.item.key} can't leave state "${turn.state.name}": ${sentence(first.fault.cause)}`];
+    if (first.fault.kind === "false" && first.check.message) notes.push(first.fault.cause);
+  }
+  return [...new Set(notes)];
+}
+
+function allowed(turn: Turn): string {
+  const describe = (entry: Allow): string => {
+    if (!entry.only) return entry.tool.text === "*" ? "every tool" : entry.tool.text;
+    const rules = narrowing(turn, entry, turn.item.position).map((rule) =>
+      rule === "readonly" ? "read-only commands" : `\`${joined(rule)}\``,
+    );
+    return `${entry.tool.text} (only ${rules.join(" or ") || "nothing yet"})`;
+  };
+  return [...new Set(turn.state.allow.map(describe))].join(", ") || "only Pawl's own tools";
+}
+
+function wayOn(turn: Turn, { to, on, submit, require }: Transition): string {
+  const needs = require.flatMap((check) => need(turn, check, on === undefined) ?? []);
+  if (on === undefined) return `To reach "${to}": ${sentence(needs.join("; ") || "nothing more is needed")}`;
+  const data = submit ? ` and data that fits ${JSON.stringify(submit.json)}` : "";
+  const move = on === "stop" ? "end your turn when you are ready" : `call pawl_advance with on "${on}"${data}`;
+  return `To reach "${to}": ${move}.${needs.length > 0 ? ` Needed first: ${sentence(needs.join("; "))}` : ""}`;
+}
+
+/** What a check still asks for. Nothing here runs a job. */
+function need(turn: Turn, check: Check, automatic: boolean): string | undefined {
+  if (check.kind === "called" || (check.kind === "that" && automatic)) {
+    const fault = checkOne(turn, check, {}, turn.item.position);
+    return check.kind === "called" ? fault?.next : fault && (fault.kind === "missing" ? undefined : fault.cause);
+  }
+  if (check.if) return undefined;
+  const facts = turn.facts();
+  switch (check.kind) {
+    case "command": {
+      const { run } = check.command;
+      return `\`${typeof run === "string" ? run.trim() : run.map((word) => render(word, facts)).join(" ")}\` must ${check.fails ? "fail" : "pass"} when Pawl runs it`;
+    }
+    case "unchanged":
+      return `${check.globs.map((glob) => render(glob, facts)).join(", ")} must be unchanged`;
+    case "grounded":
+      return "values must come from tool results";
+    case "judge":
+      return `a judge must agree that: ${render(check.criteria, facts)}`;
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,38 @@
+import type { Procedure } from "../../procedure/model.js";
+import type { ItemState } from "../item/state.js";
+import { sentence } from "./clip.js";
+
+/** What an agent is told about its work as a whole. */
+
+export const END_TURN = "There is nothing more for you to do. End your turn now.";
+export const REPORT_BACK = "Stop calling tools, and report back to the agent that started you.";
+export const FETCH_WORK = "Next: call pawl_status to get an item.";
+
+/** The same for every context of a run, so that a prompt cache can serve it. */
+export function instructions(procedure: Procedure): string {
+  const frame =
+    `You are working under Pawl, which holds you to the procedure "${procedure.name}". It gives you one item at a time, ` +
+    "and tells you the item's state and what to do there. It moves the item on as your results come in, and refuses " +
+    "anything else with the reason. Read results before you act on them. Call pawl_status if you lose your place, and " +
+    "pawl_ask if only a person can settle something.";
+  return procedure.instructions ? `${frame}\n\n${procedure.instructions}` : frame;
+}
+
+/** What has become of an item that an agent no longer holds. */
+export function fate({ key, status, wait, failure, reason, position }: ItemState): string {
+  const where = `Item ${key}, in state "${position.state}",`;
+  if (status === "done") return `Item ${key} is done.`;
+  if (status === "failed") return `Item ${key} has failed: ${sentence(reason ?? "")}`;
+  if (status === "skipped") return `Item ${key} was ${sentence(reason ?? "skipped")}`;
+  if (wait?.kind === "approval")
+    return `${where} now waits for a person's approval: ${sentence(wait.text)} Leave it: it is handed out again once answered.`;
+  if (wait)
+    return `${where} now waits for a person. ${sentence(wait.text)} Leave it: it is handed out again once answered.`;
+  if (failure)
+    return `This attempt at item ${key} is over: ${sentence(failure.reason)} A fresh context will try again.`;
+  return `${where} is no longer yours: your lease on it has ended.`;
+}
+
+export function halted(reason: string): string {
+  return `The run has stopped, and its work is kept: ${sentence(reason)} End your turn now.`;
+}
