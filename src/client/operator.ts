@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AgentRequest, Gate, Reply } from "../protocol/agent.js";
+import type {
+  DaemonAddress,
+  LogEntry,
+  OperatorReply,
+  OperatorRequest,
+  OperatorRoute,
+  Result,
+  RunAccess,
+} from "../protocol/operator.js";
+import { ensureDaemon } from "./daemon.js";
+import { post, Unreachable } from "./post.js";
+
+const TRIES = 4;
+const PAGE = 5000;
+/** Sending one of these twice would do it twice. */
+const ONCE_ONLY: string[] = ["open", "act", "resume", "usage"];
+
+/** A command's line to the daemon, which it starts, and starts again if it dies. */
+export class Operator {
+  private address?: Promise<DaemonAddress>;
+  /** The process id of the daemon that last answered. */
+  pid = 0;
+
+  constructor(readonly home: string) {}
+
+  call<Route extends OperatorRoute>(route: Route, request: OperatorRequest<Route>): Promise<OperatorReply<Route>> {
+    return this.send(route, ({ url, token }) => post(`${url}/operator/${route}`, token, request));
+  }
+
+  /** The agent API of a run. */
+  gate({ run, token }: RunAccess): Gate {
+    return ({ route, ...body }: AgentRequest) =>
+      this.send(route, ({ url }) => post<Reply>(`${url}/runs/${run}/${route}`, token, body));
+  }
+
+  async *results(run: string): AsyncGenerator<Result[]> {
+    for (let from = 0; ; from += PAGE) {
+      const page = await this.call("results", { run, from, limit: PAGE });
+      yield page;
+      if (page.length < PAGE) return;
+    }
+  }
+
+  async *log(run: string, key?: string): AsyncGenerator<LogEntry[]> {
+    // Events hold whole results, so their pages are short.
+    const limit = 500;
+    for (let after: number | undefined = 0; after !== undefined; ) {
+      const page: LogEntry[] = await this.call("log", { run, key, after, limit });
+      yield page;
+      after = page[limit - 1]?.seq;
+    }
+  }
+
+  private async send<T>(route: string, attempt: (address: DaemonAddress) => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      this.address ??= ensureDaemon(this.home);
+      const used = this.address;
+      try {
+        const address = await used;
+        this.pid = address.pid;
+        return await attempt(address);
+      } catch (error) {
+        if (this.address === used) this.address = undefined;
+        const neverSent = error instanceof Unreachable && error.message.includes("ECONNREFUSED");
+        if (!(error instanceof Unreachable) || tries >= TRIES || (ONCE_ONLY.includes(route) && !neverSent)) throw error;
+        await sleep(50 * tries);
+      }
+    }
+  }
+}

@@ -1,0 +1,32 @@
+import { Agent, request } from "node:http";
+import { text } from "node:stream/consumers";
+import { InputError } from "../protocol/errors.js";
+import { isObject, parseJson } from "../protocol/json.js";
+
+/** The request may or may not have arrived. */
+export class Unreachable extends Error {}
+
+const agent = new Agent({ keepAlive: true, noDelay: true });
+
+/** Posts JSON to the daemon. It uses `node:http`, which loads in a fraction of the time that `fetch` takes. */
+export async function post<Reply>(url: string, token: string, body: unknown, signal?: AbortSignal): Promise<Reply> {
+  const payload = JSON.stringify(body);
+  const headers = {
+    authorization: `Bearer ${token}`,
+    "content-type": "application/json",
+    "content-length": Buffer.byteLength(payload),
+  };
+  const { status, answer } = await new Promise<{ status?: number; answer: string }>((resolve, reject) => {
+    const fail = (error: Error): void => reject(new Unreachable(`the daemon did not answer: ${error.message}`));
+    request(url, { method: "POST", agent, headers, signal }, (response) => {
+      text(response).then((answer) => resolve({ status: response.statusCode, answer }), fail);
+    })
+      .on("error", fail)
+      .end(payload);
+  });
+  const reply = parseJson(answer);
+  if (status === 200 && reply !== undefined) return reply as Reply;
+  const message =
+    isObject(reply) && typeof reply.message === "string" ? reply.message : `the daemon answered with status ${status}`;
+  throw status === 400 ? new InputError(message) : new Error(message);
+}

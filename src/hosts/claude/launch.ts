@@ -1,0 +1,74 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Briefing, RunAccess } from "../../protocol/operator.js";
+import { isBuiltIn } from "../../protocol/tools.js";
+import { GATEWAY_NAME } from "../port.js";
+import { GATEWAY_PREFIX } from "./hooks.js";
+import { CLAUDE_RESULT_MAX, CLAUDE_TOOLS } from "./tools.js";
+
+export interface Recipe {
+  /** Files to write first, by path. They hold the token, which stays out of the agent's environment and of `ps`. */
+  files: Record<string, string>;
+  args: string[];
+}
+
+const QUICK_SECONDS = 30;
+
+/** How to start Claude Code under a run's gates, without touching the user's settings. */
+export function claudeRecipe({ url, token }: RunAccess, briefing: Briefing, folder: string): Recipe {
+  const path = (name: string): string => join(folder, name);
+  const headers = { Authorization: `Bearer ${token}` };
+  const hookUrl = `${url}/hooks/claude`;
+  const timeout = briefing.patienceSeconds;
+  // Hooks fail open unless told otherwise. Stop is left so: with the daemon down, blocking it would loop for ever.
+  const hook = (more: object, matcher?: string): object[] => [
+    { matcher, hooks: [{ type: "http", url: hookUrl, headers, timeout, ...more }] },
+  ];
+  const closed = { onFailure: "block" };
+  const hostTools = `^(?!${GATEWAY_PREFIX})`;
+  const relay = [process.execPath, fileURLToPath(new URL("relay-hook.js", import.meta.url)), path("relay.json")];
+  const settings = {
+    // Set here, these two can't be overridden by a settings file that the agent writes.
+    disableAllHooks: false,
+    env: {
+      CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "0",
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
+      ENABLE_TOOL_SEARCH: "false",
+      MAX_MCP_OUTPUT_TOKENS: String(CLAUDE_RESULT_MAX),
+    },
+    hooks: {
+      UserPromptSubmit: hook({ ...closed, timeout: QUICK_SECONDS }),
+      SessionStart: [
+        { matcher: "compact", hooks: [{ type: "command", command: relay.map(shellWord).join(" "), timeout }] },
+      ],
+      SubagentStart: hook({}),
+      PreToolUse: hook(closed),
+      PostToolUse: hook(closed, hostTools),
+      PostToolUseFailure: hook({}, hostTools),
+      PostToolBatch: hook({}),
+      Stop: hook({}),
+    },
+  };
+  const gateway = { type: "http", url: `${url}/mcp`, headers, alwaysLoad: true, timeout: timeout * 1000 };
+  const tools = briefing.builtIn.filter(isBuiltIn).flatMap((tool) => CLAUDE_TOOLS[tool]);
+  return {
+    files: {
+      [path("settings.json")]: JSON.stringify(settings),
+      [path("mcp.json")]: JSON.stringify({ mcpServers: { [GATEWAY_NAME]: gateway } }),
+      [path("relay.json")]: JSON.stringify({ url: hookUrl, token }),
+      [path("instructions.md")]: briefing.instructions,
+    },
+    args: [
+      ...["-p", "--output-format", "stream-json", "--verbose"],
+      ...["--settings", path("settings.json"), "--strict-mcp-config", "--mcp-config", path("mcp.json")],
+      // In the system prompt the instructions survive compaction, and are cached across contexts.
+      ...["--append-system-prompt-file", path("instructions.md")],
+      ...["--tools", tools.join(","), "--allowedTools", [...tools, `mcp__${GATEWAY_NAME}`].join(",")],
+      ...["--permission-mode", "dontAsk"],
+    ],
+  };
+}
+
+function shellWord(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,62 @@
+import type { CallReport } from "../../protocol/agent.js";
+import { isObject, type Json, type JsonObject } from "../../protocol/json.js";
+import type { BuiltInTool } from "../../protocol/tools.js";
+
+/** Claude Code's tools and results, in Pawl's terms. */
+
+export const CLAUDE_TOOLS: Record<BuiltInTool, string[]> = {
+  read: ["Read"],
+  search: ["Grep", "Glob"],
+  edit: ["Edit", "Write", "NotebookEdit"],
+  shell: ["Bash"],
+  web: ["WebFetch", "WebSearch"],
+  agent: ["Agent"],
+};
+
+/** Where in an MCP call's `_meta` Claude Code puts the id that its hooks also see. */
+export const CLAUDE_CALL_ID = "claudecode/toolUseId";
+/** The most that Claude Code can be asked to show of an MCP result. It moves a longer one into a file. */
+export const CLAUDE_RESULT_MAX = 500_000;
+export const CLAUDE_TOOL_META = { "anthropic/maxResultSizeChars": CLAUDE_RESULT_MAX };
+
+export function toCall(name: string, input: JsonObject): { tool: string; args: JsonObject } {
+  const mcp = /^mcp__(.+?)__(.+)$/.exec(name);
+  if (mcp) return { tool: `${mcp[1]}.${mcp[2]}`, args: input };
+  const tool = Object.entries(CLAUDE_TOOLS).find(([, names]) => names.includes(name))?.[0] ?? name;
+  const { file_path, notebook_path, ...rest } = input;
+  const path = file_path ?? notebook_path;
+  return { tool, args: path === undefined ? input : { ...rest, path } };
+}
+
+export function toReport(name: string, response: Json): CallReport {
+  if (Array.isArray(response) && response.every((block) => isObject(block) && block.type === "text")) {
+    return { result: response.map((block) => (block as JsonObject).text).join("\n") };
+  }
+  if (!isObject(response)) return { result: response };
+  if (name === "Bash") {
+    const result = [response.stdout, response.stderr].filter(Boolean).join("\n");
+    if (response.backgroundTaskId || response.interrupted)
+      return { result, outcome: "unknown", error: "the command had not finished" };
+    return response.persistedOutputPath ? { result, outcome: "cut" } : { result };
+  }
+  if (name === "Read" && isObject(response.file))
+    return { result: response.file.content ?? `(${String(response.type)})` };
+  // The whole of the file before and after is no use as evidence, and would swell the log.
+  if (CLAUDE_TOOLS.edit.includes(name)) return { result: "edited" };
+  return { result: response };
+}
+
+/** A result with its content replaced. Claude Code ignores a replacement that hasn't the tool's own shape. */
+export function replaced(name: string, response: Json, text: string): Json {
+  if (!isObject(response)) return text;
+  if (name === "Bash") return { stdout: text, stderr: "", interrupted: false, isImage: false };
+  if (name === "Read") {
+    const filePath = isObject(response.file) ? (response.file.filePath ?? "") : "";
+    return { type: "text", file: { filePath, content: text, numLines: 1, startLine: 1, totalLines: 1 } };
+  }
+  if (name === "Grep") return { mode: "content", numFiles: 0, filenames: [], content: text, numLines: 1 };
+  if (name === "Glob") return { ...response, filenames: [], numFiles: 0 };
+  if (name === "WebFetch") return { ...response, result: text };
+  if (name === "WebSearch") return { ...response, results: [text] };
+  return name === "Agent" ? { ...response, content: [{ type: "text", text }] } : response;
+}

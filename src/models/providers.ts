@@ -1,0 +1,57 @@
+import type { LanguageModel } from "ai";
+import { InputError } from "../protocol/errors.js";
+import { own } from "../protocol/json.js";
+import type { Env, ModelChoice } from "../protocol/operator.js";
+import { suggest } from "../protocol/suggest.js";
+
+interface Provider {
+  /** The variables that may hold its key. */
+  keys: string[];
+  /** The variable that may hold its address. */
+  address: string;
+  /** Set for a server that speaks OpenAI's chat protocol and needs no key: its usual address, if it has one. */
+  compatible?: { url?: string };
+}
+
+const PROVIDERS: Record<string, Provider> = {
+  anthropic: { keys: ["ANTHROPIC_API_KEY"], address: "ANTHROPIC_BASE_URL" },
+  openai: { keys: ["OPENAI_API_KEY"], address: "OPENAI_BASE_URL" },
+  google: {
+    keys: ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    address: "GOOGLE_GEMINI_BASE_URL",
+  },
+  ollama: { keys: ["OLLAMA_API_KEY"], address: "OLLAMA_BASE_URL", compatible: { url: "http://127.0.0.1:11434/v1" } },
+  "llama.cpp": { keys: ["LLAMA_API_KEY"], address: "LLAMA_BASE_URL", compatible: { url: "http://127.0.0.1:8080/v1" } },
+  "openai-compatible": { keys: ["OPENAI_COMPATIBLE_API_KEY"], address: "OPENAI_COMPATIBLE_BASE_URL", compatible: {} },
+};
+
+/** Throws an InputError that names what is missing. Nothing is sent yet. */
+export async function languageModel({ model, baseUrl }: ModelChoice, env: Env): Promise<LanguageModel> {
+  const [, name = "", id] = /^([^/]+)\/(.+)$/.exec(model) ?? [];
+  const provider = own(PROVIDERS, name);
+  if (!id)
+    throw new InputError(`"${model}" is not PROVIDER/MODEL. The providers are ${Object.keys(PROVIDERS).join(", ")}.`);
+  if (!provider) throw new InputError(`unknown provider "${name}": ${suggest(name, Object.keys(PROVIDERS))}`);
+  const apiKey = provider.keys.map((key) => env[key]).find(Boolean);
+  const given = baseUrl ?? (env[provider.address] || provider.compatible?.url);
+  const baseURL = given && withVersion(given, name === "google" ? "v1beta" : "v1");
+
+  // Other servers that stand in for OpenAI speak its chat protocol, and seldom its newer one.
+  if (provider.compatible || (name === "openai" && baseURL && new URL(baseURL).hostname !== "api.openai.com")) {
+    if (!baseURL) throw new InputError(`${model} needs an address: pass --base-url, or set ${provider.address}`);
+    const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+    return createOpenAICompatible({ name, baseURL, apiKey, includeUsage: true })(id);
+  }
+  if (!apiKey) throw new InputError(`${model} needs a key: set ${provider.keys.join(" or ")}`);
+  if (name === "anthropic") return (await import("@ai-sdk/anthropic")).createAnthropic({ apiKey, baseURL })(id);
+  if (name === "openai") return (await import("@ai-sdk/openai")).createOpenAI({ apiKey, baseURL })(id);
+  return (await import("@ai-sdk/google")).createGoogleGenerativeAI({ apiKey, baseURL })(id);
+}
+
+/** The vendors' own tools take a bare host, and add the version themselves. */
+function withVersion(address: string, version: string): string {
+  if (!URL.canParse(address) || !/^https?:/.test(address))
+    throw new InputError(`"${address}" is not an http or https address`);
+  const url = address.replace(/\/+$/, "");
+  return new URL(url).pathname === "/" ? `${url}/${version}` : url;
+}

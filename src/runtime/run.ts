@@ -1,0 +1,168 @@
+import { EventEmitter, once } from "node:events";
+import { fingerprint } from "../engine/item/state.js";
+import type { Answer, Need } from "../engine/jobs.js";
+import { type Changes, Draft } from "../engine/run/draft.js";
+import { answered, type Progress, step } from "../engine/run/step.js";
+import type { Setting } from "../engine/setting.js";
+import type { AgentRequest, Reply } from "../protocol/agent.js";
+import { messageOf } from "../protocol/errors.js";
+import type { RequestKey } from "../store/store.js";
+import type { StoredLedger, StoredRequest } from "./ledger.js";
+
+/** Carries out a job. Throws if it has no answer. */
+export type Performer = (job: Exclude<Need["job"], { kind: "settle" }>, signal: AbortSignal) => Promise<unknown>;
+
+export interface RunOptions {
+  perform: Performer;
+  now?: () => number;
+  /** How long a check waits for the item's open calls. */
+  settleMs?: number;
+}
+
+const SETTLE_MS = 10_000;
+
+/** Drives the engine for one run: decides, commits, carries out the jobs that it asks for, and only then answers. */
+export class Run {
+  /** Emits `commit` with the changes, after they are stored. */
+  readonly events = new EventEmitter<{ commit: [Changes] }>().setMaxListeners(0);
+  private readonly inFlight = new Map<string, { fingerprint?: string; reply: Promise<Reply> }>();
+  /** The request that is carrying out each item's `enter` steps. */
+  private readonly entering = new Map<string, Promise<void>>();
+  private readonly jobs = new Map<AbortController, string>();
+  private readonly now: () => number;
+  private closed = false;
+
+  constructor(
+    readonly setting: Setting,
+    readonly ledger: StoredLedger,
+    private readonly options: RunOptions,
+  ) {
+    this.now = options.now ?? Date.now;
+  }
+
+  get busy(): boolean {
+    return this.jobs.size > 0;
+  }
+
+  /** Answers one request of the agent API. A repeated id gets the first one's reply. */
+  readonly handle = async (request: AgentRequest): Promise<Reply> => {
+    if (!("id" in request)) return this.drive(request);
+    const key = { agent: request.agent, id: request.id, route: request.route };
+    const print = request.route === "before" ? fingerprint(request.tool, request.args) : undefined;
+    const name = JSON.stringify(key);
+    const running = this.inFlight.get(name);
+    const stored = running ? undefined : this.ledger.request(key);
+    const first = running ?? stored;
+    if (first && first.fingerprint !== print) return this.reused(request);
+    if (running) return running.reply;
+    if (stored?.reply) return stored.reply;
+    const reply = this.drive(request, { key, fingerprint: print }, stored?.progress);
+    this.inFlight.set(name, { fingerprint: print, reply });
+    return reply.finally(() => this.inFlight.delete(name));
+  };
+
+  /** Makes a change that needs no job. */
+  change<T>(make: (draft: Draft) => T): T {
+    const draft = new Draft(this.setting, this.ledger, this.now());
+    const result = make(draft);
+    this.commit(draft);
+    return result;
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const job of this.jobs.keys()) job.abort();
+  }
+
+  private async drive(
+    request: AgentRequest,
+    record?: { key: RequestKey; fingerprint?: string },
+    earlier?: Progress,
+  ): Promise<Reply> {
+    let progress = earlier;
+    let turn: { item: string; end(): void } | undefined;
+    try {
+      for (;;) {
+        if (this.closed) throw new Error("the daemon is stopping");
+        const next = step(this.setting, this.ledger, request, this.now(), progress);
+        ({ progress } = next);
+        const outcome = "reply" in next ? { reply: next.reply } : { progress: { ...progress, sheet: {} } };
+        const body = { fingerprint: record?.fingerprint, admitted: progress.admitted, ...outcome };
+        // The agent acts as soon as it hears "ok". Answering before this write could let a crash forget a call that ran.
+        this.commit(next.changes, record && progress.ruling && { key: record.key, body });
+        if ("reply" in next) return next.reply;
+
+        const { need } = next;
+        if (turn && (!need.exclusive || need.item !== turn.item)) {
+          turn.end();
+          turn = undefined;
+        }
+        if (need.exclusive && !turn) {
+          const other = this.entering.get(need.item);
+          if (other) {
+            await other;
+            continue;
+          }
+          turn = this.takeTurn(need.item);
+        }
+        const answer = await this.answer(need);
+        if (answer) progress = answered(progress, need, answer);
+      }
+    } finally {
+      turn?.end();
+    }
+  }
+
+  private takeTurn(item: string): { item: string; end(): void } {
+    let finish = (): void => {};
+    this.entering.set(
+      item,
+      new Promise((resolve) => {
+        finish = resolve;
+      }),
+    );
+    const end = (): void => {
+      this.entering.delete(item);
+      finish();
+    };
+    return { item, end };
+  }
+
+  /** Undefined if the job was cancelled because its item was let go. */
+  private async answer({ job, item }: Need): Promise<Answer | undefined> {
+    const control = new AbortController();
+    this.jobs.set(control, item);
+    let answer: Answer;
+    try {
+      const value =
+        job.kind === "settle" ? await this.settle(item, job.calls) : await this.options.perform(job, control.signal);
+      answer = { value } as Answer;
+    } catch (error) {
+      answer = { problem: messageOf(error) };
+    }
+    this.jobs.delete(control);
+    return control.signal.aborted && "problem" in answer && job.kind !== "call" ? undefined : answer;
+  }
+
+  private async settle(item: string, calls: readonly string[]): Promise<null> {
+    await new Promise(setImmediate);
+    const signal = AbortSignal.timeout(this.options.settleMs ?? SETTLE_MS);
+    const running = (key: string): boolean => this.ledger.item(item).open[key]?.overdue === false;
+    while (!signal.aborted && calls.some(running)) await once(this.events, "commit", { signal }).catch(() => {});
+    return null;
+  }
+
+  private commit(changes: Changes, request?: { key: RequestKey; body: StoredRequest }): void {
+    const letGo = [...changes.items.values()].filter(({ key, holder }) => !holder && this.ledger.item(key).holder);
+    this.ledger.commit(changes, request);
+    for (const [job, item] of this.jobs) if (letGo.some(({ key }) => key === item)) job.abort();
+    if (changes.entries.length > 0) this.events.emit("commit", changes);
+  }
+
+  private reused({ agent }: AgentRequest): Reply {
+    const item = new Draft(this.setting, this.ledger, this.now()).heldBy(agent);
+    const where = item ? ` for item ${item.key} in state "${item.position.state}"` : "";
+    const message = `Pawl refused this call${where}: its id was already used for a different call.\nNext: send it again with a new id.`;
+    return { ok: false, message, item: item?.key ?? null, state: item?.position.state ?? null };
+  }
+}

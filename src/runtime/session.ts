@@ -1,0 +1,111 @@
+import type { Changes } from "../engine/run/draft.js";
+import { halt, tick } from "../engine/run/operator.js";
+import { statusOf } from "../engine/run/state.js";
+import { type Procedure, usesLimit } from "../procedure/model.js";
+import { messageOf } from "../protocol/errors.js";
+import type { Env } from "../protocol/operator.js";
+import { isAlive } from "../protocol/process.js";
+import type { RunRecord, Store } from "../store/store.js";
+import { runCommand } from "../workspace/command.js";
+import { perform } from "./jobs.js";
+import { StoredLedger } from "./ledger.js";
+import { Run } from "./run.js";
+import type { Servers } from "./servers.js";
+
+const NOTIFY_SECONDS = 60;
+
+/** The environment of the command that started a run. It may hold secrets, so it lives only in memory. */
+export interface Environment {
+  env: Env;
+}
+
+/** A run that the daemon has open, with the processes around it. */
+export class Session {
+  readonly run: Run;
+  readonly ledger: StoredLedger;
+  /** When the runner was last heard from. */
+  heardAt = performance.now();
+
+  constructor(
+    store: Store,
+    readonly record: RunRecord,
+    procedure: Procedure,
+    home: string,
+    readonly servers: Servers,
+    readonly environment: Environment,
+  ) {
+    const { definition } = record;
+    const { params, workspace, sources, catalog } = definition;
+    this.ledger = new StoredLedger(store, record.number);
+    this.run = new Run({ procedure, params, workspace, home, sources, catalog }, this.ledger, {
+      perform: (job, signal) => {
+        // A check may run code that the agent wrote.
+        const env = { ...environment.env, PAWL_AGENT_OF: home };
+        return perform(
+          job,
+          {
+            definition,
+            servers,
+            env,
+            used: (usage) => this.run.change((draft) => draft.emit({ type: "run_used", ...usage })),
+          },
+          signal,
+        );
+      },
+    });
+    this.run.change((draft) => {
+      for (const key of this.ledger.keys(["answered", "active", "waiting"])) draft.tell(key, { type: "recover" });
+      // Released items go back to the head of the queue.
+      for (const key of this.ledger.keys(["pending"], 100)) draft.tell(key, { type: "recover" });
+    });
+    this.run.events.on("commit", (changes) => this.notify(changes));
+  }
+
+  get procedure(): Procedure {
+    return this.run.setting.procedure;
+  }
+
+  get running(): boolean {
+    return statusOf(this.ledger.run) === "running";
+  }
+
+  /** The keys of the items that are being worked on or waiting. */
+  live(): string[] {
+    return this.ledger.keys(["active", "waiting", "paused"]);
+  }
+
+  /** Notices what sends no request: a runner that has died, and time passing. */
+  watch(): void {
+    if (!this.running) return;
+    const { runner } = this.ledger.run.dispatch;
+    if (runner && !isAlive(runner.pid))
+      this.run.change((draft) => halt(draft, "its runner is gone", this.live(), true));
+    else if (usesLimit(this.procedure, "minutes"))
+      this.run.change((draft) => tick(draft, this.ledger.keys(["active"])));
+  }
+
+  async close(): Promise<void> {
+    this.run.close();
+    await this.servers.close();
+  }
+
+  private notify({ entries }: Changes): void {
+    const { notify, workspace } = this.record.definition;
+    if (notify === undefined) return;
+    for (const { item, event } of entries) {
+      if (event.type !== "waiting" && event.type !== "run_halted") continue;
+      const [kind, text] = event.type === "waiting" ? [event.wait.kind, event.wait.text] : ["halted", event.reason];
+      const env = {
+        ...this.environment.env,
+        PAWL_RUN: this.record.id,
+        PAWL_KEY: item ?? "",
+        PAWL_EVENT: kind,
+        PAWL_MESSAGE: text,
+      };
+      runCommand(notify, { cwd: workspace, env, seconds: NOTIFY_SECONDS }).then(
+        ({ exit, stderr }) => exit !== 0 && console.error(`--notify exited ${exit}: ${stderr}`),
+        (error) => console.error(`--notify failed: ${messageOf(error)}`),
+      );
+    }
+  }
+}

@@ -1,0 +1,112 @@
+import { randomBytes } from "node:crypto";
+import { fullName } from "../engine/item/gate.js";
+import { evolveRun, UNOPENED } from "../engine/run/state.js";
+import type { Procedure } from "../procedure/model.js";
+import { compilePinned } from "../procedure/source.js";
+import { InputError } from "../protocol/errors.js";
+import type { Entry } from "../protocol/events.js";
+import type { OperatorRequest } from "../protocol/operator.js";
+import { suggest } from "../protocol/suggest.js";
+import type { Store } from "../store/store.js";
+import { Servers } from "./servers.js";
+import { type Environment, Session } from "./session.js";
+
+/** The runs of one store, opened as they are asked for. */
+export class Sessions {
+  private readonly open = new Map<string, Session>();
+
+  constructor(
+    readonly store: Store,
+    private readonly home: string,
+  ) {}
+
+  all(): Session[] {
+    return [...this.open.values()];
+  }
+
+  async create({ definition, items, dispatch, env, strict }: OperatorRequest<"open">): Promise<Session> {
+    const procedure = compilePinned(definition.source);
+    const environment = { env };
+    const servers = serversOf(procedure, definition.directory, environment);
+    try {
+      const { tools, problems } = await servers.catalog();
+      if (strict && problems.length > 0) throw new InputError(problems.join("\n"));
+      const catalog = [...tools.keys()];
+      if (problems.length === 0) checkSteps(procedure, catalog);
+      const opened: Entry = {
+        item: null,
+        event: { type: "run_opened", total: items.length, dispatch, at: Date.now() },
+      };
+      const record = this.store.createRun(
+        { id: newRunId(procedure.name), token: newToken(), definition: { ...definition, catalog } },
+        items,
+        { entries: [opened], runState: evolveRun(UNOPENED, opened), items: [], agents: [], flush: false },
+      );
+      return this.keep(new Session(this.store, record, procedure, this.home, servers, environment));
+    } catch (error) {
+      await servers.close();
+      throw error;
+    }
+  }
+
+  find(id: string): Session | undefined {
+    const known = this.open.get(id);
+    const record = known ? undefined : this.store.run(id);
+    if (!record) return known;
+    const procedure = compilePinned(record.definition.source);
+    const environment = { env: process.env };
+    const servers = serversOf(procedure, record.definition.directory, environment);
+    return this.keep(new Session(this.store, record, procedure, this.home, servers, environment));
+  }
+
+  /** The run that a person means: the one named, or the latest. */
+  named(id = this.store.latestRunIds(1)[0]): Session {
+    if (id === undefined) throw new InputError("there are no runs yet. Start one with `pawl run`.");
+    const session = this.find(id);
+    if (!session)
+      throw new InputError(
+        `there is no run "${id}": ${suggest(id, this.store.latestRunIds(10)).replace("remove it", "there are none yet")}`,
+      );
+    session.watch();
+    return session;
+  }
+
+  /** Frees a run's servers and memory. It opens again when it is next asked for. */
+  async release(session: Session): Promise<void> {
+    this.open.delete(session.record.id);
+    await session.close();
+  }
+
+  private keep(session: Session): Session {
+    this.open.set(session.record.id, session);
+    return session;
+  }
+}
+
+export function newToken(): string {
+  return randomBytes(24).toString("base64url");
+}
+
+function newRunId(name: string): string {
+  const slug = name
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .slice(0, 30)
+    .replace(/^-|-$/g, "");
+  return `${slug || "run"}-${randomBytes(4).toString("hex")}`;
+}
+
+function serversOf(procedure: Procedure, directory: string, environment: Environment): Servers {
+  return new Servers(procedure.servers, directory, () => environment.env);
+}
+
+function checkSteps(procedure: Procedure, catalog: string[]): void {
+  for (const state of procedure.states.values()) {
+    for (const step of state.enter) {
+      if (step.kind !== "call" || catalog.includes(fullName({ catalog }, step.tool))) continue;
+      throw new InputError(
+        `state "${state.name}" calls "${step.tool}" on entry, and no server offers it: ${suggest(step.tool, catalog)}`,
+      );
+    }
+  }
+}

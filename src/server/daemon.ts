@@ -1,0 +1,96 @@
+import { once } from "node:events";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { homeFiles } from "../client/home.js";
+import { unfinished } from "../engine/run/state.js";
+import { codeOf } from "../protocol/errors.js";
+import type { DaemonAddress } from "../protocol/operator.js";
+import type { Session } from "../runtime/session.js";
+import { newToken, Sessions } from "../runtime/sessions.js";
+import { tryLock } from "../store/lock.js";
+import { Store } from "../store/store.js";
+import { Router } from "./routes.js";
+
+export interface Daemon {
+  address: DaemonAddress;
+  stop(): Promise<void>;
+  stopped: Promise<unknown>;
+}
+
+const WATCH_MS = 500;
+/** An agent that someone else drives can't start the daemon, so its open run is waited for this much longer. */
+const OPEN_RUN_PATIENCE = 288;
+/** A finished run's servers are ended once its last replies are out. */
+const FINISHED_QUIET_MS = 2000;
+
+/** Serves the store in `home` until it is stopped or idle. Undefined if another daemon has it. */
+export async function startDaemon(home: string, idleMs: number): Promise<Daemon | undefined> {
+  const files = homeFiles(home);
+  const lock = tryLock(files.lock);
+  if (!lock) return undefined;
+  const store = new Store(files.store);
+  const sessions = new Sessions(store, home);
+  const server = createServer({ keepAliveTimeout: 600_000, noDelay: true });
+  const { url, notice } = await listen(server, store);
+  const token = store.setting("token") ?? newToken();
+  store.setSetting("token", token);
+
+  const ending = new AbortController();
+  const stopped = once(ending.signal, "abort").then(async () => {
+    clearInterval(watcher);
+    rmSync(files.address, { force: true });
+    server.close();
+    server.closeAllConnections();
+    await Promise.all(sessions.all().map((session) => sessions.release(session)));
+    store.close();
+    lock.release();
+  });
+  const stop = (): Promise<void> => {
+    ending.abort();
+    return stopped;
+  };
+  const router = new Router(sessions, token, url, stop);
+  server.on("request", router.serve);
+
+  const watcher = setInterval(
+    () => {
+      for (const session of sessions.all()) {
+        try {
+          session.watch();
+        } catch (error) {
+          console.error(error);
+        }
+        const finished = unfinished(session.ledger.run) === 0;
+        if (finished && !session.run.busy && router.quietMs(session) > FINISHED_QUIET_MS) void session.servers.close();
+      }
+      if (router.quietMs() > idleMs * (sessions.all().some(awaitsAgent) ? OPEN_RUN_PATIENCE : 1)) void stop();
+    },
+    Math.min(WATCH_MS, idleMs),
+  );
+
+  const address = { pid: process.pid, url, token, notice };
+  writeFileSync(`${files.address}.new`, JSON.stringify(address), { mode: 0o600 });
+  renameSync(`${files.address}.new`, files.address);
+  return { address, stop, stopped };
+}
+
+function awaitsAgent({ ledger: { run } }: Session): boolean {
+  return run.dispatch.runner === null && !run.halted && unfinished(run) > 0;
+}
+
+/** On the port that it had before, so that agents' addresses stay good across a restart. */
+async function listen(server: Server, store: Store): Promise<{ url: string; notice?: string }> {
+  const wanted = Number(store.setting("port") ?? 0);
+  let notice: string | undefined;
+  try {
+    await once(server.listen(wanted, "127.0.0.1"), "listening");
+  } catch (error) {
+    if (codeOf(error) !== "EADDRINUSE") throw error;
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    notice = `Port ${wanted} is taken, so the daemon has moved. Nothing is lost; \`pawl resume\` gives an open run its new address.`;
+  }
+  const { port } = server.address() as AddressInfo;
+  store.setSetting("port", String(port));
+  return { url: `http://127.0.0.1:${port}`, notice };
+}

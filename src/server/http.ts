@@ -1,0 +1,70 @@
+import { timingSafeEqual } from "node:crypto";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { messageOf } from "../protocol/errors.js";
+
+export class HttpError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Clients give up on a connection that stays silent for a few minutes. */
+const KEEP_ALIVE_MS = 15_000;
+
+/** A web page can make a browser send requests to loopback. It can't forge these two headers. */
+export function checkLocal({ headers: { host, origin }, socket }: IncomingMessage): void {
+  const local = ["127.0.0.1", "localhost"].map((name) => `${name}:${socket.localPort}`);
+  if (!local.includes(host?.toLowerCase() ?? "")) throw new HttpError(403, `the Host "${host}" is not this daemon`);
+  if (origin !== undefined && !local.some((name) => origin === `http://${name}`))
+    throw new HttpError(403, `requests from ${origin} are not accepted`);
+}
+
+export function hasToken({ headers }: IncomingMessage, token: string): boolean {
+  const given = Buffer.from(/^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1] ?? "");
+  return given.length === token.length && timingSafeEqual(given, Buffer.from(token));
+}
+
+export function readJson(request: IncomingMessage, megabytes: number): Promise<unknown> {
+  if (request.method !== "POST") throw new HttpError(405, "use POST");
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on("error", reject);
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= megabytes * 2 ** 20) chunks.push(chunk);
+      else chunks.length = 0;
+    });
+    request.on("end", () => {
+      if (size > megabytes * 2 ** 20) return reject(new HttpError(413, `the request is larger than ${megabytes} MB`));
+      try {
+        resolve(JSON.parse(Buffer.concat(chunks).toString()));
+      } catch (error) {
+        reject(new HttpError(400, `the body is not JSON: ${messageOf(error)}`));
+      }
+    });
+  });
+}
+
+/** Waits for slow work, and meanwhile sends spaces, which JSON allows before a value. */
+export async function keepingAlive<T>(response: ServerResponse, work: Promise<T>): Promise<T> {
+  const timer = setInterval(() => {
+    if (!response.headersSent) response.writeHead(200, { "content-type": "application/json" });
+    response.write(" ");
+  }, KEEP_ALIVE_MS);
+  try {
+    return await work;
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+export function sendJson(response: ServerResponse, status: number, body: unknown): void {
+  const text = JSON.stringify(body);
+  if (!response.headersSent)
+    response.writeHead(status, { "content-type": "application/json", "content-length": Buffer.byteLength(text) });
+  response.end(text);
+}

@@ -1,0 +1,99 @@
+import { Draft } from "../engine/run/draft.js";
+import { halt, resume } from "../engine/run/operator.js";
+import { unfinished } from "../engine/run/state.js";
+import { InputError } from "../protocol/errors.js";
+import type { OperatorReply, OperatorRequest, OperatorRoute, RunAccess } from "../protocol/operator.js";
+import { isAlive } from "../protocol/process.js";
+import { resultOf } from "../runtime/ledger.js";
+import type { Session } from "../runtime/session.js";
+import type { Sessions } from "../runtime/sessions.js";
+import { briefing, metered, standings, statusView } from "../runtime/views.js";
+
+export type OperatorHandlers = {
+  [Route in OperatorRoute]: (request: OperatorRequest<Route>) => OperatorReply<Route> | Promise<OperatorReply<Route>>;
+};
+
+export interface DaemonControl {
+  url: string;
+  hooked(session: Session, agent: string): boolean;
+  stop(): void;
+}
+
+/** A runner speaks several times a second. After this long, its process id has gone to some other program. */
+const RUNNER_SILENT_MS = 15_000;
+
+export function operatorApi(sessions: Sessions, daemon: DaemonControl): OperatorHandlers {
+  const access = ({ record }: Session): RunAccess => ({
+    run: record.id,
+    url: `${daemon.url}/runs/${record.id}`,
+    token: record.token,
+  });
+  const stopRun = (session: Session, reason: string): void =>
+    session.run.change((draft) => halt(draft, reason, session.live()));
+
+  return {
+    ping: () => ({ pid: process.pid }),
+    shutdown() {
+      setImmediate(daemon.stop);
+      return null;
+    },
+    open: async (request) => access(await sessions.create(request)),
+    resume({ run, dispatch, env }) {
+      const session = sessions.named(run);
+      const { runner } = session.ledger.run.dispatch;
+      if (runner && session.running && isAlive(runner.pid) && performance.now() - session.heardAt < RUNNER_SILENT_MS) {
+        throw new InputError(`run ${session.record.id} is already being driven, by process ${runner.pid}`);
+      }
+      session.environment.env = env;
+      session.heardAt = performance.now();
+      if (unfinished(session.ledger.run) > 0) session.run.change((draft) => resume(draft, dispatch, session.live()));
+      return access(session);
+    },
+    dispatch({ run }) {
+      const session = sessions.named(run);
+      return { ...session.ledger.run.dispatch, run: session.record.id, metered: metered(session.procedure) };
+    },
+    briefing: ({ run }) => briefing(sessions.named(run)),
+    detach({ run, reason }) {
+      const session = sessions.named(run);
+      stopRun(session, reason);
+      return statusView(session);
+    },
+    abort({ run, by, text }) {
+      const session = sessions.named(run);
+      if (unfinished(session.ledger.run) === 0) throw new InputError(`run ${session.record.id} has already finished`);
+      stopRun(session, `it was aborted by ${by}${text ? `: ${text}` : ""}`);
+      return statusView(session);
+    },
+    act({ run, key, act, by }) {
+      const session = sessions.named(run);
+      const ruling = session.run.change((draft) => draft.tell(key, { type: "person", act, by }));
+      if (!ruling.ok) throw new InputError(ruling.text);
+      return resultOf(session.ledger.item(key));
+    },
+    status: ({ run }) => statusView(sessions.named(run)),
+    pulse({ run, agent = "", env }) {
+      const session = sessions.named(run);
+      const { ledger } = session;
+      session.heardAt = performance.now();
+      if (env) session.environment.env = env;
+      const draft = new Draft(session.run.setting, ledger, Date.now());
+      const { lease } = draft.agent(agent);
+      const lost = lease !== null && !draft.heldBy(agent) && ledger.item(lease.item).status !== "done";
+      return {
+        ...statusView(session),
+        moves: ledger.run.moves,
+        claimable: !ledger.run.halted && ledger.queue(1, { upTo: ledger.run.dispatch.upTo, paused: false }).length > 0,
+        hooked: daemon.hooked(session, agent),
+        stranded: lost || ledger.run.halted !== null,
+      };
+    },
+    standings: ({ run, limit }) => standings(sessions.named(run), limit),
+    results: ({ run, from, limit }) => sessions.store.results(sessions.named(run).record.number, from, limit),
+    log({ run, key, after, limit }) {
+      const session = sessions.named(run);
+      if (key !== undefined) session.ledger.item(key); // Throws if there is no such item.
+      return sessions.store.log(session.record.number, after, limit, key);
+    },
+  };
+}

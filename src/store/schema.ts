@@ -1,0 +1,58 @@
+import { InputError, messageOf } from "../protocol/errors.js";
+import { Sqlite } from "./sqlite.js";
+
+/** Each entry takes the store from the format before it to its own. Released entries never change. */
+const MIGRATIONS = [
+  `CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+   CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, token TEXT NOT NULL, definition TEXT NOT NULL);
+
+   -- The record. item is null for an event of the run or of an agent.
+   CREATE TABLE events (seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, item TEXT, body TEXT NOT NULL);
+   CREATE INDEX events_by_item ON events (run, item) WHERE item IS NOT NULL;
+   CREATE TRIGGER events_never_change BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+   CREATE TRIGGER events_never_go BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+
+   -- Answers already given, for a request that is repeated.
+   CREATE TABLE requests (
+     run INTEGER NOT NULL, agent TEXT NOT NULL, id TEXT NOT NULL, route TEXT NOT NULL, body TEXT NOT NULL,
+     PRIMARY KEY (run, agent, id, route)
+   ) WITHOUT ROWID;
+
+   -- key and data are pinned. The other columns, and the tables below, follow from the events.
+   CREATE TABLE items (
+     run INTEGER NOT NULL, position INTEGER NOT NULL, key TEXT NOT NULL, data TEXT NOT NULL,
+     lane INTEGER, result TEXT,
+     PRIMARY KEY (run, position)
+   ) WITHOUT ROWID;
+   CREATE UNIQUE INDEX items_by_key ON items (run, key);
+   CREATE INDEX items_by_lane ON items (run, lane, position) WHERE lane IS NOT NULL;
+   CREATE TABLE run_states (run INTEGER PRIMARY KEY, state TEXT NOT NULL);
+   CREATE TABLE agents (run INTEGER NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, PRIMARY KEY (run, id)) WITHOUT ROWID;`,
+];
+
+export const FORMAT = MIGRATIONS.length;
+
+/** Opens the store, making it or bringing it up to this version's format. */
+export function openDatabase(path: string): Sqlite {
+  const database = new Sqlite(path);
+  try {
+    const format = database.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    if (format > FORMAT) {
+      throw new InputError(
+        `${path} has store format ${format}, and this Pawl reads up to ${FORMAT}. Upgrade Pawl. The store is untouched.`,
+      );
+    }
+    database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = 5000");
+    for (const [index, migration] of MIGRATIONS.entries()) {
+      if (index >= format)
+        database.transaction(() => database.exec(`${migration}; PRAGMA user_version = ${index + 1}`));
+    }
+    return database;
+  } catch (error) {
+    database.close();
+    if (error instanceof InputError) throw error;
+    throw new InputError(
+      `${path} can't be opened: ${messageOf(error)}. Restore it from a backup, or set PAWL_HOME to another folder.`,
+    );
+  }
+}
