@@ -116,3 +116,8 @@ export function usesLimit(procedure: Procedure, name: LimitName): boolean {
   ];
   return scopes.some((limits) => limits[name] !== undefined);
 }
+
+/** The limits that need an agent's usage reports. */
+export function metered(procedure: Procedure): Array<"tokens" | "usd"> {
+  return (["tokens", "usd"] as const).filter((limit) => usesLimit(procedure, limit));
+}

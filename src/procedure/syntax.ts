@@ -153,5 +153,5 @@ export type TransitionSyntax = z.infer<typeof transition>;
 export type Scalar = z.infer<typeof scalar>;
 
 export function procedureJsonSchema(): object {
-  return { ...z.toJSONSchema(procedureSyntax), title: "Pawl procedure" };
+  return { ...z.toJSONSchema(procedureSyntax, { reused: "ref" }), title: "Pawl procedure" };
 }

@@ -1,7 +1,7 @@
 import type { ItemState } from "../engine/item/state.js";
 import { statusOf } from "../engine/run/state.js";
 import { instructions } from "../engine/words/notices.js";
-import { everAllowed, LIMIT_NAMES, type Limits, type Procedure, usesLimit } from "../procedure/model.js";
+import { everAllowed, LIMIT_NAMES, type Limits, metered, type Procedure } from "../procedure/model.js";
 import type { Briefing, Standing, Status } from "../protocol/operator.js";
 import { BUILT_IN_TOOLS } from "../protocol/tools.js";
 import type { Session } from "./session.js";
@@ -48,10 +48,6 @@ export async function briefing({ record, procedure, servers }: Session): Promise
     patienceSeconds: patience(procedure),
     problems,
   };
-}
-
-export function metered(procedure: Procedure): Briefing["metered"] {
-  return (["tokens", "usd"] as const).filter((limit) => usesLimit(procedure, limit));
 }
 
 function standingOf({

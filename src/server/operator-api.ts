@@ -1,13 +1,14 @@
 import { Draft } from "../engine/run/draft.js";
 import { halt, resume } from "../engine/run/operator.js";
 import { unfinished } from "../engine/run/state.js";
+import { metered } from "../procedure/model.js";
 import { InputError } from "../protocol/errors.js";
 import type { OperatorReply, OperatorRequest, OperatorRoute, RunAccess } from "../protocol/operator.js";
 import { isAlive } from "../protocol/process.js";
 import { resultOf } from "../runtime/ledger.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
-import { briefing, metered, standings, statusView } from "../runtime/views.js";
+import { briefing, standings, statusView } from "../runtime/views.js";
 
 export type OperatorHandlers = {
   [Route in OperatorRoute]: (request: OperatorRequest<Route>) => OperatorReply<Route> | Promise<OperatorReply<Route>>;

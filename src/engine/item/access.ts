@@ -2,6 +2,7 @@ import { type Allow, stateOf } from "../../procedure/model.js";
 import { globOf, isInside, matchesGlobs, normalizePath } from "../../procedure/paths.js";
 import { parseShell, type ShellRule, type ShellScript, whyNotAllowed } from "../../procedure/shell/index.js";
 import { fill, joined, type Piece } from "../../procedure/template.js";
+import { bareName } from "../../procedure/tools.js";
 import type { JsonObject } from "../../protocol/json.js";
 import { listed } from "../words/clip.js";
 import type { Fault } from "./fault.js";
@@ -53,7 +54,7 @@ export function reachOf(turn: Turn, call: Call): Reach | Fault {
 
 export function accessFault(turn: Turn, { call, script, files, writes }: Reach, position: Position): Fault | undefined {
   const only = rulesFor(turn, call.tool, position);
-  if (only === "none") return { kind: "false", cause: `${call.tool} is not allowed in this state` };
+  if (only === "none") return { kind: "false", cause: `${bareName(call.tool)} is not allowed in this state` };
   if (call.tool !== "shell") return only === "any" ? undefined : pathFault(turn, call.tool, files, only);
   if (only !== "any") {
     const why = script ? whyNotAllowed(script, only) : "it has no command";

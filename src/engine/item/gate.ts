@@ -40,7 +40,7 @@ export function gate(turn: Turn, input: CallInput): Ruling {
 
   const outcome = admit(turn, { ...input, tool, args }, reach.writes, began);
   if (outcome === "admitted") return { ok: true };
-  return outcome === "diverted" ? { ok: false, text: `${tool} did not run.`, guide: true } : no(outcome);
+  return outcome === "diverted" ? { ok: false, text: `Pawl did not run ${bareName(tool)}.`, guide: true } : no(outcome);
 }
 
 /**
@@ -147,7 +147,7 @@ function repeatFault(turn: Turn, call: Call): Fault | undefined {
   if (!running && !alreadyDone(turn, call)) return undefined;
   return {
     kind: "false",
-    cause: `${call.tool} is irreversible, and ${running ? "is already running" : "has already run"} with these arguments`,
+    cause: `${bareName(call.tool)} is irreversible, and ${running ? "is already running" : "has already run"} with these arguments`,
   };
 }
 

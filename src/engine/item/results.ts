@@ -1,4 +1,5 @@
 import { contractsFor } from "../../procedure/model.js";
+import { bareName } from "../../procedure/tools.js";
 import type { CallReport } from "../../protocol/agent.js";
 import type { CallId, Rejection } from "../../protocol/events.js";
 import { isBuiltIn } from "../../protocol/tools.js";
@@ -100,10 +101,10 @@ function objectionTo(turn: Turn, call: OpenCall, { result, error, outcome }: Cal
 
 function explain({ tool, irreversible }: OpenCall, { why, reason }: Objection): string {
   // The agent has the tool's own error in front of it.
-  if (why === "error") return `${tool} failed, so this call is not evidence.`;
+  if (why === "error") return `${bareName(tool)} failed, so this call is not evidence.`;
   const retry = why === "cut" ? NARROW : "don't build on it; make the call again, changed if need be, or call pawl_ask";
   const next = irreversible && why !== "not_run" ? "don't repeat it" : retry;
-  return `The result of ${tool} is not evidence: ${sentence(reason)}\nNext: ${next}.`;
+  return `The result of ${bareName(tool)} is not evidence: ${sentence(reason)}\nNext: ${next}.`;
 }
 
 function partial({ tool, args }: OpenCall, { result }: CallReport): string | undefined {
@@ -112,7 +113,7 @@ function partial({ tool, args }: OpenCall, { result }: CallReport): string | und
   const sign = endsMidway(result) ? "its JSON ends midway" : pagingSign(parseResult(result), args);
   return (
     sign &&
-    `This result of ${tool} is incomplete: ${clip(sign, 500)}. Fetch the rest before you count, total or conclude anything from it.`
+    `This result of ${bareName(tool)} is incomplete: ${clip(sign, 500)}. Fetch the rest before you count, total or conclude anything from it.`
   );
 }
 

@@ -13,7 +13,7 @@ export interface RunState {
   budget: Spend;
   /** How the latest items came out, for the breaker. */
   marks: ReadonlyArray<"good" | "bad">;
-  /** Rises with every transition and accepted result. */
+  /** Rises whenever an item gets further, for better or worse. */
   moves: number;
   lastAt: number;
 }
@@ -74,6 +74,9 @@ export function evolveRun(run: RunState, { event }: Entry): RunState {
     case "call_admitted":
       return spend(run, event.at, { calls: 1 });
     case "entered":
+    case "attempt_failed":
+    case "waiting":
+    case "ended":
     case "result_accepted":
       return { ...run, moves: run.moves + 1 };
     default:

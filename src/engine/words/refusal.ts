@@ -1,3 +1,4 @@
+import { bareName } from "../../procedure/tools.js";
 import type { Fault } from "../item/fault.js";
 import type { Tried } from "../item/refuse.js";
 import type { ItemState } from "../item/state.js";
@@ -10,6 +11,6 @@ export function refusal({ key, position }: ItemState, tried: Tried, { cause, nex
 }
 
 export function nameOf(tried: Tried): string {
-  if ("tool" in tried) return clip(tried.tool, 200);
+  if ("tool" in tried) return clip(bareName(tried.tool), 200);
   return tried.on === "stop" ? "to end the turn" : `the transition "${clip(tried.on, 200)}"`;
 }

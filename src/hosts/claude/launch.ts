@@ -59,7 +59,7 @@ export function claudeRecipe({ url, token }: RunAccess, briefing: Briefing, fold
       [path("instructions.md")]: briefing.instructions,
     },
     args: [
-      ...["-p", "--output-format", "stream-json", "--verbose"],
+      ...["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"],
       ...["--settings", path("settings.json"), "--strict-mcp-config", "--mcp-config", path("mcp.json")],
       // In the system prompt the instructions survive compaction, and are cached across contexts.
       ...["--append-system-prompt-file", path("instructions.md")],

@@ -1,0 +1,61 @@
+import { userInfo } from "node:os";
+import { InvalidArgumentError } from "commander";
+import { pawlHome } from "../client/home.js";
+import { Operator } from "../client/operator.js";
+import { InputError } from "../protocol/errors.js";
+import type { Result } from "../protocol/operator.js";
+
+export interface Printing {
+  json?: boolean;
+}
+
+export function connect(): Operator {
+  return new Operator(pawlHome());
+}
+
+/** For the commands that only a person may give. The runner marks its agents' environment. */
+export function connectAsPerson(): Operator {
+  const home = pawlHome();
+  if (process.env.PAWL_AGENT_OF === home)
+    throw new InputError(
+      "this command is for a person, and it was given from an agent's shell. An agent can call pawl_ask.",
+    );
+  return new Operator(home);
+}
+
+export function person(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user may have no entry in the password file.
+    return "the operator";
+  }
+}
+
+export function print({ json }: Printing, value: unknown, text: string): void {
+  console.log(json ? JSON.stringify(value, null, 2) : text);
+}
+
+export async function allResults(operator: Operator, run: string): Promise<Result[]> {
+  const pages: Result[][] = [];
+  for await (const page of operator.results(run)) pages.push(page);
+  return pages.flat();
+}
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    if (!/^\d{1,15}$/.test(text) || Number(text) < least)
+      throw new InvalidArgumentError(`Give a whole number, ${least} or more.`);
+    return Number(text);
+  };
+}
+
+export function price(text: string): { input: number; output: number } {
+  const [, input, output] = /^(\d*\.?\d+), ?(\d*\.?\d+)$/.exec(text) ?? [];
+  if (!input || !output) throw new InvalidArgumentError("Give dollars for a million tokens in and out, such as 3,15.");
+  return { input: Number(input), output: Number(output) };
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}

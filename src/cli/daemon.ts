@@ -1,0 +1,13 @@
+import { ensureDaemon, findDaemon, stopDaemon } from "../client/daemon.js";
+import { pawlHome } from "../client/home.js";
+import { connectAsPerson, type Printing, print } from "./common.js";
+
+export async function daemon(action: "start" | "stop" | "status", flags: Printing): Promise<number> {
+  if (action === "stop") await stopDaemon(connectAsPerson().home);
+  const address = await (action === "start" ? ensureDaemon : findDaemon)(pawlHome());
+  const text = address
+    ? `The daemon is running: process ${address.pid}, at ${address.url}.`
+    : "The daemon is not running.";
+  print(flags, { running: address !== undefined, pid: address?.pid ?? null, url: address?.url ?? null }, text);
+  return 0;
+}

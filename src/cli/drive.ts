@@ -1,0 +1,100 @@
+import type { Operator } from "../client/operator.js";
+import type { Dispatch } from "../protocol/events.js";
+import type { Briefing, RunAccess } from "../protocol/operator.js";
+import { Progress } from "../report/progress.js";
+import { resultsTable, writeResults } from "../report/results.js";
+import { exitCodeOf, summary } from "../report/status.js";
+import type { Driver } from "../runner/driver.js";
+import { Runner } from "../runner/runner.js";
+import { allResults, type Printing, print } from "./common.js";
+import { Questions } from "./questions.js";
+
+/** What `run` and `resume` share: driving an open run in front of the user. */
+
+export interface DriveFlags extends Printing {
+  out?: string;
+}
+
+const ROWS_SHOWN_MAX = 40;
+const STANDINGS_SHOWN_MAX = 10;
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export async function drive(
+  operator: Operator,
+  access: RunAccess,
+  driver: Driver,
+  dispatch: Dispatch,
+  flags: DriveFlags,
+): Promise<number> {
+  const { run } = access;
+  const stop = new AbortController();
+  const interrupt = (): void => {
+    // The daemon notices a runner that is gone, so leaving at once loses nothing either.
+    if (stop.signal.aborted) process.exit(3);
+    stop.abort();
+  };
+  for (const signal of SIGNALS) process.on(signal, interrupt);
+  const briefing = await operator.call("briefing", { run });
+  (flags.json ? console.error : console.log)(preamble(run, briefing, driver, dispatch));
+
+  const progress = new Progress(process.stderr, dispatch.upTo);
+  const questions =
+    process.stdin.isTTY && process.stderr.isTTY && !flags.json
+      ? new Questions(operator, run, progress, interrupt)
+      : undefined;
+  const runner = new Runner({
+    operator,
+    access,
+    briefing,
+    driver,
+    env: process.env,
+    signal: stop.signal,
+    onPulse(pulse) {
+      progress.update(pulse);
+      if (pulse.counts.waiting > 0 || questions?.open) questions?.look().catch(() => {});
+    },
+    expectsAnswer: async () => (await questions?.look()) ?? false,
+  });
+  const { fatal } = await runner.run().finally(() => {
+    questions?.close();
+    progress.hide();
+  });
+  const code = await conclude(operator, run, flags);
+  if (fatal) console.error(`pawl: ${fatal}`);
+  return fatal ? 2 : code;
+}
+
+/** Writes `--out`, and prints the table of outcomes and the summary. Returns the exit code. */
+export async function conclude(operator: Operator, run: string, flags: DriveFlags): Promise<number> {
+  const [status, results, standings] = await Promise.all([
+    operator.call("status", { run }),
+    allResults(operator, run),
+    operator.call("standings", { run, limit: STANDINGS_SHOWN_MAX }),
+  ]);
+  if (flags.out) await writeResults(flags.out, results);
+  const started = results.filter((result) => result.status !== "pending");
+  // In a long table, the rows that need a look come before the cut.
+  const ranked =
+    started.length > ROWS_SHOWN_MAX
+      ? started.toSorted((a, b) => Number(a.status === "done") - Number(b.status === "done"))
+      : started;
+  const more =
+    started.length > ROWS_SHOWN_MAX ? `\n${started.length - ROWS_SHOWN_MAX} more rows: pawl results ${run}` : "";
+  const table = started.length > 0 ? `\n${resultsTable(ranked.slice(0, ROWS_SHOWN_MAX))}${more}\n` : "";
+  print(flags, status, `${table}\n${summary(status, standings)}${flags.out ? `\nResults are in ${flags.out}.` : ""}`);
+  return exitCodeOf(status);
+}
+
+function preamble(run: string, briefing: Briefing, driver: Driver, { fresh, upTo, runner }: Dispatch): string {
+  const granted = briefing.builtIn.filter((tool) => driver.offers.includes(tool));
+  const lacking = briefing.builtIn.filter((tool) => !granted.includes(tool));
+  const contexts =
+    fresh === 0 ? "one context for all items" : `a fresh context for every ${fresh === 1 ? "item" : `${fresh} items`}`;
+  return [
+    `Run        ${run}${upTo === null ? "" : `, the first ${upTo} items`}`,
+    `Agent      ${runner?.launch.agent}, ${contexts}${driver.priced ? "" : " (pass --price to see cost)"}`,
+    `Workspace  ${briefing.workspace}`,
+    `Tools      ${[...granted, ...briefing.fronted].join(", ") || "only Pawl's own"}${lacking.length > 0 ? ` (this agent has no ${lacking.join(" or ")})` : ""}`,
+    `Limits     ${briefing.limits.join("\n           ")}`,
+  ].join("\n");
+}

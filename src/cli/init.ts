@@ -1,0 +1,57 @@
+import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { EXAMPLES, listExamples } from "../demo/examples.js";
+import { compile } from "../procedure/compile/index.js";
+import { quickProcedure } from "../procedure/quick.js";
+import { InputError, messageOf } from "../protocol/errors.js";
+import { suggest } from "../protocol/suggest.js";
+import { table, typed } from "../report/text.js";
+import { type Printing, print } from "./common.js";
+import { DEFAULT_FILE, type OpenFlags } from "./open.js";
+
+type InitFlags = Pick<OpenFlags, "items" | "do" | "until"> & Printing & { out?: string };
+
+const STARTER = { do: "Make the tests pass.", until: "npm test" };
+
+export function init(example: string | undefined, flags: InitFlags): number {
+  const examples = listExamples();
+  const quick = flags.items ?? flags.do ?? flags.until;
+  if (example !== undefined) {
+    const names = examples.map(({ name }) => name);
+    if (!names.includes(example)) throw new InputError(`there is no example "${example}": ${suggest(example, names)}`);
+    if (quick !== undefined)
+      throw new InputError("an example has its own items and steps, so it takes no --items, --do or --until");
+    const folder = unused(flags.out ?? example);
+    copyExample(example, folder);
+    print(flags, { file: join(folder, DEFAULT_FILE) }, `Wrote ${folder}/. Try it: cd ${typed(folder)} && pawl run`);
+    return 0;
+  }
+  if (quick !== undefined && !flags.do?.trim()) throw new InputError("pass --do, which says what the agent is to do");
+  const file = unused(flags.out ?? DEFAULT_FILE);
+  const items = flags.items && relative(dirname(resolve(file)), resolve(flags.items)).replaceAll("\\", "/");
+  const text = quickProcedure(flags.do === undefined ? STARTER : { items, do: flags.do, until: flags.until });
+  compile("(--do and --until)", text, () => "");
+  try {
+    writeFileSync(file, text, { flag: "wx" });
+  } catch (error) {
+    throw new InputError(`${file} can't be written: ${messageOf(error)}`);
+  }
+  const offer = `\n\nOr start from an example, with \`pawl init NAME\`:\n${table(examples.map(({ name, description }) => ["", name, description]))}`;
+  const next = `Wrote ${file}. ${quick === undefined ? "Edit it, then run" : "Run"} it with: pawl run${file === DEFAULT_FILE ? "" : ` ${typed(file)}`}`;
+  print(flags, { file, examples }, quick === undefined ? next + offer : next);
+  return 0;
+}
+
+function unused(path: string): string {
+  if (existsSync(path)) throw new InputError(`${path} already exists. Move it, or choose another place with --out.`);
+  return path;
+}
+
+/** The examples' servers share one helper, and a copy needs its own. */
+function copyExample(name: string, folder: string): void {
+  cpSync(join(EXAMPLES, name), folder, { recursive: true, filter: (path) => !path.endsWith("example.test.js") });
+  const server = join(folder, "server.mjs");
+  if (!existsSync(server)) return;
+  cpSync(join(EXAMPLES, "serve.mjs"), join(folder, "serve.mjs"));
+  writeFileSync(server, readFileSync(server, "utf8").replace('"../serve.mjs"', '"./serve.mjs"'));
+}

@@ -1,0 +1,25 @@
+import { resolve } from "node:path";
+import type { Launch } from "../protocol/events.js";
+
+export interface LaunchFlags {
+  agent?: string;
+  agentBin?: string;
+  baseUrl?: string;
+  price?: Launch["price"];
+  fresh?: number;
+  limit?: number;
+}
+
+/** The agent that the flags name. What they leave out is as it was `before`, unless the agent has changed. */
+export function launchOf(flags: LaunchFlags, hostArgs: string[], before?: Launch): Launch {
+  const agent = flags.agent ?? before?.agent ?? "claude";
+  const kept = agent === before?.agent ? before : undefined;
+  const bin = flags.agentBin && /[/\\]/.test(flags.agentBin) ? resolve(flags.agentBin) : flags.agentBin;
+  return {
+    agent,
+    bin: bin ?? kept?.bin,
+    args: hostArgs.length > 0 ? hostArgs : (kept?.args ?? []),
+    baseUrl: flags.baseUrl ?? kept?.baseUrl,
+    price: flags.price ?? kept?.price,
+  };
+}

@@ -1,0 +1,35 @@
+#!/usr/bin/env node
+import { CommanderError } from "commander";
+import { codeOf, InputError, messageOf } from "../protocol/errors.js";
+import { program } from "./program.js";
+
+const words = process.argv.slice(2);
+const split = ["run", "resume"].includes(words[0] ?? "") && words.includes("--") ? words.indexOf("--") : words.length;
+
+// `pawl log | head` closes the pipe early. A run must outlive its terminal long enough to stop in order.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error) => {
+    if (codeOf(error) !== "EPIPE" && codeOf(error) !== "EIO") throw error;
+  });
+}
+
+let code = 0;
+try {
+  await program(words.slice(split + 1), (result) => {
+    code = result;
+  }).parseAsync(words.slice(0, split), { from: "user" });
+} catch (error) {
+  if (error instanceof CommanderError) {
+    code = error.exitCode === 0 ? 0 : 2;
+  } else {
+    // A diagnostic starts with its place, where editors look for it.
+    console.error(error instanceof InputError && "diagnostics" in error ? error.message : `pawl: ${messageOf(error)}`);
+    if (process.env.PAWL_DEBUG) console.error(error);
+    code = error instanceof InputError ? 2 : 3;
+  }
+}
+// An interrupted request may still hold a connection open.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
+);
+process.exit(code);

@@ -1,0 +1,68 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { languageModel } from "../models/providers.js";
+import { quickProcedure } from "../procedure/quick.js";
+import { InputError } from "../protocol/errors.js";
+import type { Launch } from "../protocol/events.js";
+import type { ModelChoice } from "../protocol/operator.js";
+import { type Plan, type Prepared, prepare } from "../runner/prepare.js";
+
+/** What `run` and `start` share: from a command line to all that a run pins. */
+
+export interface OpenFlags {
+  items?: string;
+  do?: string;
+  until?: string;
+  param?: string[];
+  judge?: string;
+  baseUrl?: string;
+  notify?: string;
+}
+
+export const DEFAULT_FILE = "procedure.yaml";
+
+export async function prepareRun(file: string | undefined, flags: OpenFlags, launch?: Launch): Promise<Prepared> {
+  const plan = {
+    procedure: procedureOf(file, flags),
+    items: flags.items,
+    params: flags.param,
+    workspace: process.cwd(),
+    env: process.env,
+  };
+  const { procedure, definition, items } = await prepare(plan);
+  const model = flags.judge ?? (process.env.PAWL_JUDGE || (launch?.agent.includes("/") ? launch.agent : undefined));
+  // --base-url belongs to the agent's provider, if the agent has one.
+  const sameServer = !launch?.agent.includes("/") || launch.agent.split("/")[0] === model?.split("/")[0];
+  const judge: ModelChoice | undefined =
+    model === undefined ? undefined : { model, baseUrl: sameServer ? flags.baseUrl : undefined };
+  for (const check of procedure.checks) {
+    if (check.kind !== "judge") continue;
+    const choice = check.model === undefined || check.model === model ? judge : { model: check.model };
+    if (!choice)
+      throw new InputError(
+        "the procedure has a judge check, and no model to judge with. Pass --judge PROVIDER/MODEL, or give the check a `model`.",
+      );
+    await languageModel(choice, process.env);
+  }
+  return { procedure, items, definition: { ...definition, judge, notify: flags.notify } };
+}
+
+function procedureOf(file: string | undefined, { items, do: task, until }: OpenFlags): Plan["procedure"] {
+  if (task === undefined && until === undefined) {
+    if (file === undefined && !existsSync(DEFAULT_FILE)) {
+      throw new InputError(
+        `there is no ${DEFAULT_FILE} here. Name a procedure file, or pass --items FILE --do TEXT --until COMMAND.`,
+      );
+    }
+    return {
+      file:
+        file && statSync(file, { throwIfNoEntry: false })?.isDirectory()
+          ? join(file, DEFAULT_FILE)
+          : (file ?? DEFAULT_FILE),
+    };
+  }
+  if (file !== undefined)
+    throw new InputError(`--do and --until stand in for a procedure file, so they can't go with ${file}`);
+  if (!task?.trim()) throw new InputError("--until needs --do, which says what the agent is to do");
+  return { name: "(--do and --until)", text: quickProcedure({ items, do: task, until }) };
+}

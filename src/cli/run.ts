@@ -1,0 +1,26 @@
+import { metered } from "../procedure/model.js";
+import { checkOutput } from "../report/results.js";
+import { driverFor } from "../runner/drivers.js";
+import { connect } from "./common.js";
+import { type DriveFlags, drive } from "./drive.js";
+import { type LaunchFlags, launchOf } from "./launch.js";
+import { type OpenFlags, prepareRun } from "./open.js";
+
+export async function run(
+  file: string | undefined,
+  flags: OpenFlags & LaunchFlags & DriveFlags,
+  hostArgs: string[],
+): Promise<number> {
+  if (flags.out) checkOutput(flags.out);
+  const operator = connect();
+  const launch = launchOf(flags, hostArgs);
+  const { procedure, definition, items } = await prepareRun(file, flags, launch);
+  // Beside a host, --base-url can only be meant for the judge.
+  if (definition.judge && !launch.agent.includes("/")) launch.baseUrl = undefined;
+  const driver = await driverFor(launch, metered(procedure), operator.home, process.env);
+  if (flags.do !== undefined && flags.until === undefined)
+    console.error("With no --until, nothing checks the work: an item is done when the agent stops.");
+  const dispatch = { fresh: flags.fresh ?? 1, upTo: flags.limit ?? null, runner: { pid: process.pid, launch } };
+  const access = await operator.call("open", { definition, items, dispatch, env: process.env, strict: true });
+  return drive(operator, access, driver, dispatch, flags);
+}

@@ -1,0 +1,16 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+/** The example procedures that ship with Pawl. */
+
+export const EXAMPLES = fileURLToPath(new URL("../../examples", import.meta.url));
+
+export function listExamples(): Array<{ name: string; description: string }> {
+  return readdirSync(EXAMPLES).flatMap((name) => {
+    const file = join(EXAMPLES, name, "procedure.yaml");
+    return existsSync(file)
+      ? { name, description: /^description: (.*)$/m.exec(readFileSync(file, "utf8"))?.[1] ?? "" }
+      : [];
+  });
+}

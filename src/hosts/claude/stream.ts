@@ -1,0 +1,63 @@
+import type { Usage } from "../../protocol/agent.js";
+import { isObject, type Json, parseJson, valueAt } from "../../protocol/json.js";
+import { GATEWAY_NAME } from "../port.js";
+
+/** Claude Code's `stream-json`, in and out. */
+
+export type HostEvent =
+  | { type: "started"; gateway: string }
+  | { type: "spoke" }
+  /** Totals for the whole session. */
+  | { type: "usage"; total: Usage }
+  | { type: "unauthorized"; problem: string }
+  | { type: "finished"; problem?: string };
+
+export const USAGE_REQUEST = `${JSON.stringify({ type: "control_request", request_id: "usage", request: { subtype: "get_usage", skip_behaviors: true } })}\n`;
+
+export function promptLine(text: string): string {
+  return `${JSON.stringify({ type: "user", message: { role: "user", content: text } })}\n`;
+}
+
+export function readLine(line: string): HostEvent[] {
+  const message = parseJson(line);
+  if (!isObject(message)) return [];
+  if (message.error === "authentication_failed" || message.error === "billing_error") {
+    const said = valueAt(message, "message.content.0.text") ?? `the API answered ${message.error_status}`;
+    return [
+      {
+        type: "unauthorized",
+        problem: `Claude Code could not sign in (${said}). Set ANTHROPIC_API_KEY, or run \`claude\` and log in.`,
+      },
+    ];
+  }
+  if (message.type === "system" && message.subtype === "init") {
+    const servers = Array.isArray(message.mcp_servers) ? message.mcp_servers.filter(isObject) : [];
+    return [
+      { type: "started", gateway: String(servers.find(({ name }) => name === GATEWAY_NAME)?.status ?? "absent") },
+    ];
+  }
+  if (message.type === "assistant" || message.type === "user") return [{ type: "spoke" }];
+  if (message.type === "control_response") {
+    const session = valueAt(message, "response.response.session");
+    return [
+      {
+        type: "usage",
+        total: isObject(session) ? usageOf(session.total_cost_usd, session.model_usage) : { tokens: 0, usd: 0 },
+      },
+    ];
+  }
+  if (message.type !== "result") return [];
+  const problem = message.is_error ? String(message.result || message.errors || message.subtype) : undefined;
+  return [
+    { type: "usage", total: usageOf(message.total_cost_usd, message.modelUsage) },
+    { type: "finished", problem },
+  ];
+}
+
+function usageOf(usd: Json | undefined, byModel: Json | undefined): Usage {
+  const kinds = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
+  const counts = Object.values(isObject(byModel) ? byModel : {}).flatMap((model) =>
+    kinds.map((kind) => Number(valueAt(model, kind)) || 0),
+  );
+  return { tokens: counts.reduce((sum, count) => sum + count, 0), usd: Number(usd) || 0 };
+}

@@ -1,0 +1,65 @@
+import type { LogEntry } from "../protocol/operator.js";
+import { oneLine } from "./text.js";
+
+const LINE_MAX = 240;
+
+/** One line for an event, or undefined for bookkeeping that only `--json` shows. */
+export function logLine({ item, event }: LogEntry): string | undefined {
+  const text = describe(event);
+  const time = new Date(event.at).toISOString().slice(0, 19).replace("T", " ");
+  return text && `${time}  ${oneLine(item ?? "(run)")}  ${oneLine(text, LINE_MAX)}`;
+}
+
+function describe(event: LogEntry["event"]): string | undefined {
+  const json = JSON.stringify;
+  switch (event.type) {
+    case "run_opened":
+      return `opened with ${event.total} items`;
+    case "run_resumed":
+      return "resumed";
+    case "run_halted":
+      return `stopped: ${event.reason}`;
+    case "agent_strayed":
+      return `refused ${event.cause}`;
+    case "claimed":
+      return `claimed by ${event.agent} (lease ${event.lease})`;
+    case "released":
+      return "released";
+    case "attempt_started":
+      return event.attempt > 1 ? `attempt ${event.attempt}` : undefined;
+    case "entered":
+      return `entered ${event.state}${event.on === undefined ? "" : ` on ${event.on} ${json(event.data)}`}`;
+    case "call_admitted":
+      return `admitted ${event.tool} ${json(event.args)} (${event.id})`;
+    case "call_overdue":
+      return `no result for ${event.id}`;
+    case "result_accepted":
+      return `accepted (${event.id}) ${typeof event.result === "string" ? event.result : json(event.result)}`;
+    case "result_rejected":
+      return `rejected (${event.id}), ${event.why}: ${event.reason}`;
+    case "result_unadmitted":
+      return `gap: a result came for ${event.id}, which was never admitted`;
+    case "refused":
+      return `refused ${"tool" in event.tried ? event.tried.tool : event.tried.on}: ${event.cause}`;
+    case "command_ran":
+      return `ran ${event.work}: exit ${event.exit}`;
+    case "work_failed":
+      return `could not finish ${event.work}: ${event.problem}`;
+    case "judged":
+      return `judged ${event.met ? "met" : "not met"}: ${event.reason}`;
+    case "limit_passed":
+      return `passed the ${event.scope}'s ${event.limit} limit (${event.amount})`;
+    case "attempt_failed":
+      return `attempt failed: ${event.reason}`;
+    case "waiting":
+      return `waiting (${event.wait.kind}): ${event.wait.text}`;
+    case "person_acted":
+      return `${event.by}: ${event.act}${event.act === "resolve" ? (event.ran ? " --ran" : " --not-run") : ""}${event.text ? `: ${event.text}` : ""}`;
+    case "noted":
+      return `noted: ${event.text}`;
+    case "ended":
+      return `${event.status} ${event.reason ?? json(event.output)}`;
+    default:
+      return undefined;
+  }
+}

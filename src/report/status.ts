@@ -1,0 +1,60 @@
+import { ITEM_STATUSES } from "../protocol/events.js";
+import type { Standing, Status } from "../protocol/operator.js";
+import { oneLine, span, typed } from "./text.js";
+
+export function exitCodeOf({ status, counts }: Status): number {
+  if (status !== "finished") return 3;
+  return counts.failed + counts.skipped > 0 ? 1 : 0;
+}
+
+export function costOf({ tokens, usd }: Status["spent"]): string {
+  const count = `${tokens.toLocaleString("en-US")} tokens`;
+  return usd > 0 ? `$${usd.toFixed(usd < 0.1 ? 4 : 2)}, ${count}` : count;
+}
+
+export function countsOf({ counts }: Status): string {
+  const others = ITEM_STATUSES.filter((status) => status !== "done" && counts[status] > 0).map(
+    (status) => `${counts[status]} ${status}`,
+  );
+  return [`${counts.done} of ${counts.total} done`, ...others].join(", ");
+}
+
+/** What is done, what remains, what was learned on the rest, and what a person can do next. */
+export function summary(status: Status, standings: readonly Standing[]): string {
+  const { run, reason, spent, counts } = status;
+  const used = [`${spent.calls} calls`, span(spent.minutes * 60), ...(spent.tokens > 0 ? [costOf(spent)] : [])];
+  const lines = [`Run ${run} is ${status.status}: ${countsOf(status)} (${used.join(", ")}).`];
+  if (reason) lines.push(`It stopped because ${reason.replace(/\.$/, "")}.`);
+  for (const standing of standings) lines.push("", ...describe(standing, run));
+  const unlisted =
+    counts.waiting + counts.active + counts.failed - standings.filter((item) => item.status !== "pending").length;
+  if (unlisted > 0) lines.push("", `${unlisted} more are listed by \`pawl results ${run}\`.`);
+  if (status.status === "incomplete") lines.push("", `Carry on with: pawl resume ${run}`);
+  if (status.status === "waiting") lines.push("", `Once answered, carry on with: pawl resume ${run}`);
+  return lines.join("\n");
+}
+
+function describe(
+  { key, status, state, attempt, wait, reason, evidence, notes, lastRefusal }: Standing,
+  run: string,
+): string[] {
+  const command = (name: string, more = ""): string => `pawl ${name} ${typed(key)}${more} --run ${run}`;
+  const calls = Object.entries(evidence).map(([tool, count]) => (count > 1 ? `${tool} ×${count}` : tool));
+  const remedies = {
+    approval: `${command("approve")}, or pawl reject`,
+    question: command("answer", " TEXT"),
+    pause: `${command("answer", " TEXT")}, or just resume`,
+    unknown: `${command("resolve", " --ran")}, or --not-run`,
+  };
+  const facts: Array<[string, string | false | null | undefined]> = [
+    ["reason", reason],
+    ["asks", wait?.text],
+    ["action", wait?.kind === "approval" && JSON.stringify(wait.action)],
+    ["evidence", calls.join(", ")],
+    ...notes.map((note): [string, string] => ["its note", note]),
+    ["last refusal", !reason && lastRefusal],
+    ["next", wait ? remedies[wait.kind] : status === "failed" && command("retry")],
+  ];
+  const head = `${oneLine(key)}: ${status} in state "${state}"${attempt > 1 ? `, attempt ${attempt}` : ""}`;
+  return [head, ...facts.flatMap(([name, value]) => (value ? `  ${name}: ${oneLine(value)}` : []))];
+}

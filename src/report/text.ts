@@ -1,0 +1,35 @@
+/** Text for a terminal. */
+
+/** One line, with no control characters: item keys, results and questions come from outside. */
+export function oneLine(text: string, max = Infinity): string {
+  const line = text.replace(/[\p{Cc}\s]+/gu, " ").trim();
+  return line.length > max ? `${line.slice(0, max - 1)}…` : line;
+}
+
+/** Columns padded to line up. The last is left as long as it is. */
+export function table(rows: ReadonlyArray<readonly string[]>): string {
+  const cells = rows.map((row) => row.map((cell) => oneLine(cell)));
+  const widths: number[] = [];
+  for (const row of cells) for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, cell.length);
+  return cells
+    .map((row) =>
+      row
+        .map((cell, i) => cell.padEnd(widths[i] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}
+
+export function span(seconds: number): string {
+  const whole = Math.round(seconds);
+  if (whole < 60) return `${whole}s`;
+  return whole < 3600
+    ? `${Math.floor(whole / 60)}m ${whole % 60}s`
+    : `${Math.floor(whole / 3600)}h ${Math.floor((whole % 3600) / 60)}m`;
+}
+
+/** A word as it must be typed in a shell. */
+export function typed(word: string): string {
+  return /^[\w./:@=+-]+$/.test(word) ? word : `'${oneLine(word).replaceAll("'", "'\\''")}'`;
+}

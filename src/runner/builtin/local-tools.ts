@@ -1,0 +1,125 @@
+import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
+import { dirname, relative, resolve } from "node:path";
+import { RE2JS } from "re2js";
+import { glob } from "tinyglobby";
+import { z } from "zod";
+import { clip } from "../../engine/words/clip.js";
+import type { CallReport } from "../../protocol/agent.js";
+import type { Env } from "../../protocol/operator.js";
+import { runCommand } from "../../workspace/command.js";
+
+/** The built-in agent's own tools. Each throws on failure. */
+
+export interface Place {
+  workspace: string;
+  env: Env;
+  signal: AbortSignal;
+}
+
+export interface LocalTool {
+  description: string;
+  input: z.ZodObject;
+  run(args: unknown, place: Place): Promise<CallReport>;
+}
+
+const RESULT_MAX = 50_000;
+const SEARCHED_BYTES_MAX = 5_000_000;
+const SHELL_SECONDS = 120;
+
+function tool<Shape extends z.ZodRawShape>(
+  description: string,
+  shape: Shape,
+  run: (args: z.output<z.ZodObject<Shape>>, place: Place) => Promise<string>,
+): LocalTool {
+  const input = z.object(shape);
+  return {
+    description,
+    input,
+    async run(args, place) {
+      const parsed = input.safeParse(args);
+      if (!parsed.success) throw new Error(z.prettifyError(parsed.error));
+      const text = await run(parsed.data, place);
+      return text.length > RESULT_MAX ? { result: clip(text, RESULT_MAX), outcome: "cut" } : { result: text };
+    },
+  };
+}
+
+const count = z.int().min(1);
+
+export const LOCAL_TOOLS: Record<string, LocalTool> = {
+  read: tool(
+    "Read a text file, or `limit` lines of it from line `offset`.",
+    { path: z.string(), offset: count.optional(), limit: count.optional() },
+    async ({ path, offset = 1, limit = Infinity }, { workspace }) => {
+      const lines = (await readFile(resolve(workspace, path), "utf8")).split(/(?<=\n)/);
+      return lines.slice(offset - 1, offset - 1 + limit).join("");
+    },
+  ),
+  search: tool(
+    "List the files under `path` that match `glob`. With `pattern`, list their lines that match that regular expression.",
+    { path: z.string().optional(), glob: z.string().optional(), pattern: z.string().optional() },
+    search,
+  ),
+  edit: tool(
+    "Write `content` to a file. With `old`, replace that text, which must occur once, by `content`.",
+    { path: z.string(), content: z.string(), old: z.string().min(1).optional() },
+    async ({ path, content, old }, { workspace }) => {
+      const file = resolve(workspace, path);
+      const parts = old === undefined ? ["", ""] : (await readFile(file, "utf8")).split(old);
+      if (parts.length !== 2)
+        throw new Error(`\`old\` occurs ${parts.length - 1} times in ${path}, and must occur once`);
+      await mkdir(dirname(file), { recursive: true });
+      await writeFile(file, parts.join(content));
+      return "edited";
+    },
+  ),
+  shell: tool(
+    "Run a shell command in the workspace. `timeout` is in seconds.",
+    { command: z.string(), timeout: count.max(3600).optional() },
+    async ({ command, timeout = SHELL_SECONDS }, { workspace, env, signal }) => {
+      const { exit, stdout, stderr } = await runCommand(command, {
+        cwd: workspace,
+        env,
+        seconds: timeout,
+        signal,
+      }).catch((cause) => {
+        throw new Unfinished(`the command did not finish: ${cause.message}`);
+      });
+      if (exit !== 0) throw new Error(`Exit code ${exit}\n${clip(stdout + stderr, RESULT_MAX)}`);
+      return stdout + stderr;
+    },
+  ),
+};
+
+/** The call was cut short, and may have had its effect. */
+export class Unfinished extends Error {}
+
+async function search(args: { path?: string; glob?: string; pattern?: string }, { workspace }: Place): Promise<string> {
+  const { path = ".", glob: names = "**", pattern } = args;
+  // The gate judges `path`, so the glob must stay under it.
+  if (/^[/\\]|\.\./.test(names)) throw new Error("`glob` must stay under `path`");
+  const root = resolve(workspace, path);
+  const options = {
+    cwd: root,
+    absolute: true,
+    dot: true,
+    followSymbolicLinks: false,
+    ignore: ["**/.git/**", "**/node_modules/**"],
+  };
+  const files = (await stat(root)).isFile()
+    ? [root]
+    : (await glob(names.includes("/") ? names : `**/${names}`, options)).sort();
+  if (pattern === undefined) return files.map((file) => relative(workspace, file)).join("\n") || "no files";
+  const regex = RE2JS.compile(pattern);
+  const found: string[] = [];
+  for (const file of files) {
+    const name = relative(workspace, file);
+    const large = (await stat(file)).size > SEARCHED_BYTES_MAX;
+    if (large) found.push(`${name}: not searched, because it is too large`);
+    const text = large ? "" : await readFile(file, "utf8");
+    if (text.includes("\0")) continue;
+    for (const [i, line] of text.split("\n").entries())
+      if (regex.matcher(line).find()) found.push(`${name}:${i + 1}:${line}`);
+  }
+  return found.join("\n") || "no matches";
+}

@@ -1,0 +1,105 @@
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { z } from "zod";
+import { type CallReport, MCP_META } from "../../protocol/agent.js";
+import { messageOf } from "../../protocol/errors.js";
+import { asText, type JsonObject, own } from "../../protocol/json.js";
+import type { Env, RunAccess } from "../../protocol/operator.js";
+import { VERSION } from "../../protocol/version.js";
+import type { Context } from "../driver.js";
+import { LOCAL_TOOLS, type LocalTool, Unfinished } from "./local-tools.js";
+
+export interface ToolSpec {
+  name: string;
+  description?: string;
+  inputSchema: object;
+}
+
+export interface ToolOutcome {
+  text: string;
+  failed: boolean;
+}
+
+export async function connectGateway({ url, token }: RunAccess): Promise<Client> {
+  const client = new Client({ name: "pawl", version: VERSION });
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL(`${url}/mcp`), {
+      requestInit: { headers: { authorization: `Bearer ${token}` } },
+    }),
+  );
+  return client;
+}
+
+/** The text of an MCP tool's result, as a model is shown it. */
+export async function callTool(
+  client: Client,
+  params: { name: string; arguments: JsonObject; _meta?: JsonObject },
+  options?: { timeout: number; signal: AbortSignal },
+): Promise<ToolOutcome> {
+  const { content, structuredContent, isError } = await client.request({ method: "tools/call", params }, options);
+  const texts = content.map((block) =>
+    block.type === "text" ? block.text : `[${block.type} content, which this agent can't show]`,
+  );
+  const structured = structuredContent === undefined ? "" : JSON.stringify(structuredContent);
+  // Most servers repeat their structured content as text, and some send only a summary or nothing.
+  const repeated = texts.some((text) => /^\s*[[{]/.test(text));
+  return { text: [repeated ? "" : structured, ...texts].filter(Boolean).join("\n"), failed: isError === true };
+}
+
+/** One context's tools: its own, which it takes through the gate, and the gateway's. */
+export class Toolbox {
+  private calls = 0;
+
+  constructor(
+    private readonly gateway: Client,
+    private readonly context: Context,
+    private readonly env: Env,
+  ) {}
+
+  async list(): Promise<ToolSpec[]> {
+    const local = Object.entries(LOCAL_TOOLS).filter(([name]) => this.context.briefing.builtIn.includes(name));
+    const { tools } = await this.gateway.listTools();
+    return [
+      ...local.map(([name, { description, input }]) => ({
+        name,
+        description,
+        inputSchema: z.toJSONSchema(input, { target: "draft-7" }),
+      })),
+      ...tools,
+    ];
+  }
+
+  async call(name: string, args: JsonObject, round: string): Promise<ToolOutcome> {
+    // Small models repeat their own call ids, and a repeated id would get the stored reply.
+    const id = String(++this.calls);
+    const local = own(LOCAL_TOOLS, name);
+    if (local) return this.callLocal(local, { id, tool: name, args, round });
+    const { agent, briefing, signal } = this.context;
+    const _meta = { [MCP_META.agent]: agent, [MCP_META.round]: round, [MCP_META.id]: id };
+    return callTool(
+      this.gateway,
+      { name, arguments: args, _meta },
+      { timeout: briefing.patienceSeconds * 1000, signal },
+    );
+  }
+
+  private async callLocal(
+    tool: LocalTool,
+    call: { id: string; tool: string; args: JsonObject; round: string },
+  ): Promise<ToolOutcome> {
+    const { agent, gate, briefing, signal } = this.context;
+    const admission = await gate({ route: "before", agent, ...call });
+    if (!admission.ok) return { text: admission.message, failed: true };
+    const report = await tool
+      .run(call.args, { workspace: briefing.workspace, env: this.env, signal })
+      .catch(
+        (error): CallReport => ({
+          result: null,
+          error: messageOf(error),
+          ...(error instanceof Unfinished && { outcome: "unknown" }),
+        }),
+      );
+    const reply = await gate({ route: "after", agent, id: call.id, ...report });
+    const shown = reply.withhold ? "" : (report.error ?? (asText(report.result) || "(no output)"));
+    return { text: [shown, reply.message].filter(Boolean).join("\n\n"), failed: !reply.ok };
+  }
+}

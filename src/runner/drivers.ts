@@ -1,0 +1,26 @@
+import { InputError } from "../protocol/errors.js";
+import type { Launch } from "../protocol/events.js";
+import type { Briefing, Env } from "../protocol/operator.js";
+import type { Driver } from "./driver.js";
+
+/** Checks that an agent can be started, and can keep the limits in `metered`, before any run is made or resumed. */
+export async function driverFor(launch: Launch, metered: Briefing["metered"], home: string, env: Env): Promise<Driver> {
+  const driver = await load(launch, home, env);
+  if (metered.includes("usd") && !driver.priced) {
+    throw new InputError(
+      `the procedure has a usd limit, and ${launch.agent} doesn't report cost. Pass --price IN,OUT (dollars for a million tokens), or limit tokens.`,
+    );
+  }
+  return driver;
+}
+
+async function load(launch: Launch, home: string, env: Env): Promise<Driver> {
+  if (launch.agent.includes("/")) return (await import("./builtin/loop.js")).builtInDriver(launch, home, env);
+  if (launch.agent !== "claude")
+    throw new InputError(`unknown agent "${launch.agent}": use claude, or PROVIDER/MODEL such as ollama/qwen3`);
+  if (launch.baseUrl || launch.price)
+    throw new InputError(
+      "--base-url and --price are for PROVIDER/MODEL. Claude Code reads ANTHROPIC_BASE_URL, and reports its own cost.",
+    );
+  return (await import("./claude.js")).claudeDriver(launch, home, env);
+}

@@ -1,0 +1,98 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { decodeText } from "../items/decode.js";
+import { readItems } from "../items/read.js";
+import { compile } from "../procedure/compile/index.js";
+import { ProcedureError } from "../procedure/diagnostics.js";
+import type { Procedure } from "../procedure/model.js";
+import { resolveParams } from "../procedure/params.js";
+import { codeOf, InputError, messageOf } from "../protocol/errors.js";
+import type { Item } from "../protocol/items.js";
+import type { Env, RunDefinition } from "../protocol/operator.js";
+import { suggest } from "../protocol/suggest.js";
+
+export interface Plan {
+  /** A file, or text that stands for one in the workspace. */
+  procedure: { file: string } | { name: string; text: string };
+  /** In place of the procedure's own source of items. */
+  items?: string;
+  params?: readonly string[];
+  workspace: string;
+  env: Env;
+}
+
+export interface Prepared {
+  procedure: Procedure;
+  definition: Omit<RunDefinition, "catalog">;
+  items: Item[];
+}
+
+/** Reads and checks all that a run pins. Throws an InputError, before anything is stored. */
+export async function prepare(plan: Plan): Promise<Prepared> {
+  const workspace = realpathSync(plan.workspace);
+  const sources: string[] = [];
+  const read = (path: string, shown: string): string => {
+    const text = readText(path, shown);
+    sources.push(realpathSync(path));
+    return text;
+  };
+  const file = "file" in plan.procedure ? resolve(workspace, plan.procedure.file) : undefined;
+  const directory = file ? dirname(file) : workspace;
+  const { name, text } =
+    "file" in plan.procedure
+      ? { name: plan.procedure.file, text: read(file ?? "", plan.procedure.file) }
+      : plan.procedure;
+  const includes: Record<string, string> = {};
+  const procedure = compile(name, text, (path) => {
+    includes[path] = read(resolve(directory, path), path);
+    return includes[path];
+  });
+  const params = resolveParams(procedure.params, plan.params ?? []);
+  const items = await itemsOf(procedure, plan, directory, workspace);
+  checkColumns(procedure, items);
+  return { procedure, items, definition: { source: { name, text, includes }, directory, workspace, sources, params } };
+}
+
+function readText(path: string, shown: string): string {
+  try {
+    return decodeText(readFileSync(path), shown).replaceAll("\r\n", "\n");
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    const causes: Record<string, string> = { ENOENT: "does not exist", EISDIR: "is a folder, not a file" };
+    throw new InputError(`${shown} ${causes[codeOf(error) ?? ""] ?? `can't be read: ${messageOf(error)}`}`);
+  }
+}
+
+async function itemsOf(procedure: Procedure, plan: Plan, directory: string, workspace: string): Promise<Item[]> {
+  const from = plan.items ?? procedure.items?.from;
+  if (from === undefined && procedure.items)
+    throw new InputError("the procedure's items have no `from`: add one, or pass --items FILE");
+  if (from === undefined) return [{ key: procedure.name, data: {} }];
+  const place = { baseDir: plan.items === undefined ? directory : workspace, workspace, env: plan.env };
+  const items = await readItems(
+    { ...procedure.items, from },
+    place,
+    procedure.columns.map(({ name }) => name),
+  );
+  const unstorable = items.find(({ key }) => key.includes("\0") || !key.isWellFormed());
+  if (unstorable) throw new InputError(`the key ${JSON.stringify(unstorable.key)} is not valid text`);
+  return items;
+}
+
+/** A misspelt column would otherwise show only once an agent was being refused for it. */
+function checkColumns({ columns }: Procedure, items: readonly Item[]): void {
+  const known = Object.keys(items[0]?.data ?? {});
+  const absent = columns.filter(
+    ({ name, optional }) => !optional && !items.some(({ data }) => Object.hasOwn(data, name)),
+  );
+  const guarded = columns.filter(({ optional }) => optional).map(({ name }) => name);
+  const diagnostics = absent
+    .filter(({ name }) => !guarded.includes(name))
+    .map(({ name, at }) => ({
+      code: "unknown-column",
+      at,
+      message: `no item has a column "${name}"`,
+      fix: known.length > 0 ? suggest(name, known) : "give the procedure its items, with items.from or --items",
+    }));
+  if (diagnostics.length > 0) throw new ProcedureError(diagnostics);
+}

@@ -1,0 +1,182 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+
+/**
+ * A scripted model on loopback that speaks Anthropic's, OpenAI's and Google's streaming protocols. It tests the
+ * mechanism, and says nothing about real models.
+ *
+ * `script(view)` returns `{ calls: [[name, args]], text, tokens }`, or `{ status }` for an HTTP error. In `view`,
+ * `latest` is what came after the model's last message, `results` the tool results among that, and `all` everything.
+ */
+export async function scriptedModel(script) {
+  const requests = [];
+  let ids = 0;
+  const server = createServer(async (request, response) => {
+    const raw = await text(request);
+    const dialect = DIALECTS.find(({ path }) => path.test(request.url));
+    if (!dialect || request.method !== "POST") return response.writeHead(404).end();
+    const body = JSON.parse(raw);
+    const { turns, tools } = dialect.read(body);
+    const fresh = turns.slice(turns.findLastIndex(({ role }) => role === "assistant") + 1);
+    const view = {
+      body,
+      tools,
+      all: raw,
+      headers: request.headers,
+      first: fresh.length === turns.length,
+      latest: fresh.flatMap(({ parts }) => parts.map((part) => part.text)).join("\n"),
+      results: fresh.flatMap(({ parts }) => parts.filter(({ result }) => result)),
+    };
+    requests.push({ bytes: raw.length, latest: view.latest, tools, ...(requests.length < 200 && { all: raw }) });
+    const { status, calls = [], text: said = "", tokens = 100 } = await script(view);
+    if (status) {
+      const error = {
+        type: status === 401 ? "authentication_error" : "invalid_request_error",
+        message: said || `scripted ${status}`,
+      };
+      return response
+        .writeHead(status, { "content-type": "application/json" })
+        .end(JSON.stringify({ type: "error", error }));
+    }
+    // A script names a tool as its server does, and hosts add a prefix.
+    const named = calls.map(([name, args = {}]) => ({
+      id: `call_${++ids}`,
+      name: tools.find((tool) => tool.endsWith(`__${name}`)) ?? name,
+      args,
+    }));
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    for (const event of dialect.write({ id: `msg_${++ids}`, model: body.model, calls: named, said, tokens })) {
+      response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+    }
+    response.end();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    requests,
+    close() {
+      server.closeAllConnections();
+      server.close();
+    },
+  };
+}
+
+/** A script that gives these turns in order, and then ends its turn for ever. A turn may be a function of the view. */
+export function turns(...list) {
+  return (view) => {
+    const next = list.shift() ?? "Done.";
+    const turn = typeof next === "function" ? next(view) : next;
+    return typeof turn === "string" ? { text: turn } : Array.isArray(turn) ? { calls: turn } : turn;
+  };
+}
+
+const textOf = (content) =>
+  typeof content === "string" ? content : (content ?? []).map((block) => block.text ?? "").join("\n");
+const OUTPUT_TOKENS = 10;
+
+const DIALECTS = [
+  {
+    path: /\/v1\/messages(\?|$)/,
+    read: (body) => ({
+      tools: (body.tools ?? []).map(({ name }) => name),
+      turns: body.messages.map(({ role, content }) => ({
+        role,
+        parts: (typeof content === "string" ? [{ text: content }] : content).map((block) =>
+          block.type === "tool_result"
+            ? { result: true, error: block.is_error === true, text: textOf(block.content) }
+            : { text: block.text ?? "" },
+        ),
+      })),
+    }),
+    write({ id, model, calls, said, tokens }) {
+      const blocks = [
+        ...(said
+          ? [
+              [
+                { type: "text", text: "" },
+                { type: "text_delta", text: said },
+              ],
+            ]
+          : []),
+        ...calls.map((call) => [
+          { type: "tool_use", id: call.id, name: call.name, input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(call.args) },
+        ]),
+      ];
+      return [
+        {
+          type: "message_start",
+          message: {
+            id,
+            type: "message",
+            role: "assistant",
+            model,
+            content: [],
+            usage: { input_tokens: tokens, output_tokens: 1 },
+          },
+        },
+        ...blocks.flatMap(([content_block, delta], index) => [
+          { type: "content_block_start", index, content_block },
+          { type: "content_block_delta", index, delta },
+          { type: "content_block_stop", index },
+        ]),
+        {
+          type: "message_delta",
+          delta: { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" },
+          usage: { output_tokens: OUTPUT_TOKENS },
+        },
+        { type: "message_stop" },
+      ];
+    },
+  },
+  {
+    path: /\/chat\/completions$/,
+    read: (body) => ({
+      tools: (body.tools ?? []).map((tool) => tool.function.name),
+      turns: body.messages.map(({ role, content }) => ({
+        role,
+        parts: [{ result: role === "tool", text: textOf(content) }],
+      })),
+    }),
+    write({ id, calls, said, tokens }) {
+      const tool_calls = calls.map(({ id, name, args }, index) => ({
+        index,
+        id,
+        type: "function",
+        function: { name, arguments: JSON.stringify(args) },
+      }));
+      const usage = { prompt_tokens: tokens, completion_tokens: OUTPUT_TOKENS, total_tokens: tokens + OUTPUT_TOKENS };
+      return [
+        { id, choices: [{ index: 0, delta: { role: "assistant", content: said, tool_calls } }] },
+        { id, choices: [{ index: 0, delta: {}, finish_reason: calls.length > 0 ? "tool_calls" : "stop" }], usage },
+      ];
+    },
+  },
+  {
+    path: /:streamGenerateContent/,
+    read: (body) => ({
+      tools: (body.tools ?? []).flatMap((tool) => tool.functionDeclarations.map(({ name }) => name)),
+      turns: body.contents.map(({ role, parts }) => ({
+        role: role === "model" ? "assistant" : role,
+        parts: parts.map((part) =>
+          part.functionResponse
+            ? { result: true, text: part.functionResponse.response.content }
+            : { text: part.text ?? "" },
+        ),
+      })),
+    }),
+    write({ calls, said, tokens }) {
+      const parts = [
+        ...(said ? [{ text: said }] : []),
+        ...calls.map(({ name, args }) => ({ functionCall: { name, args } })),
+      ];
+      const usageMetadata = {
+        promptTokenCount: tokens,
+        candidatesTokenCount: OUTPUT_TOKENS,
+        totalTokenCount: tokens + OUTPUT_TOKENS,
+      };
+      return [{ candidates: [{ content: { role: "model", parts }, finishReason: "STOP" }], usageMetadata }];
+    },
+  },
+];

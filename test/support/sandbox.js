@@ -1,0 +1,110 @@
+import { spawn } from "node:child_process";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const PAWL = join(ROOT, "dist/cli/main.js");
+/** Our own copy, from the package in test/hosts. */
+export const CLAUDE = join(
+  ROOT,
+  `test/hosts/node_modules/@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`,
+);
+
+/** The only programs on a sandbox's PATH, so that no agent CLI of the machine's can be found. */
+const PROGRAMS =
+  "sh bash env git cat ls grep sed tail head sleep test touch echo printf tee mkdir rm wc true false kill uname dirname".split(
+    " ",
+  );
+
+/** A workspace, a home and a state folder of their own, with an environment that inherits nothing. */
+export function sandbox(files = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "pawl-test-")));
+  const [work, home, bin, state] = ["work", "home", "bin", "state"].map((name) => join(root, name));
+  for (const folder of [work, home, bin]) mkdirSync(folder);
+  symlinkSync(process.execPath, join(bin, "node"));
+  for (const name of PROGRAMS) {
+    const found = ["/usr/bin", "/bin"].map((folder) => join(folder, name)).find(existsSync);
+    if (found) symlinkSync(found, join(bin, name));
+  }
+  const env = {
+    PATH: bin,
+    HOME: home,
+    PAWL_HOME: state,
+    TOOL_LOG: join(root, "tools.jsonl"),
+    SHELL: join(bin, "bash"),
+  };
+
+  const box = {
+    root,
+    work,
+    env,
+    path: (name) => join(work, name),
+    read: (name) => readFileSync(join(work, name), "utf8"),
+    write(more) {
+      for (const [name, text] of Object.entries(more)) {
+        mkdirSync(dirname(join(work, name)), { recursive: true });
+        writeFileSync(join(work, name), text);
+      }
+    },
+    /** Starts a program. Awaiting `done` gives `{ code, out, err }`. */
+    spawn(program, args, options = {}) {
+      const child = spawn(program, args, { cwd: work, env, stdio: ["ignore", "pipe", "pipe"], ...options });
+      const seen = { out: "", err: "" };
+      child.stdout.setEncoding("utf8").on("data", (chunk) => Object.assign(seen, { out: seen.out + chunk }));
+      child.stderr.setEncoding("utf8").on("data", (chunk) => Object.assign(seen, { err: seen.err + chunk }));
+      const done = new Promise((resolve, reject) =>
+        child.on("error", reject).on("close", (code) => resolve({ code, ...seen })),
+      );
+      return { child, done, seen };
+    },
+    launch: (...args) => box.spawn(process.execPath, [PAWL, ...args]),
+    pawl: (...args) => box.launch(...args).done,
+    async json(command, ...args) {
+      const { out, err } = await box.pawl(command, "--json", ...args);
+      if (!out) throw new Error(`pawl ${command} printed nothing: ${err}`);
+      return JSON.parse(out);
+    },
+    /** The calls that reached the tool servers, from their own log. */
+    served: () =>
+      existsSync(env.TOOL_LOG)
+        ? readFileSync(env.TOOL_LOG, "utf8")
+            .trim()
+            .split("\n")
+            .map((line) => JSON.parse(line))
+        : [],
+    /** Points every agent at a scripted model, with dummy keys. */
+    useModel({ url }) {
+      Object.assign(env, {
+        ANTHROPIC_API_KEY: "dummy",
+        ANTHROPIC_BASE_URL: url,
+        OPENAI_BASE_URL: url,
+        GEMINI_API_KEY: "dummy",
+        GOOGLE_GEMINI_BASE_URL: url,
+        CLAUDE_CONFIG_DIR: join(home, ".claude"),
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      });
+    },
+    async close() {
+      await box.pawl("daemon", "stop");
+      rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+  box.write(files);
+  return box;
+}
+
+/** The flags that make `pawl run` use an agent. */
+export function agentFlags(agent) {
+  return agent === "claude" ? ["--agent", "claude", "--agent-bin", CLAUDE] : ["--agent", agent];
+}
