@@ -36,7 +36,9 @@ function report(file: YamlFile, issue: z.core.$ZodIssue, parent: Path): void {
     if (issue.input === undefined) file.report(path, "missing-key", `${name} is missing`, `add it, as ${expected}`);
     else file.report(path, "wrong-value", `${name} is ${kindOf(issue.input)}`, `write ${expected}`);
   };
-  if (issue.code === "unrecognized_keys") {
+  if (issue.input === "fresh" && path.at(-2) === "enter") {
+    file.report(path, "unsupported-key", '"fresh" is not supported by this version of Pawl', "remove it");
+  } else if (issue.code === "unrecognized_keys") {
     for (const key of issue.keys) reportKey(file, [...path, key], issue.message.split(" "));
   } else if (issue.code === "invalid_union") {
     // The branch whose type fits has the useful error.

@@ -20,6 +20,7 @@ export interface RunOptions {
 }
 
 const SETTLE_MS = 10_000;
+const RELEASED_MAX = 200;
 
 /** Drives the engine for one run: decides, commits, carries out the jobs that it asks for, and only then answers. */
 export class Run {
@@ -67,6 +68,18 @@ export class Run {
     const result = make(draft);
     this.commit(draft);
     return result;
+  }
+
+  /** Gives up on the calls that an earlier daemon was carrying out when it died. */
+  recover(): void {
+    // An item that was let go in the middle of a call is at the head of the queue.
+    const keys = [
+      ...this.ledger.keys(["answered", "active", "waiting", "paused"]),
+      ...this.ledger.keys(["pending"], RELEASED_MAX),
+    ];
+    this.change((draft) => {
+      for (const key of keys) draft.tell(key, { type: "recover" });
+    });
   }
 
   close(): void {

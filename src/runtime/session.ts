@@ -53,12 +53,8 @@ export class Session {
         );
       },
     });
-    this.run.change((draft) => {
-      for (const key of this.ledger.keys(["answered", "active", "waiting"])) draft.tell(key, { type: "recover" });
-      // Released items go back to the head of the queue.
-      for (const key of this.ledger.keys(["pending"], 100)) draft.tell(key, { type: "recover" });
-    });
     this.run.events.on("commit", (changes) => this.notify(changes));
+    this.run.recover();
   }
 
   get procedure(): Procedure {

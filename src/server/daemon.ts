@@ -1,7 +1,8 @@
 import { once } from "node:events";
-import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { homeFiles } from "../client/home.js";
 import { unfinished } from "../engine/run/state.js";
 import { codeOf } from "../protocol/errors.js";
@@ -19,6 +20,7 @@ export interface Daemon {
 }
 
 const WATCH_MS = 500;
+const PORT_TRIES = 5;
 /** An agent that someone else drives can't start the daemon, so its open run is waited for this much longer. */
 const OPEN_RUN_PATIENCE = 288;
 /** A finished run's servers are ended once its last replies are out. */
@@ -29,6 +31,8 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
   const files = homeFiles(home);
   const lock = tryLock(files.lock);
   if (!lock) return undefined;
+  // It holds every result and token, and PAWL_HOME may be a folder that others can read.
+  closeSync(openSync(files.store, "a", 0o600));
   const store = new Store(files.store);
   const sessions = new Sessions(store, home);
   const server = createServer({ keepAliveTimeout: 600_000, noDelay: true });
@@ -83,12 +87,15 @@ function awaitsAgent({ ledger: { run } }: Session): boolean {
 async function listen(server: Server, store: Store): Promise<{ url: string; notice?: string }> {
   const wanted = Number(store.setting("port") ?? 0);
   let notice: string | undefined;
-  try {
-    await once(server.listen(wanted, "127.0.0.1"), "listening");
-  } catch (error) {
-    if (codeOf(error) !== "EADDRINUSE") throw error;
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    notice = `Port ${wanted} is taken, so the daemon has moved. Nothing is lost; \`pawl resume\` gives an open run its new address.`;
+  // A daemon that was killed can let go of its lock a moment before its port.
+  for (let tries = 1; !server.listening; tries++) {
+    const moving = tries > PORT_TRIES;
+    if (moving)
+      notice = `Port ${wanted} is taken, so the daemon has moved. Nothing is lost; \`pawl resume\` gives an open run its new address.`;
+    await once(server.listen(moving ? 0 : wanted, "127.0.0.1"), "listening").catch((error) => {
+      if (moving || codeOf(error) !== "EADDRINUSE") throw error;
+      return sleep(100);
+    });
   }
   const { port } = server.address() as AddressInfo;
   store.setSetting("port", String(port));

@@ -64,9 +64,9 @@ export async function scriptedModel(script) {
 
 /** A script that gives these turns in order, and then ends its turn for ever. A turn may be a function of the view. */
 export function turns(...list) {
-  return (view) => {
+  return async (view) => {
     const next = list.shift() ?? "Done.";
-    const turn = typeof next === "function" ? next(view) : next;
+    const turn = typeof next === "function" ? await next(view) : next;
     return typeof turn === "string" ? { text: turn } : Array.isArray(turn) ? { calls: turn } : turn;
   };
 }

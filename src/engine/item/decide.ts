@@ -92,32 +92,44 @@ function act(
 ): void {
   switch (input.type) {
     case "claim":
-      return claim(turn, input.agent);
+      claim(turn, input.agent);
+      break;
     case "ready":
       if (turn.item.wait?.kind === "pause") turn.emit({ type: "woken" });
       holdToBudgets(turn);
-      return runEnterSteps(turn);
+      runEnterSteps(turn);
+      break;
     case "round":
-      return turn.emit({ type: "round_began", agent: input.agent, round: input.round });
+      turn.emit({ type: "round_began", agent: input.agent, round: input.round });
+      break;
     case "round_end":
-      return endRound(turn, input.agent, input.wasted);
+      endRound(turn, input.agent, input.wasted);
+      break;
     case "pause":
-      return pause(turn, input.text);
+      pause(turn, input.text);
+      break;
     case "ask":
-      return turn.emit({ type: "waiting", wait: { kind: "question", text: input.text } });
+      turn.emit({ type: "waiting", wait: { kind: "question", text: input.text } });
+      break;
     case "note":
-      return turn.emit({ type: "noted", text: input.text });
+      turn.emit({ type: "noted", text: input.text });
+      break;
     case "leave":
-      return leave(turn, input.how);
+      leave(turn, input.how);
+      break;
     case "usage":
       turn.emit({ type: "used", tokens: input.tokens, usd: input.usd });
-      return holdToBudgets(turn);
+      holdToBudgets(turn);
+      break;
     case "tick":
-      return holdToBudgets(turn);
+      holdToBudgets(turn);
+      break;
     case "wake":
-      return turn.emit({ type: "woken" });
+      turn.emit({ type: "woken" });
+      break;
     case "recover":
-      return recover(turn);
+      recover(turn);
+      break;
     default:
       throw new Error(`unhandled input: ${JSON.stringify(input satisfies never)}`);
   }

@@ -70,7 +70,7 @@ export function admit(
     slotFault(turn, contracts);
   if (unfit) return unfit;
 
-  const looping = passedCount(turn, "repeats", laps(turn.item.recent, fingerprint(tool, args), turn.now) + 1);
+  const looping = passedCount(turn, "repeats", laps(turn.item.recent, turn.now, fingerprint(tool, args)) + 1);
   const passed = passedBudget(turn, { calls: 1 }) ?? looping;
   if (passed) {
     pastLimit(turn, passed, passed === looping ? `${tool} ${quoted(args)} kept giving the same result` : undefined);

@@ -62,12 +62,12 @@ export function passedVisits(turn: Turn, state: string, limits: Limits): Passed 
   return passedCount(turn, "visits", (own(turn.item.visits, state) ?? 0) + 1, limits);
 }
 
-/** How often the cycle of calls that `call` would start again has already gone round with the same results. */
-export function laps(recent: ItemState["recent"], call: string, now: number): number {
+/** How often a cycle of calls has just gone round with the same results. With `call`, only one that it would start again. */
+export function laps(recent: ItemState["recent"], now: number, call?: string): number {
   let most = 0;
   for (let period = 1; period <= Math.min(CYCLE_MAX, recent.length); period++) {
     const first = recent[recent.length - period];
-    if (first?.call !== call || now - first.at >= POLLING_MS) continue;
+    if (!first || first.call !== (call ?? first.call) || now - first.at >= POLLING_MS) continue;
     let length = period;
     for (; length < recent.length; length++) {
       const [earlier, later] = [recent[recent.length - 1 - length], recent[recent.length - 1 - length + period]];

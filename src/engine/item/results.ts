@@ -10,7 +10,7 @@ import { parseResult } from "./evolve-calls.js";
 import { proceed } from "./flow.js";
 import { laps } from "./limits.js";
 import type { Ruling } from "./refuse.js";
-import { callKey, fingerprint, type OpenCall } from "./state.js";
+import { callKey, type OpenCall } from "./state.js";
 import { cutMarker, endsMidway, pagingSign } from "./truncation.js";
 import type { Turn } from "./turn.js";
 
@@ -43,7 +43,7 @@ export function takeResult(turn: Turn, input: CallId & CallReport): Ruling {
   const notes = [
     objection ? explain(call, objection) : partial(call, input),
     ...(stayed && !objection ? hints(turn) : []),
-    stayed ? circling(turn, call) : undefined,
+    stayed ? circling(turn) : undefined,
   ];
   // A subagent may have moved the item on while its parent waited.
   const guide = (objection && objection.why !== "error") || (call.tool === "agent" && call.visit !== visit);
@@ -117,8 +117,8 @@ function partial({ tool, args }: OpenCall, { result }: CallReport): string | und
   );
 }
 
-function circling(turn: Turn, { tool, args }: OpenCall): string | undefined {
-  const count = laps(turn.item.recent, fingerprint(tool, args), turn.now);
+function circling(turn: Turn): string | undefined {
+  const count = laps(turn.item.recent, turn.now);
   if (count < WARN_AT_LAPS) return undefined;
-  return `This call has given the same result ${count} times. Repeating it will end the attempt: do something different.`;
+  return `You have had the same result ${count} times from the same calls. Repeating them will end the attempt: do something different.`;
 }

@@ -89,15 +89,13 @@ export class Toolbox {
     const { agent, gate, briefing, signal } = this.context;
     const admission = await gate({ route: "before", agent, ...call });
     if (!admission.ok) return { text: admission.message, failed: true };
-    const report = await tool
-      .run(call.args, { workspace: briefing.workspace, env: this.env, signal })
-      .catch(
-        (error): CallReport => ({
-          result: null,
-          error: messageOf(error),
-          ...(error instanceof Unfinished && { outcome: "unknown" }),
-        }),
-      );
+    const report = await tool.run(call.args, { workspace: briefing.workspace, env: this.env, signal }).catch(
+      (error): CallReport => ({
+        result: null,
+        error: messageOf(error),
+        ...(error instanceof Unfinished && { outcome: "unknown" }),
+      }),
+    );
     const reply = await gate({ route: "after", agent, id: call.id, ...report });
     const shown = reply.withhold ? "" : (report.error ?? (asText(report.result) || "(no output)"));
     return { text: [shown, reply.message].filter(Boolean).join("\n\n"), failed: !reply.ok };

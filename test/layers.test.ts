@@ -1,0 +1,51 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { posix } from "node:path";
+import { expect, test } from "vitest";
+
+/** Top first. A folder imports only from the layers under its own. */
+const LAYERS = [
+  ["cli"],
+  ["demo"],
+  ["runner"],
+  ["server", "report"],
+  ["runtime", "hosts"],
+  ["store", "items", "workspace", "models", "client"],
+  ["engine"],
+  ["procedure"],
+  ["protocol"],
+];
+
+const files = readdirSync("src", { recursive: true })
+  .map((name) => name.replaceAll("\\", "/"))
+  .filter((name) => name.endsWith(".ts"))
+  .map((name) => {
+    const text = readFileSync(`src/${name}`, "utf8");
+    const imports = [...text.matchAll(/(?:from |import\()"([^"]+)"/g)].map(([, path]) => path);
+    const folders = imports
+      .filter((path) => path.startsWith("."))
+      .map((path) => posix.join(posix.dirname(name), path).split("/")[0]);
+    return { name, text, imports, folders, folder: name.split("/")[0] };
+  });
+const depth = (folder) => LAYERS.findIndex((layer) => layer.includes(folder));
+
+test("imports point down", () => {
+  expect(files.filter(({ folder }) => depth(folder) < 0)).toEqual([]);
+  const upward = files.flatMap(({ name, folder, folders }) =>
+    folders.filter((other) => other !== folder && depth(other) <= depth(folder)).map((other) => `${name} → ${other}`),
+  );
+  expect(upward).toEqual([]);
+});
+
+test("host adapters see only the client and the protocol", () => {
+  const reached = new Set(files.filter(({ folder }) => folder === "hosts").flatMap(({ folders }) => folders));
+  expect([...reached].sort()).toEqual(["client", "hosts", "protocol"]);
+});
+
+test("the engine does no I/O, and reads no clock and no random source", () => {
+  const pure = files.filter(({ folder }) => folder === "engine" || folder === "procedure");
+  const builtIns = new Set(pure.flatMap(({ imports }) => imports.filter((path) => path.startsWith("node:"))));
+  expect([...builtIns].sort()).toEqual(["node:crypto", "node:module", "node:path"]);
+  const impure =
+    /Date\.now|new Date\(\)|performance\.|Math\.random|randomUUID|randomBytes|process\.\w|\basync\b |setTimeout/;
+  expect(pure.filter(({ text }) => impure.test(text)).map(({ name }) => name)).toEqual([]);
+});

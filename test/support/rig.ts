@@ -1,0 +1,160 @@
+import { posix } from "node:path";
+import { stringify } from "yaml";
+import { halt, resume, tick } from "../../src/engine/run/operator.js";
+import { evolveRun, statusOf, UNOPENED } from "../../src/engine/run/state.js";
+import { compile } from "../../src/procedure/compile/index.js";
+import { normalizePath } from "../../src/procedure/paths.js";
+import { resultOf, StoredLedger } from "../../src/runtime/ledger.js";
+import { Run } from "../../src/runtime/run.js";
+import { parseRequest } from "../../src/server/agent-api.js";
+import { Store } from "../../src/store/store.js";
+
+export const DONE = { end: "done" };
+
+/** A procedure from YAML text, or from an object that may leave out `pawl` and `name`. */
+export function procedureOf(source) {
+  const text = typeof source === "string" ? source : stringify({ pawl: 1, name: "test", ...source });
+  return compile("test.yaml", text, () => "");
+}
+
+/**
+ * The real engine, runtime and store in one process, with a clock that tests move. `jobs` stands in for the world:
+ * it maps a kind of job to a function that answers it.
+ */
+export function rig(
+  source,
+  { keys = ["A", "B"], fresh = 0, jobs = {}, catalog = [], workspace = "/repo", settleMs = 20 } = {},
+) {
+  const procedure = typeof source === "object" && "start" in source ? source : procedureOf(source);
+  const setting = {
+    procedure,
+    params: procedure.params,
+    workspace,
+    home: "/state",
+    sources: ["/repo/procedure.yaml"],
+    catalog,
+  };
+  const store = new Store(":memory:");
+  const dispatch = { fresh, upTo: null, runner: null };
+  const opened = { item: null, event: { type: "run_opened", total: keys.length, dispatch, at: 0 } };
+  const items = keys.map((key) => ({ key, data: { id: key } }));
+  const { number } = store.createRun({ id: "run", token: "", definition: {} }, items, {
+    entries: [opened],
+    runState: evolveRun(UNOPENED, opened),
+    items: [],
+    agents: [],
+  });
+  const world = {
+    resolve: ({ paths, cwd }) => paths.map((path) => [posix.normalize(normalizePath(path, cwd))]),
+    ...jobs,
+  };
+  const asked = [];
+  let ids = 0;
+  const open = () =>
+    new Run(setting, new StoredLedger(store, number), {
+      settleMs,
+      now: () => self.now,
+      async perform(job, signal) {
+        if (job.kind !== "resolve") asked.push(job);
+        return world[job.kind](job, signal);
+      },
+    });
+
+  const self = {
+    now: 1_000_000,
+    store,
+    asked,
+    run: undefined,
+    send: (route, body) => self.run.handle(parseRequest(route, body)),
+    agent(agent = "a", parent = undefined) {
+      const send = (route, body = {}) => self.send(route, { agent, parent, ...body });
+      const me = {
+        send,
+        brief: () => send("brief"),
+        stop: (text) => send("stop", { text }),
+        leave: () => send("leave"),
+        advance: (on, data, round) => send("advance", { id: `c${++ids}`, on, data, round }),
+        ask: (text) => send("ask", { id: `c${++ids}`, text }),
+        note: (text) => send("note", { id: `c${++ids}`, text }),
+        /** Only the first half of a call. `finish` sends the second. */
+        async begin(tool, args = {}, round = undefined) {
+          const id = `c${++ids}`;
+          const reply = await send("before", { id, tool, args, round });
+          return { ...reply, finish: (result = "ok", more = {}) => send("after", { id, result, ...more }) };
+        },
+        /** The refusal, or else the reply to the result. */
+        async call(tool, args = {}, result = "ok", round = undefined) {
+          const { finish, ...reply } = await me.begin(tool, args, round);
+          return reply.ok ? finish(result) : reply;
+        },
+      };
+      return me;
+    },
+    /** An agent that has been handed its first item. */
+    async working(name = "a") {
+      const agent = self.agent(name);
+      await agent.brief();
+      return agent;
+    },
+    person: (key, act, more = {}) =>
+      self.run.change((draft) => draft.tell(key, { type: "person", by: "operator", act: { act, ...more } })),
+    resume: () => self.run.change((draft) => resume(draft, dispatch, live())),
+    halt: () => self.run.change((draft) => halt(draft, "it was interrupted", live())),
+    wait(seconds) {
+      self.now += seconds * 1000;
+      self.run.change((draft) => tick(draft, self.run.ledger.keys(["active"])));
+    },
+    /** As after a crash: all that is left is the store. */
+    restart() {
+      self.run.close();
+      self.run = open();
+      self.run.recover();
+    },
+    item: (key = keys[0]) => self.run.ledger.item(key),
+    result: (key = keys[0]) => resultOf(self.item(key)),
+    results: () => store.results(number, 0, keys.length),
+    status: () => statusOf(self.run.ledger.run),
+    events: (type) =>
+      store.log(number, 0, 1e6).flatMap(({ item, event }) => (!type || event.type === type ? { item, ...event } : [])),
+  };
+  const live = () => self.run.ledger.keys(["active", "waiting", "paused"]);
+  self.run = open();
+  return self;
+}
+
+export const exits = (exit, stdout = "") => ({ exit, stdout, stderr: "" });
+
+/** Look up, then decide once: the shape of most batches. */
+export function review(more = {}) {
+  return {
+    tools: { "*": { bind: { id: "item.id" } }, decide: { irreversible: true, limits: { calls: 1 } } },
+    states: {
+      look: {
+        do: "Look up {{item.id}}.",
+        allow: ["order", "delivery"],
+        next: [{ to: "decide", require: [{ called: ["order", "delivery"] }] }],
+      },
+      decide: {
+        do: "Decide.",
+        allow: ["decide", "order", "delivery"],
+        next: [{ to: "done", require: [{ called: ["decide"] }] }],
+      },
+      done: DONE,
+    },
+    output: { verdict: "last(calls.decide).args.verdict" },
+    ...more,
+  };
+}
+
+/** One state that allows everything, and ends on `finish` if the checks hold. */
+export function guarded(require = [], more = {}, state = {}) {
+  return {
+    states: { work: { allow: ["*"], next: [{ on: "finish", to: "done", require }], ...state }, done: DONE },
+    ...more,
+  };
+}
+
+export async function lookUp(agent, id, round = undefined) {
+  await agent.call("order", { id }, { total: 10 }, round);
+  return agent.call("delivery", { id }, { late: 0 }, round);
+}
