@@ -1,5 +1,4 @@
 import { Agent, request } from "node:http";
-import { text } from "node:stream/consumers";
 import { InputError } from "../protocol/errors.js";
 import { isObject, parseJson } from "../protocol/json.js";
 
@@ -19,7 +18,9 @@ export async function post<Reply>(url: string, token: string, body: unknown, sig
   const { status, answer } = await new Promise<{ status?: number; answer: string }>((resolve, reject) => {
     const fail = (error: Error): void => reject(new Unreachable(`the daemon did not answer: ${error.message}`));
     request(url, { method: "POST", agent, headers, signal }, (response) => {
-      text(response).then((answer) => resolve({ status: response.statusCode, answer }), fail);
+      const chunks: Buffer[] = [];
+      response.on("data", (chunk) => chunks.push(chunk)).on("error", fail);
+      response.on("end", () => resolve({ status: response.statusCode, answer: Buffer.concat(chunks).toString() }));
     })
       .on("error", fail)
       .end(payload);

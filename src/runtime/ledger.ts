@@ -7,7 +7,8 @@ import type { Reply } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
 import type { CallId, Entry } from "../protocol/events.js";
 import type { Result } from "../protocol/operator.js";
-import type { Commit, Lane, RequestKey, Store } from "../store/store.js";
+import type { Commit, Lane, RequestKey } from "../store/commit.js";
+import type { Store } from "../store/store.js";
 
 /** What is kept of a request that has an id. */
 export interface StoredRequest {

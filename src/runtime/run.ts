@@ -6,7 +6,7 @@ import { answered, type Progress, step } from "../engine/run/step.js";
 import type { Setting } from "../engine/setting.js";
 import type { AgentRequest, Reply } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
-import type { RequestKey } from "../store/store.js";
+import type { RequestKey } from "../store/commit.js";
 import type { StoredLedger, StoredRequest } from "./ledger.js";
 
 /** Carries out a job. Throws if it has no answer. */

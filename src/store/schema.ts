@@ -6,6 +6,9 @@ const MIGRATIONS = [
   `CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
    CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, token TEXT NOT NULL, definition TEXT NOT NULL);
 
+   -- Commits that are durable, and not yet spread over the tables below. One row here is all that a request waits for.
+   CREATE TABLE journal (seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, body TEXT NOT NULL);
+
    -- The record. item is null for an event of the run or of an agent.
    CREATE TABLE events (seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, item TEXT, body TEXT NOT NULL);
    CREATE INDEX events_by_item ON events (run, item) WHERE item IS NOT NULL;

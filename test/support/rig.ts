@@ -7,6 +7,7 @@ import { normalizePath } from "../../src/procedure/paths.js";
 import { resultOf, StoredLedger } from "../../src/runtime/ledger.js";
 import { Run } from "../../src/runtime/run.js";
 import { parseRequest } from "../../src/server/agent-api.js";
+import { Journal } from "../../src/store/journal.js";
 import { Store } from "../../src/store/store.js";
 
 export const DONE = { end: "done" };
@@ -107,6 +108,9 @@ export function rig(
     /** As after a crash: all that is left is the store. */
     restart() {
       self.run.close();
+      // Only what reached the database is left: the journal reads its backlog from there again.
+      clearTimeout(store.journal.timer);
+      store.journal = new Journal(store.db);
       self.run = open();
       self.run.recover();
     },

@@ -21,9 +21,9 @@ export interface Subject {
 }
 
 export function factsFor(turn: Turn, subject: Subject, position = turn.item.position): Facts {
-  const facts = turn.facts(position);
+  const { item, params, now, calls, ran, data } = turn.facts(position);
   const { args, result, claim } = subject;
-  return { ...facts, args, result, data: claim ? { ...facts.data, [claim.on]: claim.data } : facts.data };
+  return { item, params, now, calls, ran, args, result, data: claim ? { ...data, [claim.on]: claim.data } : data };
 }
 
 /**

@@ -1,0 +1,67 @@
+import { type Commit, type RequestKey, spread } from "./commit.js";
+import type { Sqlite } from "./sqlite.js";
+
+const BACKLOG_MAX = 256;
+const QUIET_MS = 50;
+
+/**
+ * Makes a commit durable with a single append, and spreads commits over the indexed tables later, many at a time.
+ * Writing every table and index before each answer would touch seven pages where this touches one.
+ */
+export class Journal {
+  private backlog: Array<{ run: number; commit: Commit }>;
+  private readonly requests = new Map<string, object>();
+  private readonly timer: NodeJS.Timeout;
+
+  constructor(private readonly db: Sqlite) {
+    const rows = db.all<{ run: number; body: string }>("SELECT run, body FROM journal ORDER BY seq");
+    this.backlog = rows.map(({ run, body }) => ({ run, commit: JSON.parse(body) }));
+    this.drain();
+    this.timer = setTimeout(() => this.tryDrain(), QUIET_MS).unref();
+  }
+
+  append(run: number, commit: Commit): void {
+    if (this.backlog.length >= BACKLOG_MAX) this.drain();
+    if (commit.flush) this.db.exec("PRAGMA synchronous = FULL");
+    try {
+      this.db.run("INSERT INTO journal VALUES (NULL, ?, ?)", run, JSON.stringify(commit));
+    } finally {
+      if (commit.flush) this.db.exec("PRAGMA synchronous = NORMAL");
+    }
+    this.backlog.push({ run, commit });
+    if (commit.request) this.requests.set(nameOf(run, commit.request.key), commit.request.body);
+    this.timer.refresh();
+  }
+
+  /** A request that is not in its table yet. */
+  request(run: number, key: RequestKey): object | undefined {
+    return this.requests.get(nameOf(run, key));
+  }
+
+  drain(): void {
+    if (this.backlog.length === 0) return;
+    this.db.transaction(() => {
+      spread(this.db, this.backlog);
+      this.db.run("DELETE FROM journal");
+    });
+    this.backlog = [];
+    this.requests.clear();
+  }
+
+  close(): void {
+    clearTimeout(this.timer);
+    this.tryDrain();
+  }
+
+  private tryDrain(): void {
+    try {
+      this.drain();
+    } catch {
+      // The commits are safe in the journal. The next read tries again, and reports the cause.
+    }
+  }
+}
+
+function nameOf(run: number, { agent, id, route }: RequestKey): string {
+  return `${run}\0${agent}\0${id}\0${route}`;
+}
