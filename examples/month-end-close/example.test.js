@@ -36,7 +36,7 @@ test("plugs are refused, an account that agrees needs no model, and a large post
   expect(heard.join()).not.toContain("Payroll");
   expect(postings()).toEqual([-47.5]);
 
-  await box.pawl("approve", "1030");
+  expect((await box.pawl("approve", "1030")).out).toMatch(/now pending.*pawl resume/);
   expect((await box.pawl("resume")).code).toBe(0);
   expect(postings()).toEqual([-47.5, 1845.33]);
   expect((await box.json("results")).map(({ output }) => output.adjusted)).toEqual([-47.5, 0, 1845.33]);

@@ -81,7 +81,11 @@ export async function conclude(operator: Operator, run: string, flags: DriveFlag
   const more =
     started.length > ROWS_SHOWN_MAX ? `\n${started.length - ROWS_SHOWN_MAX} more rows: pawl results ${run}` : "";
   const table = started.length > 0 ? `\n${resultsTable(ranked.slice(0, ROWS_SHOWN_MAX))}${more}\n` : "";
-  print(flags, status, `${table}\n${summary(status, standings)}${flags.out ? `\nResults are in ${flags.out}.` : ""}`);
+  print(
+    flags,
+    { ...status, items: standings },
+    `${table}\n${summary(status, standings)}${flags.out ? `\nResults are in ${flags.out}.` : ""}`,
+  );
   return exitCodeOf(status);
 }
 

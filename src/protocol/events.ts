@@ -82,8 +82,8 @@ export interface Dispatch {
   fresh: number;
   /** Hand out only the first so many. */
   upTo: number | null;
-  /** The `pawl run` process that drives the agents, if any. */
-  runner: { pid: number; launch: Launch } | null;
+  /** How `pawl run` drives the agents, if it does. `pid` is null once that process has ended in order. */
+  runner: { pid: number | null; launch: Launch } | null;
 }
 
 /** How a runner starts agents, kept so that `resume` can do the same. */
@@ -100,6 +100,7 @@ export interface Launch {
 export type RunEvent =
   | { type: "run_opened"; total: number; dispatch: Dispatch }
   | { type: "run_resumed"; dispatch: Dispatch }
+  | { type: "run_detached" }
   | { type: "run_halted"; reason: string; lost?: boolean }
   /** `mark` is what the breaker counts. */
   | { type: "item_moved"; key: string; from: ItemStatus; to: ItemStatus; mark?: "good" | "bad" }

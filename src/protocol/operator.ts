@@ -126,7 +126,7 @@ export interface OperatorApi {
   briefing(request: Of): Briefing;
   /** The runner is done with the run. If work remains, `reason` is why. */
   detach(request: Of & { reason: string }): Status;
-  abort(request: Of & { by: string; text?: string }): Status;
+  abort(request: Of & { by: string }): Status;
   act(request: Of & { key: string; act: PersonAct; by: string }): Result;
   status(request: Of): Status;
   /** `env` restores what a restarted daemon has forgotten. */

@@ -74,7 +74,7 @@ export class Session {
   watch(): void {
     if (!this.running) return;
     const { runner } = this.ledger.run.dispatch;
-    if (runner && !isAlive(runner.pid))
+    if (runner?.pid && !isAlive(runner.pid))
       this.run.change((draft) => halt(draft, "its runner is gone", this.live(), true));
     else if (usesLimit(this.procedure, "minutes"))
       this.run.change((draft) => tick(draft, this.ledger.keys(["active"])));

@@ -20,7 +20,7 @@ export function statusView({ record, ledger: { run }, procedure }: Session): Sta
     status,
     counts: run.counts,
     procedure: procedure.name,
-    reason: status === "incomplete" ? run.halted : null,
+    reason: status === "incomplete" ? (run.halted ?? "its runner had ended before these items were ready") : null,
     spent: run.spent,
   };
 }

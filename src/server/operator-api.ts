@@ -1,5 +1,5 @@
 import { Draft } from "../engine/run/draft.js";
-import { halt, resume } from "../engine/run/operator.js";
+import { detach, halt, resume } from "../engine/run/operator.js";
 import { unfinished } from "../engine/run/state.js";
 import { metered } from "../procedure/model.js";
 import { InputError } from "../protocol/errors.js";
@@ -29,8 +29,6 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
     url: `${daemon.url}/runs/${record.id}`,
     token: record.token,
   });
-  const stopRun = (session: Session, reason: string): void =>
-    session.run.change((draft) => halt(draft, reason, session.live()));
 
   return {
     ping: () => ({ pid: process.pid }),
@@ -42,7 +40,12 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
     resume({ run, dispatch, env }) {
       const session = sessions.named(run);
       const { runner } = session.ledger.run.dispatch;
-      if (runner && session.running && isAlive(runner.pid) && performance.now() - session.heardAt < RUNNER_SILENT_MS) {
+      if (
+        runner?.pid &&
+        session.running &&
+        isAlive(runner.pid) &&
+        performance.now() - session.heardAt < RUNNER_SILENT_MS
+      ) {
         throw new InputError(`run ${session.record.id} is already being driven, by process ${runner.pid}`);
       }
       session.environment.env = env;
@@ -57,13 +60,13 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
     briefing: ({ run }) => briefing(sessions.named(run)),
     detach({ run, reason }) {
       const session = sessions.named(run);
-      stopRun(session, reason);
+      session.run.change((draft) => detach(draft, reason, session.live()));
       return statusView(session);
     },
-    abort({ run, by, text }) {
+    abort({ run, by }) {
       const session = sessions.named(run);
       if (unfinished(session.ledger.run) === 0) throw new InputError(`run ${session.record.id} has already finished`);
-      stopRun(session, `it was aborted by ${by}${text ? `: ${text}` : ""}`);
+      session.run.change((draft) => halt(draft, `it was aborted by ${by}`, session.live()));
       return statusView(session);
     },
     act({ run, key, act, by }) {

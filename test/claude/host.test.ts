@@ -1,6 +1,9 @@
+import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { json } from "node:stream/consumers";
+import { expect, onTestFinished, test } from "vitest";
 import { claudeRecipe } from "../../src/hosts/claude/launch.js";
 import { Store } from "../../src/store/store.js";
 import { turns } from "../support/model.js";
@@ -138,6 +141,26 @@ test("what the host cuts is not evidence, and a large result that it shows whole
   for (const text of [shell, tooLarge]) expect(text).toMatch(/not evidence: the host truncated it/);
   expect(refused).toMatch(/no accepted call/);
   expect(whole.includes("0123456789".repeat(45_000))).toBe(true);
+});
+
+test.for([
+  ["is slow", () => {}],
+  ["answers garbage", (response) => response.end("<html>")],
+  ["answers an error", (response) => response.writeHead(500).end("{}")],
+])("if the daemon %s, tools are refused and the turn may end", async ([, misbehave]) => {
+  const box = await scene({ script: turns(bash("touch ran")) });
+  const server = createServer(async (request, response) => {
+    const { hook_event_name } = (await json(request).catch(() => ({}))) ?? {};
+    if (hook_event_name === "PreToolUse" || hook_event_name === "Stop") misbehave(response);
+    else response.writeHead(hook_event_name ? 200 : 404).end("{}");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const access = { url: `http://127.0.0.1:${server.address().port}`, token: "dummy" };
+  const { files, args } = claudeRecipe(access, { builtIn: ["shell"], instructions: "x", patienceSeconds: 1 }, box.root);
+  for (const [path, text] of Object.entries(files)) writeFileSync(path, text);
+  expect((await box.spawn(CLAUDE, [...args, "--input-format", "text", "go"]).done).code).toBe(0);
+  expect([existsSync(box.path("ran")), box.model.requests.length]).toEqual([false, 2]);
 });
 
 test("with the daemon down its tools are refused and it may stop, and another conversation is unaffected", async () => {

@@ -18,6 +18,7 @@ test("init saves the flags as the procedure that they stand for, and never overw
     },
   });
   expect((await api(await box.json("start")).send("brief")).message).toContain("Migrate a.js: use the new API");
+  expect((await box.pawl("start")).out).toMatch(/Limits +each item: calls 2000, refusals 20, stops 5/);
   expect(await box.pawl("init", ...flags)).toMatchObject({ code: 2, err: expect.stringMatching(/already exists/) });
 });
 

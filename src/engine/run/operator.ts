@@ -1,6 +1,6 @@
 import type { Dispatch } from "../../protocol/events.js";
 import type { Draft } from "./draft.js";
-import { statusOf } from "./state.js";
+import { statusOf, unfinished } from "./state.js";
 
 /** What happens to a run as a whole. `live` is the keys of its active and waiting items. */
 
@@ -14,10 +14,16 @@ export function resume(draft: Draft, dispatch: Dispatch, live: readonly string[]
 
 /** Stops handing out work, and frees what is held. With `lost`, the agents vanished some time ago. */
 export function halt(draft: Draft, reason: string, live: readonly string[], lost = false): void {
-  if (statusOf(draft.run) === "running") draft.emit({ type: "run_halted", reason, ...(lost && { lost }) });
+  if (unfinished(draft.run) > 0 && !draft.run.halted) draft.emit({ type: "run_halted", reason, ...(lost && { lost }) });
   for (const key of live) {
     if (draft.item(key).holder) draft.tell(key, { type: "leave", how: lost ? "lost" : "interrupted" });
   }
+}
+
+/** The runner is done. If it leaves work that an agent could do, `reason` is why. */
+export function detach(draft: Draft, reason: string, live: readonly string[]): void {
+  if (statusOf(draft.run) !== "waiting") halt(draft, reason, live);
+  draft.emit({ type: "run_detached" });
 }
 
 /** Time passes for an agent that says nothing. */

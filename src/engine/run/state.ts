@@ -61,6 +61,10 @@ export function evolveRun(run: RunState, { event }: Entry): RunState {
       return { ...run, dispatch: event.dispatch, halted: null, budget: NOTHING_SPENT, marks: [], lastAt: event.at };
     case "run_halted":
       return { ...(event.lost ? run : spend(run, event.at)), halted: event.reason };
+    case "run_detached": {
+      const { runner } = run.dispatch;
+      return { ...run, dispatch: { ...run.dispatch, runner: runner && { ...runner, pid: null } } };
+    }
     case "item_moved": {
       const counts = { ...run.counts, [event.from]: run.counts[event.from] - 1, [event.to]: run.counts[event.to] + 1 };
       return {
@@ -115,7 +119,8 @@ export function unfinished({ counts }: RunState): number {
 export function statusOf(run: RunState): "running" | "waiting" | "incomplete" | "finished" {
   if (unfinished(run) === 0) return "finished";
   if (run.halted) return "incomplete";
-  return run.counts.pending + run.counts.active === 0 ? "waiting" : "running";
+  if (run.counts.pending + run.counts.active === 0) return "waiting";
+  return run.dispatch.runner?.pid === null ? "incomplete" : "running";
 }
 
 function spend(run: RunState, at: number, more: Partial<Spend> = {}): RunState {
