@@ -2,7 +2,7 @@ pawl: 1
 name: month-end-close
 description: Reconcile each bank account, have large adjustments approved, and post them once
 params: { approve_above: 1000 }
-items: { from: accounts.csv }
+items: { from: accounts.csv, key: account }
 servers:
   books: { command: node, args: [server.mjs] }
 

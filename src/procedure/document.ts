@@ -26,6 +26,12 @@ const FIXES: Record<string, string> = {
   MISSING_CHAR: "add what is missing, or put the value in quotes",
 };
 
+/** What text picks up from a web page or a chat, and YAML blames on something else. */
+const PASTED: Array<[RegExp, string]> = [
+  [/^```/m, "remove the ``` lines around the procedure"],
+  [/^ *\u00a0|:\u00a0/m, "replace the no-break spaces in the file by ordinary ones"],
+];
+
 /** A YAML file that can say where each of its values stands, and that collects diagnostics. */
 export class YamlFile {
   readonly diagnostics: Diagnostic[] = [];
@@ -43,7 +49,10 @@ export class YamlFile {
     // Later errors mostly follow from the first.
     const [error] = this.diagnostics.length > 0 ? [] : this.document.errors;
     if (error) {
-      const fix = FIXES[error.code] ?? `check the indentation; if the value holds ": ", "#" or brackets, ${QUOTE}`;
+      const fix =
+        PASTED.find(([sign]) => sign.test(text))?.[1] ??
+        FIXES[error.code] ??
+        `check the indentation; if the value holds ": ", "#" or brackets, ${QUOTE}`;
       this.reportAt(error.pos[0], "yaml", error.message, fix);
     }
     this.throwIfAny();

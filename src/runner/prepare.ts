@@ -55,7 +55,7 @@ export async function prepare(plan: Plan): Promise<Prepared> {
 
 function readText(path: string, shown: string): string {
   try {
-    return decodeText(readFileSync(path), shown).replaceAll("\r\n", "\n");
+    return decodeText(readFileSync(path), shown).replace(/\r\n?/g, "\n");
   } catch (error) {
     if (error instanceof InputError) throw error;
     const causes: Record<string, string> = { ENOENT: "does not exist", EISDIR: "is a folder, not a file" };

@@ -78,6 +78,8 @@ test.for([
   [inCheck("{ command: x, timeout: soon }"), "9:36", /not a timeout/],
   [inCheck("command: cat {{item.value}}"), "9:26", /could become a command.*PAWL_ITEM_VALUE/s],
   [inCheck("command: npm test", ""), "9:13", /automatic transition holds only/],
+  [inCheck("that: item.x == “a”"), "9:29", /straight quotes/],
+  [`\`\`\`yaml\n${file()}`, "1:1", /remove the ```/],
   ["", "1:1", /the procedure is empty/],
 ])("%# is reported at its place", ([text, place, cause]) => {
   const [first] = errorsOf(text).split(/\n(?=p\.yaml)/);

@@ -132,7 +132,9 @@ export class Context {
       return expression;
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
-      const fix = source.startsWith("{{") ? "this is an expression already: drop the {{ }}" : error.fix;
+      let { fix } = error;
+      if (source.startsWith("{{")) fix = "this is an expression already: drop the {{ }}";
+      if (/[“”‘’]/.test(source[error.offset] ?? "")) fix = "use straight quotes";
       this.file.report(path, "expression", error.message, fix, offset + error.offset);
       return BROKEN;
     }
