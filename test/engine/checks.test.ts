@@ -238,6 +238,18 @@ describe("enter", () => {
     expect([run.result().status, run.asked.length]).toEqual([status, runs]);
   });
 
+  test("an irreversible call whose agent leaves while it runs is recorded, and is not made again", async () => {
+    const call = async () => (await agent.leave()) && { result: "posted" };
+    const run = entering([{ call: "get" }], { tools: { get: { irreversible: true } } }, { call });
+    const agent = await run.working();
+    await agent.advance("go");
+    expect(await run.agent("b").brief()).toMatchObject({
+      item: "A",
+      message: expect.stringMatching(/Irreversibly done.*\n.*posted/),
+    });
+    expect(run.asked).toHaveLength(1);
+  });
+
   test("a call waits for its approval, and then Pawl makes it", async () => {
     const run = entering(
       [{ call: "get" }],

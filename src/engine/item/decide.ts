@@ -3,7 +3,7 @@ import type { CallId, ItemEvent, PersonAct, Stamped } from "../../protocol/event
 import type { Json } from "../../protocol/json.js";
 import { type AnswerSheet, Blocked, type Need } from "../jobs.js";
 import type { Setting } from "../setting.js";
-import { runEnterSteps } from "./enter.js";
+import { collectCalls, runEnterSteps } from "./enter.js";
 import type { Fault } from "./fault.js";
 import { end, pastLimit, proceed } from "./flow.js";
 import { type CallInput, gate } from "./gate.js";
@@ -19,6 +19,8 @@ export type ItemInput =
   | { type: "claim"; agent: string }
   /** Makes the item fit for its holder's next request: awake, within its budgets, with its `enter` steps done. */
   | { type: "ready" }
+  /** The answer to a call of an `enter` step is on the sheet. */
+  | { type: "collect" }
   | { type: "round"; agent: string; round: string }
   /** `wasted`: the model's message called tools, and none of the calls reached the gate. */
   | { type: "round_end"; agent: string; wasted: boolean }
@@ -98,6 +100,9 @@ function act(
       if (turn.item.wait?.kind === "pause") turn.emit({ type: "woken" });
       holdToBudgets(turn);
       runEnterSteps(turn);
+      break;
+    case "collect":
+      collectCalls(turn);
       break;
     case "round":
       turn.emit({ type: "round_began", agent: input.agent, round: input.round });

@@ -5,7 +5,7 @@ import { failAttempt, proceed } from "./flow.js";
 import { admit, alreadyDone, fullName } from "./gate.js";
 import { settle } from "./results.js";
 import { hashFiles, runCommand } from "./slow-checks.js";
-import { callKey, PAWL } from "./state.js";
+import { callKey, hasEnded, type OpenCall, PAWL } from "./state.js";
 import type { Turn } from "./turn.js";
 
 /** Carries out the `enter` steps that are due, through as many states as that leads to. */
@@ -15,13 +15,29 @@ export function runEnterSteps(turn: Turn): void {
     const { steps, position } = turn.item;
     const step = turn.state.enter[steps];
     if (!step) break;
-    const fault = runStep(turn, step, `enter ${position.visit}.${steps}`);
-    // An irreversible call with an unknown outcome is for a person to settle, not a failure.
-    const unknown = Object.values(turn.item.open).some((call) => call.agent === PAWL && call.irreversible);
-    if (fault && !unknown) failAttempt(turn, `a step on entering "${position.state}" failed: ${fault.cause}`);
-    proceed(turn);
+    conclude(turn, runStep(turn, step, `enter ${position.visit}.${steps}`));
   }
   turn.entering = false;
+}
+
+/** Records what Pawl's own calls gave. The item may have been let go while they ran, and they did run. */
+export function collectCalls(turn: Turn): void {
+  turn.entering = true;
+  for (const call of Object.values(turn.item.open)) {
+    if (call.agent !== PAWL || !turn.hasAnswer(jobId(call))) continue;
+    const fault = makeCall(turn, call);
+    conclude(turn, call.visit === turn.item.position.visit ? fault : undefined);
+  }
+  turn.entering = false;
+}
+
+function conclude(turn: Turn, fault: Pick<Fault, "cause"> | undefined): void {
+  const { open, position, status } = turn.item;
+  // An irreversible call with an unknown outcome is for a person to settle, not a failure.
+  const unknown = Object.values(open).some((call) => call.agent === PAWL && call.irreversible);
+  if (fault && !unknown && !hasEnded(status))
+    failAttempt(turn, `a step on entering "${position.state}" failed: ${fault.cause}`);
+  proceed(turn);
 }
 
 function runStep(turn: Turn, step: EnterStep, id: string): Pick<Fault, "cause"> | undefined {
@@ -41,28 +57,40 @@ function runStep(turn: Turn, step: EnterStep, id: string): Pick<Fault, "cause"> 
 /** An accepted result completes the step. */
 function runCall(turn: Turn, step: EnterStep & { kind: "call" }, id: string): Pick<Fault, "cause"> | undefined {
   const key = callKey({ agent: PAWL, id });
-  if (!turn.item.open[key]) {
-    const args: JsonObject = {};
-    for (const [name, expression] of step.args) {
-      const result = expression.evaluate(turn.facts());
-      if (!result.ok) return faultOf(result, expression.source);
-      args[name] = result.value;
-    }
-    const call = { agent: PAWL, id, tool: fullName(turn.setting, step.tool), args, fronted: true };
-    if (turn.item.position.calls[call.tool]?.[0]?.irreversible && alreadyDone(turn, call)) {
-      turn.emit({ type: "step_done" });
-      return undefined;
-    }
-    const outcome = admit(turn, call);
-    if (typeof outcome === "object") return outcome;
+  const open = turn.item.open[key];
+  if (open && !open.irreversible) return makeCall(turn, open);
+  if (open) {
+    // Another request is making it, or was until it failed. Either way it must not be sent again.
+    turn.ask(`settle ${key}`, { kind: "settle", calls: [key] });
+    turn.emit({ type: "call_overdue", agent: PAWL, id });
+    return undefined;
   }
-  const call = turn.item.open[key];
-  if (!call) return undefined;
-  const answer = turn.ask(`${id} ${call.seq}`, { kind: "call", tool: call.tool, args: call.args });
+  const args: JsonObject = {};
+  for (const [name, expression] of step.args) {
+    const result = expression.evaluate(turn.facts());
+    if (!result.ok) return faultOf(result, expression.source);
+    args[name] = result.value;
+  }
+  const call = { agent: PAWL, id, tool: fullName(turn.setting, step.tool), args, fronted: true };
+  if (turn.item.position.calls[call.tool]?.[0]?.irreversible && alreadyDone(turn, call)) {
+    turn.emit({ type: "step_done" });
+    return undefined;
+  }
+  const outcome = admit(turn, call);
+  const admitted = turn.item.open[key];
+  return typeof outcome === "object" ? outcome : admitted && makeCall(turn, admitted);
+}
+
+function makeCall(turn: Turn, call: OpenCall): Pick<Fault, "cause"> | undefined {
+  const answer = turn.ask(jobId(call), { kind: "call", tool: call.tool, args: call.args });
   const objection = settle(
     turn,
     call,
     "problem" in answer ? { result: null, outcome: "unknown", error: answer.problem } : answer.value,
   );
   return objection && { cause: `${call.tool}: ${objection.reason}` };
+}
+
+function jobId({ id, seq }: OpenCall): string {
+  return `${id} ${seq}`;
 }

@@ -46,6 +46,11 @@ export class Turn {
     return { item: data, params: this.setting.params, now: this.now, calls: position.calls, ran, data: position.data };
   }
 
+  /** Whether this request has had the answer to a job. */
+  hasAnswer(id: string): boolean {
+    return this.sheet[JSON.stringify([this.item.key, id])] !== undefined;
+  }
+
   /**
    * The answer to a job, or Blocked if this request hasn't had one yet. `onArrival` runs once for each answer, to
    * log it. A `fragile` answer is asked for again if the item has changed since.

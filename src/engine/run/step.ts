@@ -16,6 +16,8 @@ export interface Progress {
   admitted?: string;
   /** What has become of the item that it held. */
   fate?: string;
+  /** The item whose `enter` call has just been answered. */
+  called?: string;
   sheet: AnswerSheet;
 }
 
@@ -30,6 +32,8 @@ export function step(setting: Setting, ledger: Ledger, request: AgentRequest, no
   const progress: Progress = earlier ? { ...earlier } : { seen: arrive(draft, request), sheet: {} };
   let outcome: { reply: Reply } | { need: Need };
   try {
+    if (progress.called !== undefined) draft.tell(progress.called, { type: "collect" });
+    progress.called = undefined;
     progress.ruling ??= judge(draft, request, progress);
     outcome = { reply: conclude(draft, request, progress, progress.ruling) };
   } catch (signal) {
@@ -39,9 +43,10 @@ export function step(setting: Setting, ledger: Ledger, request: AgentRequest, no
   return { changes: draft, progress: { ...progress, sheet: draft.sheet }, ...outcome };
 }
 
-export function answered(progress: Progress, { id, stamp }: Need, answer: Answer): Progress {
+export function answered(progress: Progress, { id, stamp, item, job }: Need, answer: Answer): Progress {
   const tries = (progress.sheet[id]?.tries ?? 0) + 1;
-  return { ...progress, sheet: { ...progress.sheet, [id]: { stamp, answer, tries } } };
+  const called = job.kind === "call" ? item : progress.called;
+  return { ...progress, called, sheet: { ...progress.sheet, [id]: { stamp, answer, tries } } };
 }
 
 /** Notes a new subagent and a new round, before anything can change. */
