@@ -11,6 +11,8 @@ export interface ActFlags extends Printing {
   ran?: boolean;
   notRun?: boolean;
   result?: string;
+  from?: string;
+  keepFiles?: boolean;
 }
 
 export async function act(
@@ -37,11 +39,17 @@ export async function act(
   return 0;
 }
 
-function actOf(act: PersonAct["act"], text: string | undefined, { ran, notRun, result }: ActFlags): PersonAct {
+function actOf(
+  act: PersonAct["act"],
+  text: string | undefined,
+  { ran, notRun, result, from, keepFiles }: ActFlags,
+): PersonAct {
   if (act === "answer") {
     if (text === undefined) throw new InputError("the answer is empty");
     return { act, text };
   }
+  if (keepFiles && from === undefined) throw new InputError("--keep-files goes with --from");
+  if (act === "retry") return { act, text, from, keepFiles };
   if (act !== "resolve") return { act, text };
   if (Boolean(ran) === Boolean(notRun))
     throw new InputError("find out whether the call took effect, then pass --ran or --not-run");

@@ -1,8 +1,8 @@
 import { userInfo } from "node:os";
 import { InvalidArgumentError } from "commander";
-import { pawlHome } from "../client/home.js";
 import { Operator } from "../client/operator.js";
 import { InputError } from "../protocol/errors.js";
+import { pawlHome } from "../protocol/home.js";
 import type { Result } from "../protocol/operator.js";
 
 export interface Printing {
@@ -42,10 +42,12 @@ export async function allResults(operator: Operator, run: string): Promise<Resul
   return pages.flat();
 }
 
-export function wholeNumber(least: number): (text: string) => number {
+export function wholeNumber(least: number, most = Infinity): (text: string) => number {
   return (text) => {
-    if (!/^\d{1,15}$/.test(text) || Number(text) < least)
-      throw new InvalidArgumentError(`Give a whole number, ${least} or more.`);
+    if (!/^\d{1,15}$/.test(text) || Number(text) < least || Number(text) > most)
+      throw new InvalidArgumentError(
+        `Give a whole number, ${most === Infinity ? `${least} or more` : `from ${least} to ${most}`}.`,
+      );
     return Number(text);
   };
 }

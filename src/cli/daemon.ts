@@ -1,5 +1,5 @@
 import { ensureDaemon, findDaemon, stopDaemon } from "../client/daemon.js";
-import { pawlHome } from "../client/home.js";
+import { pawlHome } from "../protocol/home.js";
 import { connectAsPerson, type Printing, print } from "./common.js";
 
 export async function daemon(action: "start" | "stop" | "status", flags: Printing): Promise<number> {

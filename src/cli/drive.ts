@@ -47,11 +47,13 @@ export async function drive(
     access,
     briefing,
     driver,
+    jobs: dispatch.runner?.launch.jobs ?? 1,
+    say: (text) => progress.say(text),
     env: process.env,
     signal: stop.signal,
     onPulse(pulse) {
       progress.update(pulse);
-      if (pulse.counts.waiting > 0 || questions?.open) questions?.look().catch(() => {});
+      if (pulse.asking > 0 || questions?.open) questions?.look().catch(() => {});
     },
     expectsAnswer: async () => (await questions?.look()) ?? false,
   });
@@ -66,10 +68,11 @@ export async function drive(
 
 /** Writes `--out`, and prints the table of outcomes and the summary. Returns the exit code. */
 export async function conclude(operator: Operator, run: string, flags: DriveFlags): Promise<number> {
-  const [status, results, standings] = await Promise.all([
+  const [status, results, standings, plans] = await Promise.all([
     operator.call("status", { run }),
     allResults(operator, run),
     operator.call("standings", { run, limit: STANDINGS_SHOWN_MAX }),
+    operator.call("trees", { run }),
   ]);
   if (flags.out) await writeResults(flags.out, results);
   const started = results.filter((result) => result.status !== "pending");
@@ -83,21 +86,37 @@ export async function conclude(operator: Operator, run: string, flags: DriveFlag
   const table = started.length > 0 ? `\n${resultsTable(ranked.slice(0, ROWS_SHOWN_MAX))}${more}\n` : "";
   print(
     flags,
-    { ...status, items: standings },
-    `${table}\n${summary(status, standings)}${flags.out ? `\nResults are in ${flags.out}.` : ""}`,
+    { ...status, items: standings, plans },
+    `${table}\n${summary(status, standings, plans)}${flags.out ? `\nResults are in ${flags.out}.` : ""}`,
   );
   return exitCodeOf(status);
 }
 
-function preamble(run: string, briefing: Briefing, driver: Driver, { fresh, upTo, runner }: Dispatch): string {
+function preamble(
+  run: string,
+  briefing: Briefing,
+  driver: Driver,
+  { fresh, upTo, runner, contextTokens }: Dispatch,
+): string {
   const granted = briefing.builtIn.filter((tool) => driver.offers.includes(tool));
   const lacking = briefing.builtIn.filter((tool) => !granted.includes(tool));
   const contexts =
     fresh === 0 ? "one context for all items" : `a fresh context for every ${fresh === 1 ? "item" : `${fresh} items`}`;
+  const jobs = runner?.launch.jobs ?? 1;
+  const pace = [
+    runner?.launch.agent,
+    jobs > 1 && `${jobs} at once`,
+    briefing.apart ? "a fresh context for every attempt" : contexts,
+    contextTokens && `renewed past ${contextTokens} tokens`,
+  ];
+  const crowded =
+    jobs > 1 && briefing.sharesFiles
+      ? " (shared: agents can overwrite each other's edits, unless the procedure has `workspace: isolated`)"
+      : "";
   return [
     `Run        ${run}${upTo === null ? "" : `, the first ${upTo} items`}`,
-    `Agent      ${runner?.launch.agent}, ${contexts}${driver.priced ? "" : " (pass --price to see cost)"}`,
-    `Workspace  ${briefing.workspace}`,
+    `Agent      ${pace.filter(Boolean).join(", ")}${driver.priced ? "" : " (pass --price to see cost)"}`,
+    `Workspace  ${briefing.workspace}${crowded}`,
     `Tools      ${[...granted, ...briefing.fronted].join(", ") || "only Pawl's own"}${lacking.length > 0 ? ` (this agent has no ${lacking.join(" or ")})` : ""}`,
     `Limits     ${briefing.limits.join("\n           ")}`,
   ].join("\n");

@@ -8,6 +8,8 @@ export interface LaunchFlags {
   price?: Launch["price"];
   fresh?: number;
   limit?: number;
+  jobs?: number;
+  contextTokens?: number;
 }
 
 /** The agent that the flags name. What they leave out is as it was `before`, unless the agent has changed. */
@@ -19,6 +21,7 @@ export function launchOf(flags: LaunchFlags, hostArgs: string[], before?: Launch
     agent,
     bin: bin ?? kept?.bin,
     args: hostArgs.length > 0 ? hostArgs : (kept?.args ?? []),
+    jobs: flags.jobs ?? before?.jobs ?? 1,
     baseUrl: flags.baseUrl ?? kept?.baseUrl,
     price: flags.price ?? kept?.price,
   };

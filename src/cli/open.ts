@@ -1,11 +1,14 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { languageModel } from "../models/providers.js";
+import { delegationOf, family, needsGit } from "../procedure/family.js";
+import type { Procedure } from "../procedure/model.js";
 import { quickProcedure } from "../procedure/quick.js";
 import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
 import type { ModelChoice } from "../protocol/operator.js";
 import { type Plan, type Prepared, prepare } from "../runner/prepare.js";
+import { git } from "../workspace/git.js";
 
 /** What `run` and `start` share: from a command line to all that a run pins. */
 
@@ -35,8 +38,7 @@ export async function prepareRun(file: string | undefined, flags: OpenFlags, lau
   const sameServer = !launch?.agent.includes("/") || launch.agent.split("/")[0] === model?.split("/")[0];
   const judge: ModelChoice | undefined =
     model === undefined ? undefined : { model, baseUrl: sameServer ? flags.baseUrl : undefined };
-  for (const check of procedure.checks) {
-    if (check.kind !== "judge") continue;
+  for (const check of judgings(procedure)) {
     const choice = check.model === undefined || check.model === model ? judge : { model: check.model };
     if (!choice)
       throw new InputError(
@@ -44,7 +46,22 @@ export async function prepareRun(file: string | undefined, flags: OpenFlags, lau
       );
     await languageModel(choice, process.env);
   }
+  if (needsGit(procedure)) {
+    await git(["--version"], { cwd: definition.workspace, env: process.env }).catch(() => {
+      throw new InputError("the procedure uses worktrees or rollback, which need git, and git is not on the PATH");
+    });
+  }
   return { procedure, items, definition: { ...definition, judge, notify: flags.notify } };
+}
+
+/** The checks and the picks that need a model. */
+function judgings(root: Procedure): Array<{ model?: string }> {
+  return family(root).flatMap(({ checks, states }) => {
+    const picks = [...states.values()]
+      .map(delegationOf)
+      .flatMap((step) => (step?.kind === "best_of" && step.pick.by === "judge" ? step.pick : []));
+    return [...checks.filter((check) => check.kind === "judge"), ...picks];
+  });
 }
 
 function procedureOf(file: string | undefined, { items, do: task, until }: OpenFlags): Plan["procedure"] {

@@ -2,6 +2,8 @@ import { Argument, Command } from "commander";
 import { VERSION } from "../protocol/version.js";
 import { price, repeated, wholeNumber } from "./common.js";
 
+const JOBS_MAX = 200;
+
 /** The command line. Each command's code is loaded only when it runs, which keeps `status` quick. */
 export function program(hostArgs: string[], exitWith: (code: number) => void): Command {
   const pawl = new Command("pawl")
@@ -65,7 +67,9 @@ export function program(hostArgs: string[], exitWith: (code: number) => void): C
     .option("--not-run", "it did not, and may be made again")
     .option("--result <json>", "what it would have returned");
   act("skip <key> [reason...]", "end it as skipped");
-  act("retry <key> [advice...]", "give it a fresh attempt");
+  act("retry <key> [advice...]", "give it a fresh attempt")
+    .option("--from <state>", "go back to this state, with the files and evidence as they were there")
+    .option("--keep-files", "with --from: leave the files as they are");
   act("abort [key] [reason...]", "end it as failed; with no key, stop the run");
 
   pawl.commandsGroup("For an agent that you drive yourself:");
@@ -101,6 +105,8 @@ function driving(command: Command): Command {
     .option("--agent-bin <path>", "the host's program")
     .option("--price <in,out>", "for PROVIDER/MODEL: dollars for a million tokens", price)
     .option("--fresh <n>", "items for each context; 1 by default, 0 for one context", wholeNumber(0))
+    .option("--jobs <n>", "how many agents work at once; 1 by default", wholeNumber(1, JOBS_MAX))
+    .option("--context-tokens <n>", "go on in a fresh context past this size; 0 for never", wholeNumber(0))
     .option("--limit <n>", "try only the first n items", wholeNumber(1))
     .option("--out <file>", "write the results as .csv, .tsv, .json or .jsonl");
 }

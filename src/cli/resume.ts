@@ -13,21 +13,36 @@ export async function resume(
 ): Promise<number> {
   if (flags.out) checkOutput(flags.out);
   const operator = connectAsPerson();
-  const { run, runner, fresh, metered } = await operator.call("dispatch", { run: name });
+  const { run, runner, fresh, contextTokens, metered } = await operator.call("dispatch", { run: name });
   if ((await operator.call("status", { run })).status === "finished") return conclude(operator, run, flags);
   const { env } = process;
   const upTo = flags.limit ?? null;
   if (!runner && flags.agent === undefined) {
-    if (flags.agentBin ?? flags.baseUrl ?? flags.price ?? flags.out ?? hostArgs[0])
+    if (flags.agentBin ?? flags.jobs ?? flags.baseUrl ?? flags.price ?? flags.out ?? hostArgs[0])
       throw new InputError(`run ${run} has its own agent. Pass --agent to have Pawl drive it.`);
     return announce(
       operator,
-      await operator.call("resume", { run, env, dispatch: { fresh: flags.fresh ?? fresh, upTo, runner: null } }),
+      await operator.call("resume", {
+        run,
+        env,
+        dispatch: {
+          fresh: flags.fresh ?? fresh,
+          upTo,
+          contextTokens: flags.contextTokens ?? contextTokens,
+          runner: null,
+        },
+      }),
       flags,
     );
   }
   const launch = launchOf(flags, hostArgs, runner?.launch);
   const driver = await driverFor(launch, metered, operator.home, env);
-  const dispatch = { fresh: flags.fresh ?? (runner ? fresh : 1), upTo, runner: { pid: process.pid, launch } };
+  const dispatch = {
+    fresh: flags.fresh ?? (runner ? fresh : 1),
+    upTo,
+    contextTokens:
+      flags.contextTokens ?? (launch.agent === runner?.launch.agent ? contextTokens : driver.contextTokens),
+    runner: { pid: process.pid, launch },
+  };
   return drive(operator, await operator.call("resume", { run, dispatch, env }), driver, dispatch, flags);
 }

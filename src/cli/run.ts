@@ -1,4 +1,4 @@
-import { metered } from "../procedure/model.js";
+import { metered } from "../procedure/family.js";
 import { checkOutput } from "../report/results.js";
 import { driverFor } from "../runner/drivers.js";
 import { connect } from "./common.js";
@@ -20,7 +20,12 @@ export async function run(
   const driver = await driverFor(launch, metered(procedure), operator.home, process.env);
   if (flags.do !== undefined && flags.until === undefined)
     console.error("With no --until, nothing checks the work: an item is done when the agent stops.");
-  const dispatch = { fresh: flags.fresh ?? 1, upTo: flags.limit ?? null, runner: { pid: process.pid, launch } };
+  const dispatch = {
+    fresh: flags.fresh ?? 1,
+    upTo: flags.limit ?? null,
+    contextTokens: flags.contextTokens ?? driver.contextTokens,
+    runner: { pid: process.pid, launch },
+  };
   const access = await operator.call("open", { definition, items, dispatch, env: process.env, strict: true });
   return drive(operator, access, driver, dispatch, flags);
 }

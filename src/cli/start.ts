@@ -1,5 +1,5 @@
 import type { Operator } from "../client/operator.js";
-import { metered } from "../procedure/model.js";
+import { metered } from "../procedure/family.js";
 import { InputError } from "../protocol/errors.js";
 import type { RunAccess } from "../protocol/operator.js";
 import { connect, type Printing, print } from "./common.js";

@@ -7,6 +7,7 @@ export async function status(run: string | undefined, flags: Printing): Promise<
   const operator = connect();
   const current = await operator.call("status", { run });
   const items = await operator.call("standings", { run: current.run, limit: STANDINGS_SHOWN_MAX });
-  print(flags, { ...current, items }, summary(current, items));
+  const plans = await operator.call("trees", { run: current.run });
+  print(flags, { ...current, items, plans }, summary(current, items, plans));
   return exitCodeOf(current);
 }

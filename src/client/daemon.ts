@@ -3,9 +3,9 @@ import { closeSync, openSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { InputError } from "../protocol/errors.js";
+import { homeFiles } from "../protocol/home.js";
 import type { DaemonAddress } from "../protocol/operator.js";
 import { isAlive } from "../protocol/process.js";
-import { homeFiles } from "./home.js";
 import { post } from "./post.js";
 
 const PING_MS = 30_000;

@@ -1,12 +1,22 @@
 import type { CallReport } from "../protocol/agent.js";
-import type { CommandOutcome } from "../protocol/events.js";
+import type { Change, CommandOutcome } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/json.js";
 
 /** Work that the engine can't do itself. It asks, and decides again once the answer is in. */
 export type Job =
-  | { kind: "command"; run: string | string[]; env: Record<string, string>; seconds: number }
-  | { kind: "hash"; globs: string[] }
+  | { kind: "command"; cwd: string; run: string | string[]; env: Record<string, string>; seconds: number }
+  | { kind: "hash"; cwd: string; globs: string[] }
   | { kind: "judge"; model?: string; prompt: string; seconds: number }
+  /** Have a model choose one of `count` candidates. */
+  | { kind: "choose"; model?: string; prompt: string; count: number; seconds: number }
+  /** A `folder` is a worktree's id, or null for the run's own workspace. One that is `optional` may be given up. */
+  | { kind: "snapshot"; folder: string | null; optional?: boolean }
+  | { kind: "restore"; folder: string | null; tree: string }
+  /** Make a worktree with the files of `from` as they are, or with those of `seed`. */
+  | { kind: "open"; id: string; from: string | null; seed?: Omit<Change, "id">; share: string[] }
+  /** Apply a change whole or not at all. Asking again for one that was applied does nothing. */
+  | { kind: "merge"; into: string | null; change: Change }
+  | { kind: "diff"; change: Change }
   | { kind: "call"; tool: string; args: JsonObject }
   /** Find the real files behind paths, through symbolic links. */
   | { kind: "resolve"; paths: string[]; cwd: string }
@@ -17,6 +27,14 @@ export interface Answers {
   command: CommandOutcome;
   hash: Record<string, string>;
   judge: { met: boolean; reason: string };
+  choose: { index: number; reason: string };
+  snapshot: string;
+  restore: null;
+  /** The snapshot that its change is measured from. */
+  open: string;
+  /** The paths in conflict. */
+  merge: string[];
+  diff: string;
   call: CallReport;
   /** For each path, every file that it might mean. */
   resolve: string[][];

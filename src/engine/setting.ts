@@ -9,6 +9,8 @@ export interface Setting {
   workspace: string;
   /** Pawl's state folder. */
   home: string;
+  /** The folder that holds this run's worktrees. */
+  worktrees: string;
   /** The procedure's own files. */
   sources: readonly string[];
   /** The full names of the servers' tools. */

@@ -1,21 +1,16 @@
 import type { Usage } from "../protocol/agent.js";
-import { isObject, parseJson } from "../protocol/json.js";
+import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
 import type { Env, ModelChoice } from "../protocol/operator.js";
 import { languageModel } from "./providers.js";
 
-export interface Verdict {
-  met: boolean;
-  reason: string;
-}
-
-/** Puts a prompt to a model in a fresh context. Throws if there is no clear verdict. */
+/** Puts a prompt to a model in a fresh context. Returns its reply. */
 export async function askJudge(
   choice: ModelChoice,
   prompt: string,
   env: Env,
   abortSignal: AbortSignal,
   used: (usage: Usage) => void,
-): Promise<Verdict> {
+): Promise<string> {
   const { streamText } = await import("ai");
   let failure: unknown;
   const onError = ({ error }: { error: unknown }): void => {
@@ -26,17 +21,32 @@ export async function askJudge(
   abortSignal.throwIfAborted();
   if (failure) throw failure;
   used({ tokens: (await stream.usage).totalTokens ?? 0, usd: 0 });
-  return parseVerdict(await stream.text);
+  return stream.text;
+}
+
+/** Throws unless the reply is a clear verdict. */
+export function parseVerdict(reply: string): { met: boolean; reason: string } {
+  const { pass, reason } = parseReply(reply, (verdict) => typeof verdict.pass === "boolean");
+  return { met: pass === true, reason };
+}
+
+/** Throws unless the reply names one of `count` candidates. */
+export function parseChoice(reply: string, count: number): { index: number; reason: string } {
+  const { winner, reason } = parseReply(
+    reply,
+    ({ winner }) => Number.isInteger(winner) && Number(winner) >= 1 && Number(winner) <= count,
+  );
+  return { index: Number(winner) - 1, reason };
 }
 
 /** The reply must hold one JSON object. A model's visible thinking, or a fence around it, is let through. */
-export function parseVerdict(reply: string): Verdict {
+function parseReply(reply: string, fits: (verdict: JsonObject) => boolean): JsonObject & { reason: string } {
   const text = reply.replace(/<think>.*?<\/think>/s, "");
   const verdict = parseJson(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1));
-  if (!isObject(verdict) || typeof verdict.pass !== "boolean") {
+  if (!isObject(verdict) || !fits(verdict)) {
     throw new Error(
       `its reply could not be parsed as a verdict (${reply.length} characters, beginning ${JSON.stringify(reply.slice(0, 80))})`,
     );
   }
-  return { met: verdict.pass, reason: typeof verdict.reason === "string" ? verdict.reason : "it gave no reason" };
+  return { ...verdict, reason: typeof verdict.reason === "string" ? verdict.reason : "it gave no reason" };
 }

@@ -13,6 +13,7 @@ export interface Procedure {
   instructions: string;
   /** Without `from`, the items come from the command line. */
   items?: Partial<ItemsSpec>;
+  /** Its own defaults, under those that it inherits. */
   params: JsonObject;
   servers: Record<string, ServerSpec>;
   contracts: Contract[];
@@ -21,6 +22,12 @@ export interface Procedure {
   output: ReadonlyMap<string, Expression>;
   limits: { item: Limits; run: Limits };
   retries: number;
+  /** Each attempt works in a worktree of its own. */
+  isolated: boolean;
+  /** The ignored files that are linked into a worktree. */
+  share: string[];
+  /** Every procedure of the run, by its path from the first one's folder. The first is "". */
+  library: ReadonlyMap<string, Procedure>;
   /** Every check in the file. */
   checks: Check[];
   /** The item columns that expressions read. */
@@ -83,24 +90,48 @@ export type Check = { id: string; if?: Expression; message?: Template } & (
 export type EnterStep =
   | { kind: "snapshot"; check: Check & { kind: "unchanged" } }
   | { kind: "command"; command: Command }
-  | { kind: "call"; tool: string; args: ReadonlyMap<string, Expression> };
+  | { kind: "call"; tool: string; args: ReadonlyMap<string, Expression> }
+  | { kind: "fresh" }
+  /** One that isn't `required` serves only `pawl retry --from`, and the item goes on without it. */
+  | { kind: "checkpoint"; required: boolean }
+  | { kind: "rollback"; state: string }
+  | Delegation;
 
-export const LIMIT_NAMES = ["calls", "refusals", "stops", "repeats", "visits", "minutes", "tokens", "usd"] as const;
+/** Work for child items. It is always a state's last step. */
+export type Delegation = { procedure: string; with: ReadonlyMap<string, Expression> } & (
+  | { kind: "each"; of: Expression; key?: string; needs?: string }
+  | { kind: "best_of"; n: Expression; pick: Picking }
+);
+
+export type Picking =
+  | { by: "first" }
+  | { by: "vote" | "highest"; measure: Expression }
+  | { by: "judge"; criteria: Template; model?: string; seconds: number };
+
+export const LIMIT_NAMES = [
+  "calls",
+  "refusals",
+  "stops",
+  "repeats",
+  "visits",
+  "depth",
+  "minutes",
+  "tokens",
+  "usd",
+] as const;
 export type LimitName = (typeof LIMIT_NAMES)[number];
 /** `onward` is the file's `then`. An object with a `then` key would be taken for a promise. */
 export type Limits = Partial<Record<LimitName, number>> & { onward?: string };
 
 export const DEFAULT_LIMITS: Limits = { calls: 2000, refusals: 20, stops: 5, repeats: 5, visits: 100 };
 
+/** Kept apart, so that a child that sets none has the run's own. */
+export const DEFAULT_DEPTH = 5;
+
 export function stateOf(procedure: Procedure, name: string): State {
   const state = procedure.states.get(name);
   if (!state) throw new Error(`procedure ${procedure.name} has no state "${name}"`);
   return state;
-}
-
-/** Whether some state lets an agent call `tool`. */
-export function everAllowed(procedure: Procedure, tool: string): boolean {
-  return [...procedure.states.values()].some((state) => state.allow.some((entry) => entry.tool.matches(tool)));
 }
 
 export function contractsFor(procedure: Procedure, tool: string): Contract[] {
@@ -115,9 +146,4 @@ export function usesLimit(procedure: Procedure, name: LimitName): boolean {
     ...[...procedure.states.values()].map((state) => state.limits),
   ];
   return scopes.some((limits) => limits[name] !== undefined);
-}
-
-/** The limits that need an agent's usage reports. */
-export function metered(procedure: Procedure): Array<"tokens" | "usd"> {
-  return (["tokens", "usd"] as const).filter((limit) => usesLimit(procedure, limit));
 }

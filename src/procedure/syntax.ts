@@ -56,6 +56,7 @@ const limits = object({
   stops: count.describe("Refused stops in a row with no progress."),
   repeats: count.min(1).describe("The same call, or cycle of calls, with the same result."),
   visits: count.min(1).describe("Entries to one state."),
+  depth: count.describe("How deeply child items may nest."),
   // biome-ignore lint/suspicious/noThenProperty: the key is part of the procedure language
   then: text.describe('Where to go past a limit: a state, or "ask". Without it the attempt fails.'),
 }).partial();
@@ -82,13 +83,36 @@ const enterStep = object({
   timeout,
   call: text.describe("A tool of one of the servers."),
   args: z.record(z.string(), expression),
+  rollback: text.describe("Put the files back as they were at this state's last entry, and void the evidence since."),
 }).partial();
+const step = z.union([z.literal("fresh").describe("Go on in a new context."), enterStep]);
+
+const child = {
+  procedure: text.describe("The file that the children run."),
+  with: z.record(z.string(), expression).describe("More fields for each child's item.").optional(),
+};
+const each = object({
+  of: expression.describe("A list. There is a child for each element."),
+  key: text.describe("The field that names an element.").optional(),
+  needs: text.describe("The field that lists the keys which an element depends on.").optional(),
+  ...child,
+});
+const bestOf = object({
+  n: expression.describe("How many attempts."),
+  pick: z.union([
+    z.literal("first"),
+    object({ vote: expression, highest: expression, judge: template, model: text }).partial(),
+  ]),
+  ...child,
+});
 
 const state = object({
   do: template.describe("What the agent is told to do here."),
   allow,
   next: z.array(transition).describe("Transitions, tried in order."),
-  enter: z.array(enterStep).describe("What Pawl does itself on entry."),
+  enter: z.union([z.literal("fresh"), z.array(step)]).describe("What Pawl does itself on entry."),
+  each: each.describe("Hand the work to a child item for each element of a list."),
+  best_of: bestOf.describe("Make several isolated attempts, and keep one."),
   limits,
   may_stop: z
     .literal([true, false, "done"])
@@ -138,6 +162,11 @@ export const procedureSyntax = object({
     .partial()
     .optional(),
   retries: count.describe("Fresh attempts after a failed one. By default, 1.").optional(),
+  workspace: z
+    .enum(["shared", "isolated"])
+    .describe("With isolated, each attempt has a worktree, merged when done.")
+    .optional(),
+  share: z.array(text).describe("Globs for the ignored files that are linked into a worktree.").optional(),
   states: z.record(z.string(), state).describe("The machine. The first state is the start."),
   output: z.record(z.string(), expression).describe("The columns of an item's result.").optional(),
 });

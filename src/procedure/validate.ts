@@ -3,14 +3,6 @@ import { suggest } from "../protocol/suggest.js";
 import type { Path, YamlFile } from "./document.js";
 import { type ProcedureSyntax, procedureSyntax } from "./syntax.js";
 
-/** Parts of the language that this version doesn't have, by where they would stand. */
-const PLANNED = [
-  /^workspace$/,
-  /^states\.[^.]+\.(each|best_of)$/,
-  /\.limits\.depth$|^limits\.\w+\.depth$/,
-  /\.enter\.\d+\.rollback$/,
-];
-
 const KINDS: Record<string, string> = {
   string: "text",
   number: "a number",
@@ -36,13 +28,12 @@ function report(file: YamlFile, issue: z.core.$ZodIssue, parent: Path): void {
     if (issue.input === undefined) file.report(path, "missing-key", `${name} is missing`, `add it, as ${expected}`);
     else file.report(path, "wrong-value", `${name} is ${kindOf(issue.input)}`, `write ${expected}`);
   };
-  if (issue.input === "fresh" && path.at(-2) === "enter") {
-    file.report(path, "unsupported-key", '"fresh" is not supported by this version of Pawl', "remove it");
-  } else if (issue.code === "unrecognized_keys") {
+  if (issue.code === "unrecognized_keys") {
     for (const key of issue.keys) reportKey(file, [...path, key], issue.message.split(" "));
   } else if (issue.code === "invalid_union") {
     // The branch whose type fits has the useful error.
-    const mistyped = (inner: z.core.$ZodIssue): boolean => inner.code === "invalid_type" && inner.path.length === 0;
+    const mistyped = (inner: z.core.$ZodIssue): boolean =>
+      (inner.code === "invalid_type" || inner.code === "invalid_value") && inner.path.length === 0;
     const fitting = issue.errors.find((branch) => !branch.some(mistyped));
     if (fitting) for (const inner of fitting) report(file, inner, path);
     else wrong(issue.errors.flat().map(expectedBy).join(" or "));
@@ -53,10 +44,6 @@ function report(file: YamlFile, issue: z.core.$ZodIssue, parent: Path): void {
 
 function reportKey(file: YamlFile, path: Path, known: string[]): void {
   const key = String(path.at(-1));
-  if (PLANNED.some((place) => place.test(path.join(".")))) {
-    file.report(path, "unsupported-key", `"${key}" is not supported by this version of Pawl`, "remove it", "key");
-    return;
-  }
   // Inside { }, a comma ends an unquoted value, and the rest of the sentence becomes a key.
   const fix = /\s/.test(key) ? "if this is part of the value before it, put that value in quotes" : suggest(key, known);
   file.report(path, "unknown-key", `unknown key "${key}"`, fix, "key");

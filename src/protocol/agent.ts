@@ -21,7 +21,8 @@ export type RouteBody =
   | { route: "stop"; text?: string }
   | { route: "leave"; interrupted?: boolean }
   | { route: "end_round" }
-  | ({ route: "usage" } & Usage);
+  /** `context`: the size of the last request. `waited`: seconds that the provider has asked the agent to wait. */
+  | ({ route: "usage"; context?: number; waited?: number } & Usage);
 
 export type Route = RouteBody["route"];
 
@@ -44,9 +45,11 @@ export interface Reply {
   message: string;
   item: string | null;
   state: string | null;
+  /** The folder to work in, when the item has one of its own. */
+  workspace?: string;
   /** The result failed its checks: show the model `message` in its place. */
   withhold?: true;
-  /** This context has no work and keeps calling tools: end it. */
+  /** End this context: it has grown too large, or it has no work and keeps calling tools. */
   halt?: true;
 }
 

@@ -27,9 +27,65 @@ export type Wait =
   | { kind: "unknown"; text: string; call: CallId };
 
 export type PersonAct =
-  | { act: "approve" | "reject" | "skip" | "retry" | "abort"; text?: string }
+  | { act: "approve" | "reject" | "skip" | "abort"; text?: string }
+  /** `from`: the state to go back to, with the files too unless `keepFiles`. */
+  | { act: "retry"; text?: string; from?: string; keepFiles?: boolean }
   | { act: "answer"; text: string }
   | { act: "resolve"; ran: boolean; result?: Json; text?: string };
+
+/** Which list an item is on. Done and skipped items are on none. */
+export const LANES = [
+  "answered",
+  "fresh",
+  "started",
+  "new",
+  "paused",
+  "active",
+  "waiting",
+  "delegated",
+  "failed",
+] as const;
+export type Lane = (typeof LANES)[number];
+
+/** Where a child item comes from. */
+export interface Origin {
+  parent: string;
+  /** The parent's state that made it. */
+  state: string;
+  procedure: string;
+  depth: number;
+  /** The outputs of the children that it depends on, by key. */
+  needs: JsonObject;
+  /** The worktree that its parent works in, if any. */
+  folder: string | null;
+  /** It is one of a `best_of`, so its files are merged only if it is picked. */
+  candidate: boolean;
+  /** It or an ancestor is a candidate, so its work may be thrown away. */
+  speculative: boolean;
+}
+
+/** A child as its parent plans it. `key` is its own part of `parent/key`. */
+export interface PlannedChild {
+  key: string;
+  data: JsonObject;
+  needs: string[];
+}
+
+export interface ChildOutcome {
+  status: Ending;
+  output: JsonObject | null;
+  reason: string | null;
+  /** For a candidate: what it is picked by, and its files. */
+  measure?: Json;
+  files?: Change;
+}
+
+/** What a worktree changed, as two snapshots. */
+export interface Change {
+  id: string;
+  base: string;
+  tree: string;
+}
 
 export type CommandOutcome = { exit: number; stdout: string; stderr: string };
 
@@ -40,7 +96,25 @@ export type ItemEvent =
   | { type: "claimed"; agent: string; lease: number }
   /** `lost`: the agent vanished at some unknown time before this. */
   | { type: "released"; lost?: boolean }
-  | { type: "attempt_started"; attempt: number }
+  /** `from`: the state that it goes back to, with the evidence from before that state's last entry. */
+  | { type: "attempt_started"; attempt: number; from?: string }
+  /** The next context must be a new one. */
+  | { type: "context_ended" }
+  /** `tree` is null if the files could not be kept. */
+  | { type: "checkpoint_taken"; state: string; tree: string | null }
+  /** The shared workspace as the item left it. */
+  | { type: "files_left"; tree: string }
+  | { type: "rolled_back"; state: string }
+  | { type: "worktree_opened"; id: string; base: string }
+  | { type: "merge_began" }
+  | { type: "worktree_closed"; tree: string }
+  | { type: "adopted"; origin: Origin; data: JsonObject }
+  /** `serial`: the children run one at a time. */
+  | { type: "delegated"; kind: "each" | "best_of"; children: PlannedChild[]; serial: boolean }
+  | { type: "children_started"; keys: string[] }
+  | ({ type: "children_ended"; keys: string[] } & ChildOutcome)
+  | { type: "children_over" }
+  | { type: "picked"; key: string | null; reason: string }
   /** `because`: the limit that led here. */
   | { type: "entered"; state: string; on?: string; data?: Json; approved?: Action; because?: string }
   | { type: "step_done" }
@@ -73,7 +147,8 @@ export type ItemEvent =
   | { type: "woken" }
   | ({ type: "person_acted"; by: string } & PersonAct)
   | { type: "noted"; text: string }
-  | ({ type: "used" } & Usage)
+  /** `waited`: seconds to come that the provider has asked for, and that are not working time. */
+  | ({ type: "used"; waited?: number } & Usage)
   | { type: "ended"; status: Ending; output: JsonObject; reason: string | null };
 
 /** How items are handed out. */
@@ -82,6 +157,8 @@ export interface Dispatch {
   fresh: number;
   /** Hand out only the first so many. */
   upTo: number | null;
+  /** A context that grows past this many tokens is renewed. */
+  contextTokens?: number;
   /** How `pawl run` drives the agents, if it does. `pid` is null once that process has ended in order. */
   runner: { pid: number | null; launch: Launch } | null;
 }
@@ -92,6 +169,8 @@ export interface Launch {
   agent: string;
   bin?: string;
   args: string[];
+  /** How many contexts work at once. */
+  jobs: number;
   baseUrl?: string;
   /** Dollars for a million tokens. */
   price?: { input: number; output: number };
@@ -102,8 +181,15 @@ export type RunEvent =
   | { type: "run_resumed"; dispatch: Dispatch }
   | { type: "run_detached" }
   | { type: "run_halted"; reason: string; lost?: boolean }
-  /** `mark` is what the breaker counts. */
-  | { type: "item_moved"; key: string; from: ItemStatus; to: ItemStatus; mark?: "good" | "bad" }
+  /** Only an item of the batch has `statuses`. `mark` is what the breaker counts. `alone`: it takes the workspace. */
+  | {
+      type: "item_moved";
+      key: string;
+      lanes: [Lane | null, Lane | null];
+      statuses?: [ItemStatus, ItemStatus];
+      mark?: "good" | "bad";
+      alone?: boolean;
+    }
   | ({ type: "run_used" } & Usage);
 
 export type AgentEvent = { agent: string } & (
@@ -113,6 +199,8 @@ export type AgentEvent = { agent: string } & (
   | { type: "agent_round"; round: string | null }
   | { type: "agent_strayed"; cause: string }
   | { type: "agent_dismissed"; dismissed: boolean }
+  | { type: "agent_full" }
+  | { type: "agent_left" }
 );
 
 export type Stamped<E> = E & { at: number };

@@ -63,6 +63,7 @@ export interface Result {
 /** Where an item that has started and is not done stands. */
 export interface Standing {
   key: string;
+  parent: string | null;
   status: ItemStatus;
   state: string;
   attempt: number;
@@ -74,16 +75,30 @@ export interface Standing {
   lastRefusal: string | null;
 }
 
-/** What a runner needs to know, of the run and of one of its contexts. */
+/** An item with the children of its latest plan. One that has not started has no state. */
+export interface TreeNode {
+  key: string;
+  status: ItemStatus | "blocked";
+  state: string | null;
+  /** Why it failed or waits, or what it needs. */
+  note: string | null;
+  children: TreeNode[];
+  /** How many more children there are. */
+  more: number;
+}
+
+/** What a runner needs to know, of the run and of its contexts. */
 export interface Pulse extends Status {
   /** Rises whenever any item gets further. */
   moves: number;
+  /** Items, children included, that wait for a person. */
+  asking: number;
   /** Whether a new context would get an item. */
   claimable: boolean;
-  /** Whether the context's hooks have reached the daemon. */
+  /** Whether the hooks of the context `agent` have reached the daemon. */
   hooked: boolean;
-  /** The context has lost its item, and hasn't been in touch to hear so. */
-  stranded: boolean;
+  /** The contexts that have lost their item, and haven't been in touch to hear so. */
+  stranded: string[];
 }
 
 /** What an agent is set up with. */
@@ -98,6 +113,10 @@ export interface Briefing {
   metered: Array<"tokens" | "usd">;
   /** The longest that a request can wait for checks. */
   patienceSeconds: number;
+  /** Whether every attempt needs a context of its own. */
+  apart: boolean;
+  /** Whether agents that work at once would edit the same files. */
+  sharesFiles: boolean;
   /** Servers that could not be reached, and why. */
   problems: string[];
 }
@@ -130,8 +149,9 @@ export interface OperatorApi {
   act(request: Of & { key: string; act: PersonAct; by: string }): Result;
   status(request: Of): Status;
   /** `env` restores what a restarted daemon has forgotten. */
-  pulse(request: Of & { agent?: string; env?: Env }): Pulse;
+  pulse(request: Of & { agent?: string; agents: string[]; env?: Env }): Pulse;
   standings(request: Of & { limit: number }): Standing[];
+  trees(request: Of): TreeNode[];
   results(request: Of & { from: number; limit: number }): Result[];
   log(request: Of & { key?: string; after: number; limit: number }): LogEntry[];
 }

@@ -55,6 +55,18 @@ function describe(event: LogEntry["event"]): string | undefined {
       return `waiting (${event.wait.kind}): ${event.wait.text}`;
     case "person_acted":
       return `${event.by}: ${event.act}${event.act === "resolve" ? (event.ran ? " --ran" : " --not-run") : ""}${event.text ? `: ${event.text}` : ""}`;
+    case "context_ended":
+      return "needs a fresh context";
+    case "rolled_back":
+      return `rolled back to ${event.state}`;
+    case "worktree_closed":
+      return "closed its worktree";
+    case "delegated":
+      return `handed its work to ${event.children.map(({ key }) => key).join(", ")}`;
+    case "children_ended":
+      return event.status === "skipped" ? `skipped ${event.keys.join(", ")}: ${event.reason}` : undefined;
+    case "picked":
+      return `picked ${event.key ?? "nothing"}: ${event.reason}`;
     case "noted":
       return `noted: ${event.text}`;
     case "ended":

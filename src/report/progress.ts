@@ -1,7 +1,7 @@
 import { SingleBar } from "cli-progress";
 import type { Status } from "../protocol/operator.js";
 import { costOf, countsOf } from "./status.js";
-import { span } from "./text.js";
+import { oneLine, span } from "./text.js";
 
 /** Between lines, where the output is a file or a pipe. */
 const LINE_EVERY_MS = 5000;
@@ -50,6 +50,13 @@ export class Progress {
       this.stream.write(`${text}\n`);
       this.printed = { text: countsOf(status), at: now };
     }
+  }
+
+  /** Prints a line above the bar, which the next update draws again. */
+  say(text: string): void {
+    this.bar?.stop();
+    this.bar = undefined;
+    if (!this.hidden) this.stream.write(`${oneLine(text)}\n`);
   }
 
   /** Clears the bar, and keeps it off the screen until `show`. */

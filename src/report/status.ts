@@ -1,5 +1,5 @@
 import { ITEM_STATUSES } from "../protocol/events.js";
-import type { Standing, Status } from "../protocol/operator.js";
+import type { Standing, Status, TreeNode } from "../protocol/operator.js";
 import { oneLine, span, typed } from "./text.js";
 
 export function exitCodeOf({ status, counts }: Status): number {
@@ -20,22 +20,35 @@ export function countsOf({ counts }: Status): string {
 }
 
 /** What is done, what remains, what was learned on the rest, and what a person can do next. */
-export function summary(status: Status, standings: readonly Standing[]): string {
+export function summary(status: Status, standings: readonly Standing[], plans: readonly TreeNode[]): string {
   const { run, reason, spent, counts } = status;
   const used = [`${spent.calls} calls`, span(spent.minutes * 60), ...(spent.tokens > 0 ? [costOf(spent)] : [])];
   const lines = [`Run ${run} is ${status.status}: ${countsOf(status)} (${used.join(", ")}).`];
   if (reason) lines.push(`It stopped because ${reason.replace(/\.$/, "")}.`);
+  for (const plan of plans) lines.push("", ...tree(plan));
   for (const standing of standings) lines.push("", ...describe(standing, run));
   const unlisted =
-    counts.waiting + counts.active + counts.failed - standings.filter((item) => item.status !== "pending").length;
+    counts.waiting +
+    counts.failed -
+    standings.filter((item) => item.status === "waiting" || item.status === "failed").length;
   if (unlisted > 0) lines.push("", `${unlisted} more are listed by \`pawl results ${run}\`.`);
   if (status.status === "incomplete") lines.push("", `Carry on with: pawl resume ${run}`);
   if (status.status === "waiting") lines.push("", `Once answered, carry on with: pawl resume ${run}`);
   return lines.join("\n");
 }
 
+function tree({ key, status, state, note, children, more }: TreeNode, parent = ""): string[] {
+  const where = state && (status === "active" || status === "waiting") ? ` in "${state}"` : "";
+  const branches = [...children.map((child) => tree(child, `${key}/`)), ...(more > 0 ? [[`${more} more`]] : [])];
+  const drawn = branches.flatMap((lines, i) => {
+    const [first, rest] = i === branches.length - 1 ? ["└─ ", "   "] : ["├─ ", "│  "];
+    return lines.map((line, row) => (row === 0 ? first : rest) + line);
+  });
+  return [`${oneLine(key.slice(parent.length))}  ${status}${where}${note ? `: ${oneLine(note, 100)}` : ""}`, ...drawn];
+}
+
 function describe(
-  { key, status, state, attempt, wait, reason, evidence, notes, lastRefusal }: Standing,
+  { key, parent, status, state, attempt, wait, reason, evidence, notes, lastRefusal }: Standing,
   run: string,
 ): string[] {
   const command = (name: string, more = ""): string => `pawl ${name} ${typed(key)}${more} --run ${run}`;
@@ -53,7 +66,12 @@ function describe(
     ["evidence", calls.join(", ")],
     ...notes.map((note): [string, string] => ["its note", note]),
     ["last refusal", !reason && lastRefusal],
-    ["next", wait ? remedies[wait.kind] : status === "failed" && command("retry")],
+    [
+      "next",
+      wait
+        ? remedies[wait.kind]
+        : status === "failed" && (parent === null ? command("retry") : `pawl retry ${typed(parent)} --run ${run}`),
+    ],
   ];
   const head = `${oneLine(key)}: ${status} in state "${state}"${attempt > 1 ? `, attempt ${attempt}` : ""}`;
   return [head, ...facts.flatMap(([name, value]) => (value ? `  ${name}: ${oneLine(value)}` : []))];

@@ -2,12 +2,12 @@ import { spawn } from "node:child_process";
 import { accessSync, constants, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { homeFiles } from "../client/home.js";
 import { claudeRecipe } from "../hosts/claude/launch.js";
 import { promptLine, readLine, USAGE_REQUEST } from "../hosts/claude/stream.js";
 import type { Usage } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
+import { homeFiles } from "../protocol/home.js";
 import type { Env } from "../protocol/operator.js";
 import { BUILT_IN_TOOLS } from "../protocol/tools.js";
 import { collect, killTree } from "../workspace/command.js";
@@ -35,6 +35,8 @@ export function claudeDriver(launch: Launch, home: string, env: Env): Driver {
   const hostEnv = { ...env, NO_PROXY: loopback, no_proxy: loopback, PAWL_AGENT_OF: home };
   return {
     priced: true,
+    // It compacts by itself.
+    contextTokens: 0,
     offers: BUILT_IN_TOOLS,
     async work(context) {
       const folder = join(homeFiles(home).scratch, context.agent);
@@ -53,7 +55,7 @@ export function claudeDriver(launch: Launch, home: string, env: Env): Driver {
 async function converse(bin: string, args: string[], env: Env, context: Context): Promise<Ending> {
   const { agent, briefing, gate, signal } = context;
   // In a process group of its own, so that Ctrl-C reaches Pawl alone, which then ends it in order.
-  const child = spawn(bin, args, { cwd: briefing.workspace, env, detached: process.platform !== "win32" });
+  const child = spawn(bin, args, { cwd: context.workspace, env, detached: process.platform !== "win32" });
   const stderr = collect(child.stderr, 1000);
   let ending: Ending | undefined;
   const end = (why?: Ending, how: NodeJS.Signals = "SIGTERM"): void => {
@@ -78,6 +80,8 @@ async function converse(bin: string, args: string[], env: Env, context: Context)
   child.stdin.on("error", () => {}).write(promptLine(context.prompt));
 
   let hooked = false;
+  let transient = false;
+  let size = 0;
   let reported: Usage = { tokens: 0, usd: 0 };
   let askedAt = performance.now();
   try {
@@ -89,10 +93,15 @@ async function converse(bin: string, args: string[], env: Env, context: Context)
           if (!hooked) end({ problem: NO_HOOKS, fatal: true }, "SIGKILL");
           else if (event.gateway !== "connected")
             end({ problem: `Claude Code could not connect to Pawl's gateway (${event.gateway})`, fatal: true });
-        } else if (
-          event.type === "spoke" &&
-          (briefing.metered.length > 0 || performance.now() - askedAt > USAGE_EVERY_MS)
-        ) {
+        } else if (event.type === "retrying") {
+          context.say(`${event.problem}. Waiting ${event.seconds.toFixed(1)} s.`);
+          await gate({ route: "usage", agent, tokens: 0, usd: 0, waited: event.seconds });
+        } else if (event.type === "unavailable") {
+          transient = true;
+        } else if (event.type === "spoke") {
+          if (event.context > size) await gate({ route: "usage", agent, tokens: 0, usd: 0, context: event.context });
+          size = Math.max(size, event.context);
+          if (briefing.metered.length === 0 && performance.now() - askedAt < USAGE_EVERY_MS) continue;
           askedAt = performance.now();
           if (child.stdin.writable) child.stdin.write(USAGE_REQUEST);
         } else if (event.type === "usage" && event.total.tokens > reported.tokens) {
@@ -106,7 +115,7 @@ async function converse(bin: string, args: string[], env: Env, context: Context)
         } else if (event.type === "unauthorized") {
           end({ problem: event.problem, fatal: true });
         } else if (event.type === "finished") {
-          if (event.problem) ending ??= { problem: `Claude Code stopped: ${event.problem}` };
+          if (event.problem) ending ??= { problem: `Claude Code stopped: ${event.problem}`, transient };
           child.stdin.end();
         }
       }

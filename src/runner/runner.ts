@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Operator } from "../client/operator.js";
 import type { Gate } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import type { Briefing, Env, Pulse, RunAccess, Status } from "../protocol/operator.js";
+import { backoffSeconds } from "./backoff.js";
 import type { Driver, Ending } from "./driver.js";
 
 export interface RunnerOptions {
@@ -11,9 +13,11 @@ export interface RunnerOptions {
   access: RunAccess;
   briefing: Briefing;
   driver: Driver;
+  jobs: number;
   env: Env;
   signal: AbortSignal;
   onPulse(pulse: Pulse): void;
+  say(text: string): void;
   /** Whether a person is being asked something, so that more work may yet come. */
   expectsAnswer(): Promise<boolean>;
 }
@@ -27,13 +31,20 @@ export interface Outcome {
 const PULSE_MS = 250;
 /** Contexts in a row that may end with nothing gained. */
 const FRUITLESS_MAX = 3;
+/** Contexts in a row that may end in a provider's outage. With the waits between them, about half an hour. */
+const OUTAGES_MAX = 14;
 /** How long a context that has lost its work gets to end by itself. */
 const STRANDED_MS = 5000;
 
-/** Starts one context after another, for as long as there is an item to hand out. */
+/** Keeps up to `jobs` contexts going, for as long as there is an item to hand out. */
 export class Runner {
   private readonly gate: Gate;
-  private current?: { agent: string; stop: AbortController; strandedAt?: number };
+  private readonly contexts = new Map<string, { stop: AbortController; strandedAt?: number }>();
+  /** Emits `change` when there may be work that there wasn't before. */
+  private readonly news = new EventEmitter().setMaxListeners(0);
+  private stopped?: { reason: string; fatal?: boolean };
+  /** Contexts that have ended, to tell whether one did during a look at the queue. */
+  private ended = 0;
   private daemonPid = 0;
 
   constructor(private readonly options: RunnerOptions) {
@@ -41,87 +52,124 @@ export class Runner {
   }
 
   async run(): Promise<Outcome> {
-    const { operator, access } = this.options;
+    const { operator, access, jobs, signal } = this.options;
+    const interrupt = (): void => this.stop("it was interrupted");
+    signal.addEventListener("abort", interrupt);
+    if (signal.aborted) interrupt();
     const done = new AbortController();
     const watching = this.watch(done.signal);
-    const { reason, fatal } = await this.drive().finally(() => done.abort());
+    await Promise.all(Array.from({ length: jobs }, () => this.work().catch((error) => this.stop(messageOf(error)))));
+    done.abort();
     await watching;
+    const { reason, fatal } = this.stopped ?? { reason: "it has done the items that it may hand out" };
     return { status: await operator.call("detach", { run: access.run, reason }), fatal: fatal ? reason : undefined };
   }
 
-  private async drive(): Promise<{ reason: string; fatal?: boolean }> {
-    const { signal, expectsAnswer } = this.options;
-    for (let fruitless = 0; !signal.aborted; ) {
-      if (!(await this.pulse()).claimable) {
-        if (await expectsAnswer()) await sleep(PULSE_MS);
-        else if (!(await this.pulse()).claimable) return { reason: "it has done the items that --limit allows" };
-        continue;
-      }
-      const { problem, fatal, gained } = await this.context();
-      if (signal.aborted) break;
-      if (fatal && problem) return { reason: problem, fatal };
-      fruitless = gained ? 0 : fruitless + 1;
-      if (fruitless >= FRUITLESS_MAX)
-        return { reason: `${fruitless} contexts in a row ended with no progress${problem ? `. ${problem}` : ""}` };
-    }
-    return { reason: "it was interrupted" };
+  private stop(reason: string, fatal?: boolean): void {
+    this.stopped ??= { reason, fatal };
+    for (const { stop } of this.contexts.values()) stop.abort();
+    this.news.emit("change");
   }
 
-  private async context(): Promise<Ending & { gained: boolean }> {
-    const { access, briefing, driver, operator, signal } = this.options;
+  private async work(): Promise<void> {
+    let [fruitless, outages] = [0, 0];
+    while (await this.awaitWork()) {
+      const { problem, fatal, final, transient, gained, idle } = await this.context();
+      if (problem && (fatal || final)) this.stop(problem, fatal);
+      // Another context took the item first.
+      if (this.stopped || (idle && this.contexts.size > 0)) continue;
+      outages = transient ? (gained ? 1 : outages + 1) : 0;
+      fruitless = gained || transient ? 0 : fruitless + 1;
+      if (fruitless >= FRUITLESS_MAX)
+        this.stop(`${fruitless} contexts in a row ended with no progress${problem ? `. ${problem}` : ""}`);
+      else if (outages >= OUTAGES_MAX) this.stop(`the provider stayed out of reach. ${problem}`);
+      else if (transient) await this.backOff(backoffSeconds(outages), problem);
+    }
+  }
+
+  /** False once no more work can come. Another context's item may yet yield children, or need a retry. */
+  private async awaitWork(): Promise<boolean> {
+    while (!this.stopped) {
+      const { ended } = this;
+      const asking = this.contexts.size === 0 && (await this.options.expectsAnswer());
+      if ((await this.pulse()).claimable) return !this.stopped;
+      if (ended !== this.ended) continue;
+      if (this.contexts.size === 0 && !asking) return false;
+      await once(this.news, "change");
+    }
+    return false;
+  }
+
+  private async backOff(seconds: number, problem = ""): Promise<void> {
+    this.options.say(`${problem}. Waiting ${seconds.toFixed(1)} s.`);
+    const until = performance.now() + seconds * 1000;
+    while (!this.stopped && performance.now() < until) await once(this.news, "change");
+  }
+
+  private async context(): Promise<Ending & { gained: boolean; idle: boolean }> {
+    const { access, briefing, driver, operator, say } = this.options;
     const agent = randomUUID();
     const stop = new AbortController();
-    const interrupt = (): void => stop.abort();
     // A request may be waiting on a long check, which leaving the item cancels.
     const gate: Gate = (request) =>
       request.route === "usage" ? this.gate(request) : unlessAborted(this.gate(request), stop.signal);
-    signal.addEventListener("abort", interrupt);
-    this.current = { agent, stop };
-    let { moves } = await this.pulse();
-    let ending: Ending = {};
+    this.contexts.set(agent, { stop });
     try {
-      const brief = await gate({ route: "brief", agent, instructions: false });
-      if (brief.ok) {
-        ({ moves } = await this.pulse());
-        const { pid } = operator;
-        // A daemon that has restarted has forgotten the greeting.
-        const hooked = async (): Promise<boolean> => (await this.pulse()).hooked || operator.pid !== pid;
-        ending = await driver.work({
-          agent,
-          prompt: brief.message,
-          access,
-          briefing,
-          gate,
-          hooked,
-          signal: stop.signal,
-        });
+      let { moves } = await this.pulse();
+      let ending: Ending = {};
+      let idle = false;
+      try {
+        const brief = await gate({ route: "brief", agent, instructions: false });
+        idle = !brief.ok;
+        if (brief.ok) {
+          ({ moves } = await this.pulse());
+          const { pid } = operator;
+          // A daemon that has restarted has forgotten the greeting.
+          const hooked = async (): Promise<boolean> => (await this.pulse(agent)).hooked || operator.pid !== pid;
+          const workspace = brief.workspace ?? briefing.workspace;
+          ending = await driver.work({
+            agent,
+            prompt: brief.message,
+            workspace,
+            access,
+            briefing,
+            gate,
+            hooked,
+            say,
+            signal: stop.signal,
+          });
+        }
+      } catch (error) {
+        ending = { problem: messageOf(error) };
       }
-    } catch (error) {
-      ending = { problem: messageOf(error) };
+      await this.gate({ route: "leave", agent, interrupted: stop.signal.aborted || ending.problem !== undefined });
+      return { ...ending, idle, gained: (await this.pulse()).moves > moves };
+    } finally {
+      this.contexts.delete(agent);
+      this.ended++;
+      this.news.emit("change");
     }
-    signal.removeEventListener("abort", interrupt);
-    this.current = undefined;
-    await this.gate({ route: "leave", agent, interrupted: stop.signal.aborted || ending.problem !== undefined });
-    return { ...ending, gained: (await this.pulse()).moves > moves };
   }
 
   private async watch(signal: AbortSignal): Promise<void> {
     while (await sleep(PULSE_MS, true, { signal }).catch(() => false)) {
-      const { current } = this;
       const pulse = await this.pulse().catch(() => undefined);
-      if (!pulse || !current) continue;
-      current.strandedAt = pulse.stranded ? (current.strandedAt ?? performance.now()) : undefined;
-      if (current.strandedAt && performance.now() - current.strandedAt > STRANDED_MS) current.stop.abort();
+      for (const [agent, context] of this.contexts) {
+        context.strandedAt = pulse?.stranded.includes(agent) ? (context.strandedAt ?? performance.now()) : undefined;
+        if (context.strandedAt && performance.now() - context.strandedAt > STRANDED_MS) context.stop.abort();
+      }
+      this.news.emit("change");
     }
   }
 
-  private async pulse(): Promise<Pulse> {
+  private async pulse(agent?: string): Promise<Pulse> {
     const { operator, access, env, onPulse } = this.options;
     const known = this.daemonPid === operator.pid;
     this.daemonPid = operator.pid;
     const pulse = await operator.call("pulse", {
       run: access.run,
-      agent: this.current?.agent,
+      agent,
+      agents: [...this.contexts.keys()],
       env: known ? undefined : env,
     });
     onPulse(pulse);

@@ -1,15 +1,17 @@
 import type { Answers, Job } from "../engine/jobs.js";
-import { askJudge } from "../models/judge.js";
+import { askJudge, parseChoice, parseVerdict } from "../models/judge.js";
 import type { Usage } from "../protocol/agent.js";
 import type { Env, RunDefinition } from "../protocol/operator.js";
 import { runCommand } from "../workspace/command.js";
 import { hashFiles, realPaths } from "../workspace/files.js";
+import type { Worktrees } from "../workspace/worktrees.js";
 import type { Servers } from "./servers.js";
 
 /** What jobs act on. */
 export interface Surroundings {
   definition: RunDefinition;
   servers: Servers;
+  worktrees: Worktrees;
   env: Env;
   used(usage: Usage): void;
 }
@@ -17,37 +19,55 @@ export interface Surroundings {
 /** Systems refuse to start a program with a much longer variable. */
 const VARIABLE_MAX = 32_000;
 
-/** Carries out a job that reaches outside the daemon. Throws if it has no answer. */
+/** Carries out a job that reaches outside the daemon, for the item `key`. Throws if it has no answer. */
 export async function perform(
   job: Exclude<Job, { kind: "settle" }>,
+  key: string,
   world: Surroundings,
   signal: AbortSignal,
 ): Promise<Answers[Job["kind"]]> {
-  const { workspace, directory, judge } = world.definition;
+  const { worktrees } = world;
   switch (job.kind) {
     case "command": {
       const values = Object.entries(job.env).filter(
         ([, value]) => value.length <= VARIABLE_MAX && !value.includes("\0"),
       );
-      const env = { ...world.env, ...Object.fromEntries(values), PAWL_PROCEDURE_DIR: directory };
-      return runCommand(job.run, { cwd: workspace, env, seconds: job.seconds, signal });
+      const env = { ...world.env, ...Object.fromEntries(values), PAWL_PROCEDURE_DIR: world.definition.directory };
+      return runCommand(job.run, { cwd: job.cwd, env, seconds: job.seconds, signal });
     }
     case "hash":
-      return hashFiles(job.globs, workspace);
+      return hashFiles(job.globs, job.cwd);
     case "resolve":
       return job.paths.map((path) => realPaths(path, job.cwd));
     case "call":
       return (await world.servers.call(job.tool, job.args)).report;
-    case "judge": {
-      const choice = job.model === undefined || job.model === judge?.model ? judge : { model: job.model };
-      if (!choice) throw new Error("no model is set to judge: start the run with --judge PROVIDER/MODEL");
-      const deadline = new AbortController();
-      const timer = setTimeout(
-        () => deadline.abort(new Error(`it timed out after ${job.seconds} s`)),
-        job.seconds * 1000,
-      );
-      signal.addEventListener("abort", () => deadline.abort());
-      return askJudge(choice, job.prompt, world.env, deadline.signal, world.used).finally(() => clearTimeout(timer));
-    }
+    case "judge":
+      return parseVerdict(await consult(job, world, signal));
+    case "choose":
+      return parseChoice(await consult(job, world, signal), job.count);
+    case "snapshot":
+      return worktrees.snapshot(job.folder, job.optional);
+    case "restore":
+      await worktrees.restore(job.folder, job.tree);
+      return null;
+    case "open":
+      return worktrees.open(job.id, key, job.from, job.share, job.seed);
+    case "merge":
+      return worktrees.merge(job.into, job.change);
+    case "diff":
+      return worktrees.diff(job.change);
   }
+}
+
+async function consult(
+  job: Job & { kind: "judge" | "choose" },
+  { definition: { judge }, env, used }: Surroundings,
+  signal: AbortSignal,
+): Promise<string> {
+  const choice = job.model === undefined || job.model === judge?.model ? judge : { model: job.model };
+  if (!choice) throw new Error("no model is set to judge: start the run with --judge PROVIDER/MODEL");
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(new Error(`it timed out after ${job.seconds} s`)), job.seconds * 1000);
+  signal.addEventListener("abort", () => deadline.abort());
+  return askJudge(choice, job.prompt, env, deadline.signal, used).finally(() => clearTimeout(timer));
 }

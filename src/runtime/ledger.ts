@@ -1,13 +1,13 @@
 import { evolve } from "../engine/item/evolve.js";
-import { type ItemState, newItem } from "../engine/item/state.js";
+import { type ItemState, laneOf, newItem } from "../engine/item/state.js";
 import type { Changes, Ledger } from "../engine/run/draft.js";
 import { type AgentState, type RunState, UNOPENED } from "../engine/run/state.js";
 import type { Progress } from "../engine/run/step.js";
 import type { Reply } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
-import type { CallId, Entry } from "../protocol/events.js";
+import type { CallId, Entry, Lane } from "../protocol/events.js";
 import type { Result } from "../protocol/operator.js";
-import type { Commit, Lane, RequestKey } from "../store/commit.js";
+import type { Commit, RequestKey } from "../store/commit.js";
 import type { Store } from "../store/store.js";
 
 /** What is kept of a request that has an id. */
@@ -35,6 +35,10 @@ export class StoredLedger implements Ledger {
     this.run = store.runState<RunState>(number) ?? UNOPENED;
   }
 
+  has(key: string): boolean {
+    return this.items.has(key) || this.store.item(this.number, key) !== undefined;
+  }
+
   item(key: string): ItemState {
     const cached = this.items.get(key);
     if (cached) return cached;
@@ -52,9 +56,8 @@ export class StoredLedger implements Ledger {
     return this.request({ agent, id, route: "before" })?.admitted;
   }
 
-  queue(count: number, { upTo, paused }: { upTo: number | null; paused: boolean }): string[] {
-    const lanes: Lane[] = paused ? ["answered", "pending", "paused"] : ["answered", "pending"];
-    return lanes.flatMap((lane) => this.store.keys(this.number, lane, count, upTo)).slice(0, count);
+  queue(lane: Lane, count: number, upTo: number | null): string[] {
+    return this.store.keys(this.number, lane, count, upTo);
   }
 
   keys(lanes: readonly Lane[], limit = -1): string[] {
@@ -67,14 +70,16 @@ export class StoredLedger implements Ledger {
 
   commit(changes: Changes, request?: { key: RequestKey; body: StoredRequest }): void {
     if (changes.entries.length === 0 && !request) return;
-    const moved = [...changes.items.values()].filter((item) => {
-      const before = this.item(item.key);
-      return laneOf(before) !== laneOf(item) || before.status !== item.status || before.wait !== item.wait;
+    const items = [...changes.items.values()].flatMap((item): Commit["items"] => {
+      const before = this.has(item.key) ? this.item(item.key) : undefined;
+      if (before && laneOf(before) === laneOf(item) && before.status === item.status && before.wait === item.wait)
+        return [];
+      return [{ lane: laneOf(item), result: resultOf(item), ...(!before && { child: true }) }];
     });
     const commit: Commit = {
       entries: changes.entries,
       runState: changes.run === this.run ? undefined : changes.run,
-      items: moved.map((item) => ({ lane: laneOf(item), result: resultOf(item) })),
+      items,
       agents: [...changes.agents.values()],
       request,
       flush: changes.entries.some(mustFlush),
@@ -83,7 +88,7 @@ export class StoredLedger implements Ledger {
     this.run = changes.run;
     for (const [id, agent] of changes.agents) remember(this.agents, id, agent);
     for (const [key, item] of changes.items) {
-      if (item.holder) remember(this.items, key, item);
+      if (item.holder || item.brood?.over === false) remember(this.items, key, item);
       else this.items.delete(key);
     }
   }
@@ -93,15 +98,13 @@ export function resultOf({ key, status, output, reason, wait, failure }: ItemSta
   return { key, status, output, reason: reason ?? wait?.text ?? failure?.reason ?? null };
 }
 
-function laneOf({ status, answered, wait, holder }: ItemState): Lane | null {
-  if (status === "pending") return answered ? "answered" : "pending";
-  if (status === "waiting") return wait?.kind === "pause" && !holder ? "paused" : "waiting";
-  return status === "active" || status === "failed" ? status : null;
-}
-
 /** Losing one of these to a power cut could make something irreversible happen twice. */
 function mustFlush({ event }: Entry): boolean {
-  return (event.type === "call_admitted" && event.irreversible === true) || event.type === "person_acted";
+  return (
+    (event.type === "call_admitted" && event.irreversible === true) ||
+    event.type === "person_acted" ||
+    event.type === "merge_began"
+  );
 }
 
 /** Keeps the most recently stored entries. */

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import { fingerprint } from "../engine/item/state.js";
+import { fingerprint, type ItemState } from "../engine/item/state.js";
 import type { Answer, Need } from "../engine/jobs.js";
 import { type Changes, Draft } from "../engine/run/draft.js";
 import { answered, type Progress, step } from "../engine/run/step.js";
@@ -10,7 +10,11 @@ import type { RequestKey } from "../store/commit.js";
 import type { StoredLedger, StoredRequest } from "./ledger.js";
 
 /** Carries out a job. Throws if it has no answer. */
-export type Performer = (job: Exclude<Need["job"], { kind: "settle" }>, signal: AbortSignal) => Promise<unknown>;
+export type Performer = (
+  job: Exclude<Need["job"], { kind: "settle" }>,
+  signal: AbortSignal,
+  item: string,
+) => Promise<unknown>;
 
 export interface RunOptions {
   perform: Performer;
@@ -24,8 +28,8 @@ const RELEASED_MAX = 200;
 
 /** Drives the engine for one run: decides, commits, carries out the jobs that it asks for, and only then answers. */
 export class Run {
-  /** Emits `commit` with the changes, after they are stored. */
-  readonly events = new EventEmitter<{ commit: [Changes] }>().setMaxListeners(0);
+  /** Emits `commit` after changes are stored, with them and the items that have lost their holder. */
+  readonly events = new EventEmitter<{ commit: [Changes, letGo: ItemState[]] }>().setMaxListeners(0);
   private readonly inFlight = new Map<string, { fingerprint?: string; reply: Promise<Reply> }>();
   /** The request that is carrying out each item's `enter` steps. */
   private readonly entering = new Map<string, Promise<void>>();
@@ -75,7 +79,7 @@ export class Run {
     // An item that was let go in the middle of a call is at the head of the queue.
     const keys = [
       ...this.ledger.keys(["answered", "active", "waiting", "paused"]),
-      ...this.ledger.keys(["pending"], RELEASED_MAX),
+      ...this.ledger.keys(["fresh", "started"], RELEASED_MAX),
     ];
     this.change((draft) => {
       for (const key of keys) draft.tell(key, { type: "recover" });
@@ -148,7 +152,9 @@ export class Run {
     let answer: Answer;
     try {
       const value =
-        job.kind === "settle" ? await this.settle(item, job.calls) : await this.options.perform(job, control.signal);
+        job.kind === "settle"
+          ? await this.settle(item, job.calls)
+          : await this.options.perform(job, control.signal, item);
       answer = { value } as Answer;
     } catch (error) {
       answer = { problem: messageOf(error) };
@@ -166,10 +172,12 @@ export class Run {
   }
 
   private commit(changes: Changes, request?: { key: RequestKey; body: StoredRequest }): void {
-    const letGo = [...changes.items.values()].filter(({ key, holder }) => !holder && this.ledger.item(key).holder);
+    const letGo = [...changes.items.values()].filter(
+      ({ key, holder, lastHolder }) => !holder && lastHolder && this.ledger.has(key) && this.ledger.item(key).holder,
+    );
     this.ledger.commit(changes, request);
     for (const [job, item] of this.jobs) if (letGo.some(({ key }) => key === item)) job.abort();
-    if (changes.entries.length > 0) this.events.emit("commit", changes);
+    if (changes.entries.length > 0) this.events.emit("commit", changes, letGo);
   }
 
   private reused({ agent }: AgentRequest): Reply {

@@ -1,12 +1,18 @@
+import { join } from "node:path";
 import type { Changes } from "../engine/run/draft.js";
 import { halt, tick } from "../engine/run/operator.js";
 import { statusOf } from "../engine/run/state.js";
-import { type Procedure, usesLimit } from "../procedure/model.js";
+import { limitsMinutes } from "../procedure/family.js";
+import type { Procedure } from "../procedure/model.js";
+import type { Usage } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
+import { homeFiles } from "../protocol/home.js";
 import type { Env } from "../protocol/operator.js";
 import { isAlive } from "../protocol/process.js";
 import type { RunRecord, Store } from "../store/store.js";
 import { runCommand } from "../workspace/command.js";
+import { Worktrees } from "../workspace/worktrees.js";
+import { RunFiles } from "./files.js";
 import { perform } from "./jobs.js";
 import { StoredLedger } from "./ledger.js";
 import { Run } from "./run.js";
@@ -23,6 +29,8 @@ export interface Environment {
 export class Session {
   readonly run: Run;
   readonly ledger: StoredLedger;
+  readonly files: RunFiles;
+  private readonly worktrees: Worktrees;
   /** When the runner was last heard from. */
   heardAt = performance.now();
 
@@ -37,22 +45,21 @@ export class Session {
     const { definition } = record;
     const { params, workspace, sources, catalog } = definition;
     this.ledger = new StoredLedger(store, record.number);
-    this.run = new Run({ procedure, params, workspace, home, sources, catalog }, this.ledger, {
-      perform: (job, signal) => {
-        // A check may run code that the agent wrote.
-        const env = { ...environment.env, PAWL_AGENT_OF: home };
-        return perform(
-          job,
-          {
-            definition,
-            servers,
-            env,
-            used: (usage) => this.run.change((draft) => draft.emit({ type: "run_used", ...usage })),
-          },
-          signal,
-        );
+    const folder = join(homeFiles(home).work, record.id);
+    this.worktrees = new Worktrees(folder, workspace, home, () => environment.env);
+    const used = (usage: Usage): void => this.run.change((draft) => draft.emit({ type: "run_used", ...usage }));
+    this.run = new Run(
+      { procedure, params, workspace, home, worktrees: join(folder, "trees"), sources, catalog },
+      this.ledger,
+      {
+        perform: (job, signal, key) => {
+          // A check may run code that the agent wrote.
+          const env = { ...environment.env, PAWL_AGENT_OF: home };
+          return perform(job, key, { definition, servers, worktrees: this.worktrees, env, used }, signal);
+        },
       },
-    });
+    );
+    this.files = new RunFiles(this.worktrees, this.run, store, record.number);
     this.run.events.on("commit", (changes) => this.notify(changes));
     this.run.recover();
   }
@@ -76,13 +83,12 @@ export class Session {
     const { runner } = this.ledger.run.dispatch;
     if (runner?.pid && !isAlive(runner.pid))
       this.run.change((draft) => halt(draft, "its runner is gone", this.live(), true));
-    else if (usesLimit(this.procedure, "minutes"))
-      this.run.change((draft) => tick(draft, this.ledger.keys(["active"])));
+    else if (limitsMinutes(this.procedure)) this.run.change((draft) => tick(draft, this.ledger.keys(["active"])));
   }
 
   async close(): Promise<void> {
     this.run.close();
-    await this.servers.close();
+    await Promise.all([this.servers.close(), this.worktrees.idle()]);
   }
 
   private notify({ entries }: Changes): void {

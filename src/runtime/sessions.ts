@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { fullName } from "../engine/item/gate.js";
 import { evolveRun, UNOPENED } from "../engine/run/state.js";
+import { family } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { compilePinned } from "../procedure/source.js";
 import { InputError } from "../protocol/errors.js";
@@ -101,7 +102,7 @@ function serversOf(procedure: Procedure, directory: string, environment: Environ
 }
 
 function checkSteps(procedure: Procedure, catalog: string[]): void {
-  for (const state of procedure.states.values()) {
+  for (const state of family(procedure).flatMap(({ states }) => [...states.values()])) {
     for (const step of state.enter) {
       if (step.kind !== "call" || catalog.includes(fullName({ catalog }, step.tool))) continue;
       throw new InputError(

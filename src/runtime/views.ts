@@ -1,14 +1,19 @@
 import type { ItemState } from "../engine/item/state.js";
 import { statusOf } from "../engine/run/state.js";
 import { instructions } from "../engine/words/notices.js";
-import { everAllowed, LIMIT_NAMES, type Limits, metered, type Procedure } from "../procedure/model.js";
-import type { Briefing, Standing, Status } from "../protocol/operator.js";
+import { delegationOf, everAllowed, family, metered, sharesFiles, worksApart } from "../procedure/family.js";
+import { LIMIT_NAMES, type Limits, type Procedure } from "../procedure/model.js";
+import type { Briefing, Standing, Status, TreeNode } from "../protocol/operator.js";
 import { BUILT_IN_TOOLS } from "../protocol/tools.js";
 import type { Session } from "./session.js";
 
 /** What people and runners are shown of a run. */
 
-const MARGIN_SECONDS = 60;
+const MARGIN_SECONDS = 600;
+/** For a snapshot, a merge or a pick. */
+const STEP_SECONDS = 300;
+const TREES_MAX = 10;
+const CHILDREN_SHOWN_MAX = 50;
 /** An edit can void a check twice before a request gives up on it. */
 const RERUNS = 3;
 const PATIENCE_MAX_SECONDS = 7 * 24 * 3600;
@@ -28,12 +33,48 @@ export function statusView({ record, ledger: { run }, procedure }: Session): Sta
 /** The items that have started and are not done, those that need a person first. */
 export function standings({ ledger }: Session, limit: number): Standing[] {
   const items = ledger
-    .keys(["waiting", "paused", "active", "answered", "pending", "failed"], limit)
+    .keys(["waiting", "paused", "active", "answered", "fresh", "started", "failed"], limit)
     .map((key) => ledger.item(key));
   return items
     .filter(({ attempt }) => attempt > 0)
     .slice(0, limit)
     .map(standingOf);
+}
+
+/** The plans under way, or if there are none the first of the batch's. */
+export function trees({ ledger, procedure }: Session, first: readonly string[]): TreeNode[] {
+  if (![...procedure.states.values()].some(delegationOf)) return [];
+  const live = ledger.keys(["delegated", "waiting", "active", "failed"], TREES_MAX * 10);
+  const nodeOf = ({ key, status, position, attempt, reason, wait, brood }: ItemState): TreeNode => {
+    const all = brood?.children ?? [];
+    // In a long plan, what is not done comes before the cut.
+    const shown =
+      all.length > CHILDREN_SHOWN_MAX
+        ? all.toSorted((a, b) => Number(a.status === "done") - Number(b.status === "done")).slice(0, CHILDREN_SHOWN_MAX)
+        : all;
+    const children = shown.map((child): TreeNode => {
+      const full = `${key}/${child.key}`;
+      const leaf = { key: full, state: null, children: [], more: 0 };
+      if (child.status === "blocked")
+        return { ...leaf, status: "blocked", note: child.needs.length > 0 ? `needs ${child.needs.join(", ")}` : null };
+      const node = child.status !== "skipped" && ledger.has(full) ? nodeOf(ledger.item(full)) : leaf;
+      return child.status === "running"
+        ? (node as TreeNode)
+        : { ...node, status: child.status, note: child.key === brood?.winner ? "picked" : child.reason };
+    });
+    return {
+      key,
+      status,
+      state: attempt > 0 ? position.state : null,
+      note: reason ?? wait?.text ?? null,
+      children,
+      more: all.length - shown.length,
+    };
+  };
+  const roots = [...new Set([...live, ...first])]
+    .map((key) => ledger.item(key))
+    .filter(({ origin, brood }) => !origin && brood);
+  return roots.slice(0, TREES_MAX).map(nodeOf);
 }
 
 export async function briefing({ record, procedure, servers }: Session): Promise<Briefing> {
@@ -46,12 +87,15 @@ export async function briefing({ record, procedure, servers }: Session): Promise
     limits: describeLimits(procedure),
     metered: metered(procedure),
     patienceSeconds: patience(procedure),
+    apart: worksApart(procedure),
+    sharesFiles: sharesFiles(procedure),
     problems,
   };
 }
 
 function standingOf({
   key,
+  origin,
   status,
   position,
   attempt,
@@ -64,6 +108,7 @@ function standingOf({
   return {
     key,
     status,
+    parent: origin?.parent ?? null,
     state: position.state,
     attempt,
     wait,
@@ -88,14 +133,15 @@ function describeLimits({ limits, states, retries }: Procedure): string[] {
 }
 
 /** An upper bound on the jobs of one request, so that a host's own deadline can be set beyond it. */
-function patience({ checks, states, servers }: Procedure): number {
+function patience(root: Procedure): number {
+  const { servers } = root;
+  const checks = family(root).flatMap((procedure) => procedure.checks);
+  const steps = family(root).flatMap(({ states }) => [...states.values()].flatMap(({ enter }) => enter));
   const call = Math.max(0, ...Object.values(servers).map(({ timeout = 0 }) => timeout));
   const checking = checks.map((check) =>
     check.kind === "command" ? check.command.seconds : check.kind === "judge" ? check.seconds : 0,
   );
-  const entering = [...states.values()].flatMap(({ enter }) =>
-    enter.map((step) => (step.kind === "command" ? step.command.seconds : call)),
-  );
+  const entering = steps.map((step) => (step.kind === "command" ? step.command.seconds : Math.max(call, STEP_SECONDS)));
   const total = [...checking, ...entering].reduce((sum, seconds) => sum + seconds * RERUNS, call + MARGIN_SECONDS);
   return Math.min(Math.ceil(total), PATIENCE_MAX_SECONDS);
 }

@@ -37,7 +37,7 @@ const BODIES = {
   stop: z.object({ ...caller, text: z.string().optional() }),
   leave: z.object({ ...caller, interrupted: z.boolean().optional() }),
   end_round: z.object(caller),
-  usage: z.object({ ...caller, tokens: amount, usd: amount }),
+  usage: z.object({ ...caller, tokens: amount, usd: amount, context: amount, waited: amount }),
 } satisfies Record<Route, z.ZodType>;
 
 /** Throws an HttpError that says what is wrong. */

@@ -3,9 +3,9 @@ import { closeSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { homeFiles } from "../client/home.js";
 import { unfinished } from "../engine/run/state.js";
 import { codeOf } from "../protocol/errors.js";
+import { homeFiles } from "../protocol/home.js";
 import type { DaemonAddress } from "../protocol/operator.js";
 import type { Session } from "../runtime/session.js";
 import { newToken, Sessions } from "../runtime/sessions.js";

@@ -5,7 +5,7 @@ import { type CallToolResult, createMcpHandler, Server, type Tool } from "@model
 import { instructions } from "../engine/words/notices.js";
 import { CLAUDE_CALL_ID, CLAUDE_TOOL_META } from "../hosts/claude/tools.js";
 import { GATEWAY_NAME } from "../hosts/port.js";
-import { everAllowed } from "../procedure/model.js";
+import { everAllowed } from "../procedure/family.js";
 import { bareName } from "../procedure/tools.js";
 import { type Caller, MCP_META, type Reply } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";

@@ -1,14 +1,15 @@
 import { Draft } from "../engine/run/draft.js";
 import { detach, halt, resume } from "../engine/run/operator.js";
-import { unfinished } from "../engine/run/state.js";
-import { metered } from "../procedure/model.js";
+import { nextFor } from "../engine/run/queue.js";
+import { newAgent, unfinished } from "../engine/run/state.js";
+import { metered } from "../procedure/family.js";
 import { InputError } from "../protocol/errors.js";
-import type { OperatorReply, OperatorRequest, OperatorRoute, RunAccess } from "../protocol/operator.js";
+import type { OperatorReply, OperatorRequest, OperatorRoute, Result, RunAccess } from "../protocol/operator.js";
 import { isAlive } from "../protocol/process.js";
 import { resultOf } from "../runtime/ledger.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
-import { briefing, standings, statusView } from "../runtime/views.js";
+import { briefing, standings, statusView, trees } from "../runtime/views.js";
 
 export type OperatorHandlers = {
   [Route in OperatorRoute]: (request: OperatorRequest<Route>) => OperatorReply<Route> | Promise<OperatorReply<Route>>;
@@ -29,6 +30,9 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
     url: `${daemon.url}/runs/${record.id}`,
     token: record.token,
   });
+
+  const results = ({ record, ledger }: Session, from: number, limit: number): Result[] =>
+    sessions.store.results(record.number, from, Math.max(0, Math.min(limit, ledger.run.counts.total - from)));
 
   return {
     ping: () => ({ pid: process.pid }),
@@ -58,9 +62,10 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       return { ...session.ledger.run.dispatch, run: session.record.id, metered: metered(session.procedure) };
     },
     briefing: ({ run }) => briefing(sessions.named(run)),
-    detach({ run, reason }) {
+    async detach({ run, reason }) {
       const session = sessions.named(run);
       session.run.change((draft) => detach(draft, reason, session.live()));
+      await session.files.sweep();
       return statusView(session);
     },
     abort({ run, by }) {
@@ -69,31 +74,43 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       session.run.change((draft) => halt(draft, `it was aborted by ${by}`, session.live()));
       return statusView(session);
     },
-    act({ run, key, act, by }) {
+    async act({ run, key, act, by }) {
       const session = sessions.named(run);
+      if (act.act === "retry") await session.files.rewind(key, act);
       const ruling = session.run.change((draft) => draft.tell(key, { type: "person", act, by }));
       if (!ruling.ok) throw new InputError(ruling.text);
+      await session.files.sweep();
       return resultOf(session.ledger.item(key));
     },
     status: ({ run }) => statusView(sessions.named(run)),
-    pulse({ run, agent = "", env }) {
+    pulse({ run, agent = "", agents, env }) {
       const session = sessions.named(run);
       const { ledger } = session;
       session.heardAt = performance.now();
       if (env) session.environment.env = env;
       const draft = new Draft(session.run.setting, ledger, Date.now());
-      const { lease } = draft.agent(agent);
-      const lost = lease !== null && !draft.heldBy(agent) && ledger.item(lease.item).status !== "done";
+      const isLost = (id: string): boolean => {
+        const { lease } = draft.agent(id);
+        return lease !== null && !draft.heldBy(id) && ledger.item(lease.item).status !== "done";
+      };
       return {
         ...statusView(session),
         moves: ledger.run.moves,
-        claimable: !ledger.run.halted && ledger.queue(1, { upTo: ledger.run.dispatch.upTo, paused: false }).length > 0,
+        asking: ledger.run.lanes.waiting + ledger.run.lanes.paused,
+        claimable: !ledger.run.halted && nextFor(draft, newAgent(""), true) !== undefined,
         hooked: daemon.hooked(session, agent),
-        stranded: lost || ledger.run.halted !== null,
+        stranded: ledger.run.halted ? agents : agents.filter(isLost),
       };
     },
     standings: ({ run, limit }) => standings(sessions.named(run), limit),
-    results: ({ run, from, limit }) => sessions.store.results(sessions.named(run).record.number, from, limit),
+    trees({ run }) {
+      const session = sessions.named(run);
+      return trees(
+        session,
+        results(session, 0, 10).map(({ key }) => key),
+      );
+    },
+    results: ({ run, from, limit }) => results(sessions.named(run), from, limit),
     log({ run, key, after, limit }) {
       const session = sessions.named(run);
       if (key !== undefined) session.ledger.item(key); // Throws if there is no such item.

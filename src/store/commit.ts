@@ -1,10 +1,6 @@
-import type { Entry } from "../protocol/events.js";
+import type { Entry, Lane } from "../protocol/events.js";
 import type { Result } from "../protocol/operator.js";
 import type { Sqlite } from "./sqlite.js";
-
-/** Which list an item is on. Done and skipped items are on none. The numbers are stored. */
-export const LANE = { answered: 0, pending: 1, paused: 2, active: 3, waiting: 4, failed: 5 } as const;
-export type Lane = keyof typeof LANE;
 
 export interface RequestKey {
   agent: string;
@@ -16,7 +12,8 @@ export interface RequestKey {
 export interface Commit {
   entries: readonly Entry[];
   runState?: object;
-  items: ReadonlyArray<{ lane: Lane | null; result: Result }>;
+  /** `child` is set for an item that is new to the store. */
+  items: ReadonlyArray<{ lane: Lane | null; result: Result; child?: true }>;
   agents: ReadonlyArray<{ id: string }>;
   request?: { key: RequestKey; body: object };
   /** Reach the disk before returning, so that it outlives a power cut as well as a crash. */
@@ -31,10 +28,17 @@ export function spread(db: Sqlite, commits: ReadonlyArray<{ run: number; commit:
     for (const { item, event } of entries)
       db.run("INSERT INTO events VALUES (NULL, ?, ?, ?)", run, item, JSON.stringify(event));
     if (runState) runStates.set(run, runState);
-    for (const { lane, result } of items) {
+    for (const { lane, result, child } of items) {
+      if (child)
+        db.run(
+          "INSERT INTO items SELECT ?, MAX(position) + 1, ?, '{}', NULL, NULL FROM items WHERE run = ?",
+          run,
+          result.key,
+          run,
+        );
       db.run(
         "UPDATE items SET lane = ?, result = ? WHERE run = ? AND key = ?",
-        lane && LANE[lane],
+        lane,
         JSON.stringify(result),
         run,
         result.key,

@@ -21,10 +21,11 @@ const MIGRATIONS = [
      PRIMARY KEY (run, agent, id, route)
    ) WITHOUT ROWID;
 
-   -- key and data are pinned. The other columns, and the tables below, follow from the events.
+   -- The batch comes first, with its keys and data pinned, and then the child items. The other
+   -- columns, and the tables below, follow from the events.
    CREATE TABLE items (
      run INTEGER NOT NULL, position INTEGER NOT NULL, key TEXT NOT NULL, data TEXT NOT NULL,
-     lane INTEGER, result TEXT,
+     lane TEXT, result TEXT,
      PRIMARY KEY (run, position)
    ) WITHOUT ROWID;
    CREATE UNIQUE INDEX items_by_key ON items (run, key);

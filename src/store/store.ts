@@ -1,7 +1,7 @@
-import type { ItemEvent, Stamped } from "../protocol/events.js";
+import type { ItemEvent, Lane, Stamped } from "../protocol/events.js";
 import type { Item } from "../protocol/items.js";
 import type { LogEntry, Result, RunDefinition } from "../protocol/operator.js";
-import { type Commit, LANE, type Lane, type RequestKey, spread } from "./commit.js";
+import { type Commit, type RequestKey, spread } from "./commit.js";
 import { Journal } from "./journal.js";
 import { openDatabase } from "./schema.js";
 import type { Sqlite } from "./sqlite.js";
@@ -53,7 +53,7 @@ export class Store {
           position,
           key,
           JSON.stringify(data),
-          LANE.pending,
+          "new",
         );
       }
       spread(this.db, [{ run: number, commit: opening }]);
@@ -93,7 +93,7 @@ export class Store {
   }
 
   item(run: number, key: string): Item | undefined {
-    const data = json<Item["data"]>(this.db, "SELECT data AS json FROM items WHERE run = ? AND key = ?", run, key);
+    const data = json<Item["data"]>(this.tables, "SELECT data AS json FROM items WHERE run = ? AND key = ?", run, key);
     return data && { key, data };
   }
 
@@ -111,7 +111,7 @@ export class Store {
     const sql =
       "SELECT key FROM items INDEXED BY items_by_lane WHERE run = ? AND lane = ? AND position < ? ORDER BY position LIMIT ?";
     return this.tables
-      .all<{ key: string }>(sql, run, LANE[lane], upTo ?? Number.MAX_SAFE_INTEGER, limit)
+      .all<{ key: string }>(sql, run, lane, upTo ?? Number.MAX_SAFE_INTEGER, limit)
       .map(({ key }) => key);
   }
 
@@ -121,6 +121,13 @@ export class Store {
     return rows.map(({ key, result }) =>
       result ? JSON.parse(result) : { key, status: "pending", output: null, reason: null },
     );
+  }
+
+  /** Whether any other item was let change files between two of this item's events. */
+  othersEdited(run: number, key: string, from: number, to: number): boolean {
+    const sql = `SELECT 1 FROM events WHERE seq BETWEEN ? AND ? AND run = ? AND item != ? AND substr(item, 1, ?) != ?
+      AND json_extract(body, '$.type') = 'call_admitted' AND json_extract(body, '$.tool') IN ('edit', 'shell') LIMIT 1`;
+    return this.tables.get(sql, from, to, run, key, [...key].length + 1, `${key}/`) !== undefined;
   }
 
   log(run: number, after: number, limit: number, key?: string): LogEntry[] {

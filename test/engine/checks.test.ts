@@ -233,6 +233,7 @@ describe("enter", () => {
     const run = entering([{ call: "get" }], { tools: { get: { irreversible } } }, { call: () => outcomes.shift() });
     const agent = await run.working();
     agent.send("advance", { id: "x", on: "go" });
+    await expect.poll(() => run.asked).toHaveLength(1);
     run.restart();
     expect((await agent.send("advance", { id: "x", on: "go" })).ok).toBe(true);
     expect([run.result().status, run.asked.length]).toEqual([status, runs]);

@@ -113,5 +113,5 @@ test("a handoff stays within what hosts show whole, and says what it leaves out"
   for (let n = 0; n < 40; n++) await agent.call("look", { n }, "x".repeat(20_000));
   const { message } = await agent.brief();
   expect(message.length).toBeLessThan(10_000);
-  expect(message).toMatch(/left out the first 15.*left out \d+ characters/s);
+  expect(message).toMatch(/left out the first 20.*left out \d+ characters/s);
 });

@@ -87,17 +87,6 @@ test.for([
   expect(first).toMatch(cause);
 });
 
-test.for([
-  file("workspace: isolated"),
-  file("limits: { item: { depth: 2 } }"),
-  file("", "    each: { of: x }"),
-  file("", "    best_of: { n: 2 }"),
-  file("", "    enter: [{ rollback: work }]"),
-  file("", "    enter: [fresh]"),
-])("a part of the language that this version lacks is an error: %#", (text) => {
-  expect(errorsOf(text)).toMatch(/is not supported by this version/);
-});
-
 test("every fault is reported at once, in the file's order", () => {
   expect(errorsOf(file("output: { x: nope }", "    next: [{ to: a }, { to: b }]")).match(/^p.yaml:\d+:\d+/gm)).toEqual([
     "p.yaml:5:18",

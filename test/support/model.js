@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
  * A scripted model on loopback that speaks Anthropic's, OpenAI's and Google's streaming protocols. It tests the
  * mechanism, and says nothing about real models.
  *
- * `script(view)` returns `{ calls: [[name, args]], text, tokens }`, or `{ status }` for an HTTP error. In `view`,
+ * `script(view)` returns `{ calls: [[name, args]], text, tokens }`, or `{ status, headers }` for an HTTP error. In `view`,
  * `latest` is what came after the model's last message, `results` the tool results among that, and `all` everything.
  */
 export async function scriptedModel(script) {
@@ -28,15 +28,22 @@ export async function scriptedModel(script) {
       latest: fresh.flatMap(({ parts }) => parts.map((part) => part.text)).join("\n"),
       results: fresh.flatMap(({ parts }) => parts.filter(({ result }) => result)),
     };
-    requests.push({ bytes: raw.length, latest: view.latest, tools, ...(requests.length < 200 && { all: raw }) });
-    const { status, calls = [], text: said = "", tokens = 100 } = await script(view);
+    requests.push({
+      at: performance.now(),
+      first: view.first,
+      bytes: raw.length,
+      latest: view.latest,
+      tools,
+      ...(requests.length < 1000 && { all: raw }),
+    });
+    const { status, headers, calls = [], text: said = "", tokens = 100 } = await script(view);
     if (status) {
       const error = {
         type: status === 401 ? "authentication_error" : "invalid_request_error",
         message: said || `scripted ${status}`,
       };
       return response
-        .writeHead(status, { "content-type": "application/json" })
+        .writeHead(status, { "content-type": "application/json", ...headers })
         .end(JSON.stringify({ type: "error", error }));
     }
     // A script names a tool as its server does, and hosts add a prefix.

@@ -12,10 +12,13 @@ import { Store } from "../../src/store/store.js";
 
 export const DONE = { end: "done" };
 
-/** A procedure from YAML text, or from an object that may leave out `pawl` and `name`. */
-export function procedureOf(source) {
+/** A procedure from YAML text, or from an object that may leave out `pawl` and `name`. `files` are its children. */
+export function procedureOf(source, files = {}) {
   const text = typeof source === "string" ? source : stringify({ pawl: 1, name: "test", ...source });
-  return compile("test.yaml", text, () => "");
+  return compile("test.yaml", text, (path) => {
+    if (!files[path]) throw new Error(`${path} does not exist`);
+    return stringify({ pawl: 1, name: path, ...files[path] });
+  });
 }
 
 /**
@@ -24,19 +27,29 @@ export function procedureOf(source) {
  */
 export function rig(
   source,
-  { keys = ["A", "B"], fresh = 0, jobs = {}, catalog = [], workspace = "/repo", settleMs = 20 } = {},
+  {
+    keys = ["A", "B"],
+    fresh = 0,
+    contextTokens = 0,
+    files = {},
+    jobs = {},
+    catalog = [],
+    workspace = "/repo",
+    settleMs = 20,
+  } = {},
 ) {
-  const procedure = typeof source === "object" && "start" in source ? source : procedureOf(source);
+  const procedure = procedureOf(source, files);
   const setting = {
     procedure,
     params: procedure.params,
     workspace,
     home: "/state",
+    worktrees: "/state/trees",
     sources: ["/repo/procedure.yaml"],
     catalog,
   };
   const store = new Store(":memory:");
-  const dispatch = { fresh, upTo: null, runner: null };
+  const dispatch = { fresh, contextTokens, upTo: null, runner: null };
   const opened = { item: null, event: { type: "run_opened", total: keys.length, dispatch, at: 0 } };
   const items = keys.map((key) => ({ key, data: { id: key } }));
   const { number } = store.createRun({ id: "run", token: "", definition: {} }, items, {
@@ -47,6 +60,7 @@ export function rig(
   });
   const world = {
     resolve: ({ paths, cwd }) => paths.map((path) => [posix.normalize(normalizePath(path, cwd))]),
+    snapshot: () => "tree",
     ...jobs,
   };
   const asked = [];
@@ -56,7 +70,7 @@ export function rig(
       settleMs,
       now: () => self.now,
       async perform(job, signal) {
-        if (job.kind !== "resolve") asked.push(job);
+        if (job.kind !== "resolve" && !job.optional) asked.push(job);
         return world[job.kind](job, signal);
       },
     });

@@ -33,14 +33,13 @@ const FILE_TOOLS = ["read", "search", "edit"];
 /** Works out what a call touches, and refuses it if that is Pawl's own. */
 export function reachOf(turn: Turn, call: Call): Reach | Fault {
   const { tool, args } = call;
-  const { setting } = turn;
   const script = tool === "shell" && typeof args.command === "string" ? parseShell(args.command) : undefined;
   const named = FILE_TOOLS.includes(tool)
     ? [args.path ?? (tool === "search" ? "." : null)].filter((path) => typeof path === "string")
     : [];
   const groups = [named, script?.writes ?? [], script?.touches ?? []];
   const paths = [...new Set(groups.flat())];
-  const cwd = call.cwd ?? setting.workspace;
+  const cwd = call.cwd ?? turn.workspace;
   const answer =
     paths.length > 0 ? turn.ask(JSON.stringify([cwd, paths]), { kind: "resolve", paths, cwd }) : { value: [] };
   if ("problem" in answer) return { kind: "error", cause: `its path could not be resolved: ${answer.problem}` };
@@ -48,7 +47,7 @@ export function reachOf(turn: Turn, call: Call): Reach | Fault {
     group.flatMap((path) => answer.value[paths.indexOf(path)] ?? []),
   );
   const changed = tool === "edit" ? files : [...writes, ...touches];
-  const fault = protectedPath(setting, files, changed) ?? (script && protectedCommand(setting, script));
+  const fault = protectedPath(turn, files, changed) ?? (script && protectedCommand(turn, script));
   return fault ?? { call, script, files, writes };
 }
 
@@ -105,7 +104,7 @@ function rulesFor(turn: Turn, tool: string, position: Position): ShellRule[] | "
 
 function pathFault(turn: Turn, tool: string, files: readonly string[], rules: readonly ShellRule[]): Fault | undefined {
   if (files.length === 0) return { kind: "false", cause: "it names no path" };
-  const { workspace } = turn.setting;
+  const { workspace } = turn;
   const pieces = rules.filter((rule) => rule !== "readonly");
   const globs = pieces.map(globOf);
   const outside = files.find((file) => !matchesGlobs(file, globs, normalizePath(workspace)));

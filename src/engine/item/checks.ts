@@ -21,9 +21,9 @@ export interface Subject {
 }
 
 export function factsFor(turn: Turn, subject: Subject, position = turn.item.position): Facts {
-  const { item, params, now, calls, ran, data } = turn.facts(position);
+  const facts = turn.facts(position);
   const { args, result, claim } = subject;
-  return { item, params, now, calls, ran, args, result, data: claim ? { ...data, [claim.on]: claim.data } : data };
+  return Object.assign(facts, { args, result, data: claim ? { ...facts.data, [claim.on]: claim.data } : facts.data });
 }
 
 /**
@@ -129,7 +129,7 @@ function checkCalled(
   };
   const counts = (call: Evidence): boolean =>
     // What an earlier attempt did irreversibly can't be done again, so it always counts.
-    (call.seq > from || call.attempt < turn.item.attempt) &&
+    (call.seq > from || (call.irreversible && call.attempt < turn.item.attempt)) &&
     check.same.every(
       (path) => valueIn(call.args, path) !== undefined && valueIn(call.args, path) === valueIn(subject.args, path),
     );

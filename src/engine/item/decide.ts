@@ -3,22 +3,28 @@ import type { CallId, ItemEvent, PersonAct, Stamped } from "../../protocol/event
 import type { Json } from "../../protocol/json.js";
 import { type AnswerSheet, Blocked, type Need } from "../jobs.js";
 import type { Setting } from "../setting.js";
+import { childEnded } from "./children.js";
 import { collectCalls, runEnterSteps } from "./enter.js";
 import type { Fault } from "./fault.js";
-import { end, pastLimit, proceed } from "./flow.js";
+import { closeWorktree } from "./files.js";
+import { end, failAttempt, pastLimit, proceed } from "./flow.js";
 import { type CallInput, gate } from "./gate.js";
 import { passedBudget, passedCount } from "./limits.js";
 import { personActs } from "./people.js";
 import { type Asker, type Ruling, refuse, type Tried } from "./refuse.js";
 import { takeResult } from "./results.js";
-import type { ItemState } from "./state.js";
+import { hasEnded, hasIrreversibleOpen, type ItemState } from "./state.js";
 import { abandonCalls, advance, pause, stop } from "./transitions.js";
 import { Turn } from "./turn.js";
+
+const WASTED_FREE = 20;
+
+type Leaving = "ended" | "interrupted" | "lost" | "outgrown";
 
 export type ItemInput =
   | { type: "claim"; agent: string }
   /** Makes the item fit for its holder's next request: awake, within its budgets, with its `enter` steps done. */
-  | { type: "ready" }
+  | { type: "ready"; clean?: boolean }
   /** The answer to a call of an `enter` step is on the sheet. */
   | { type: "collect" }
   | { type: "round"; agent: string; round: string }
@@ -31,8 +37,12 @@ export type ItemInput =
   | { type: "pause" | "ask" | "note"; text: string }
   /** A refusal whose cause lies outside the item. */
   | ({ type: "refuse"; tried: Tried; fault: Fault; forgiven: boolean } & Asker)
-  | { type: "leave"; how: "ended" | "interrupted" | "lost" }
-  | ({ type: "usage" } & Usage)
+  | { type: "leave"; how: Leaving }
+  | ({ type: "usage"; waited?: number } & Usage)
+  /** Events that the run or the workspace reports, and that need no deciding. */
+  | { type: "record"; event: ItemEvent & { type: "adopted" | "files_left" } }
+  | { type: "child_ended"; child: ItemState }
+  | { type: "cancel"; reason: string | null }
   | { type: "tick" }
   | { type: "wake" }
   /** The daemon has restarted, and the calls that it was carrying out died with it. */
@@ -99,7 +109,7 @@ function act(
     case "ready":
       if (turn.item.wait?.kind === "pause") turn.emit({ type: "woken" });
       holdToBudgets(turn);
-      runEnterSteps(turn);
+      runEnterSteps(turn, input.clean ?? false);
       break;
     case "collect":
       collectCalls(turn);
@@ -123,8 +133,17 @@ function act(
       leave(turn, input.how);
       break;
     case "usage":
-      turn.emit({ type: "used", tokens: input.tokens, usd: input.usd });
+      turn.emit({ type: "used", tokens: input.tokens, usd: input.usd, ...(input.waited && { waited: input.waited }) });
       holdToBudgets(turn);
+      break;
+    case "record":
+      turn.emit(input.event);
+      break;
+    case "child_ended":
+      childEnded(turn, input.child);
+      break;
+    case "cancel":
+      if (!hasEnded(turn.item.status) && !turn.item.merging) end(turn, "skipped", input.reason);
       break;
     case "tick":
       holdToBudgets(turn);
@@ -144,33 +163,39 @@ function claim(turn: Turn, agent: string): void {
   const { attempt, failure, lease } = turn.item;
   turn.emit({ type: "claimed", agent, lease: lease + 1 });
   if (attempt === 0 || failure) {
-    turn.emit({ type: "attempt_started", attempt: attempt + 1 });
-    turn.emit({ type: "entered", state: turn.procedure.start });
+    turn.emit({ type: "attempt_started", attempt: attempt + 1, from: failure?.from });
+    turn.emit({ type: "entered", state: failure?.from ?? turn.procedure.start });
   }
 }
 
 function endRound(turn: Turn, agent: string, wasted: boolean): void {
   abandonCalls(turn, (owner) => owner === agent);
-  if (!wasted || turn.item.status !== "active") return;
+  if (!wasted || turn.item.status !== "active" || turn.item.merging) return;
   turn.emit({ type: "round_wasted", agent });
-  const passed = passedCount(turn, "refusals", turn.item.refusals);
-  if (passed) pastLimit(turn, passed, turn.item.lastRefusal?.cause);
+  // A tight limit on refusals must not punish an agent for taking notes.
+  const passed = turn.item.wasted > WASTED_FREE && passedCount(turn, "refusals", turn.item.wasted);
+  if (passed) pastLimit(turn, passed, `in ${turn.item.wasted} messages its calls reached no tool`);
 }
 
 function holdToBudgets(turn: Turn): void {
-  const passed = turn.item.status === "active" && passedBudget(turn);
+  const { status, holder, merging } = turn.item;
+  const passed = status === "active" && holder && !merging && !turn.state.end && passedBudget(turn);
   if (!passed) return;
   pastLimit(turn, passed);
   proceed(turn);
 }
 
-function leave(turn: Turn, how: "ended" | "interrupted" | "lost"): void {
+function leave(turn: Turn, how: Leaving): void {
   const { item, state } = turn;
-  const settled = !Object.values(item.open).some((call) => call.irreversible) && item.steps >= state.enter.length;
+  const settled = !hasIrreversibleOpen(item) && item.steps >= state.enter.length;
   if (state.mayStop === "done" && how === "ended" && settled) {
-    end(turn, "done", null);
+    const fault = closeWorktree(turn);
+    if (fault && item.wait) turn.emit({ type: "woken" });
+    if (fault) failAttempt(turn, fault.cause);
+    else end(turn, "done", null);
     return;
   }
+  if (how === "outgrown") turn.emit({ type: "context_ended" });
   turn.emit({ type: "released", ...(how === "lost" && { lost: true }) });
   abandonCalls(turn, () => true);
 }

@@ -1,21 +1,29 @@
 import type { EnterStep } from "../../procedure/model.js";
 import type { JsonObject } from "../../protocol/json.js";
+import { delegate } from "./children.js";
 import { type Fault, faultOf } from "./fault.js";
+import { closeWorktree, needsWorktree, openWorktree, rollBack, takeCheckpoint } from "./files.js";
 import { failAttempt, proceed } from "./flow.js";
 import { admit, alreadyDone, fullName } from "./gate.js";
 import { settle } from "./results.js";
 import { hashFiles, runCommand } from "./slow-checks.js";
-import { callKey, hasEnded, type OpenCall, PAWL } from "./state.js";
+import { callKey, hasEnded, hasIrreversibleOpen, type OpenCall, PAWL } from "./state.js";
 import type { Turn } from "./turn.js";
 
-/** Carries out the `enter` steps that are due, through as many states as that leads to. */
-export function runEnterSteps(turn: Turn): void {
+/**
+ * Carries out the `enter` steps that are due, through as many states as that leads to. `clean`: the holder's context
+ * has been told nothing yet.
+ */
+export function runEnterSteps(turn: Turn, clean: boolean): void {
   turn.entering = true;
-  while (turn.item.status === "active") {
-    const { steps, position } = turn.item;
+  while (turn.item.status === "active" && turn.item.holder) {
+    const { steps, position, worktree } = turn.item;
     const step = turn.state.enter[steps];
-    if (!step) break;
-    conclude(turn, runStep(turn, step, `enter ${position.visit}.${steps}`));
+    if (turn.state.end === "done" && worktree?.tree === null && !hasIrreversibleOpen(turn.item))
+      conclude(turn, closeWorktree(turn), false);
+    else if (!turn.state.end && needsWorktree(turn)) conclude(turn, openWorktree(turn), false);
+    else if (step) conclude(turn, runStep(turn, step, `enter ${position.visit}.${steps}`, clean));
+    else break;
   }
   turn.entering = false;
 }
@@ -31,27 +39,46 @@ export function collectCalls(turn: Turn): void {
   turn.entering = false;
 }
 
-function conclude(turn: Turn, fault: Pick<Fault, "cause"> | undefined): void {
+function conclude(turn: Turn, fault: Pick<Fault, "cause"> | undefined, inStep = true): void {
   const { open, position, status } = turn.item;
   // An irreversible call with an unknown outcome is for a person to settle, not a failure.
   const unknown = Object.values(open).some((call) => call.agent === PAWL && call.irreversible);
   if (fault && !unknown && !hasEnded(status))
-    failAttempt(turn, `a step on entering "${position.state}" failed: ${fault.cause}`);
+    failAttempt(turn, inStep ? `a step on entering "${position.state}" failed: ${fault.cause}` : fault.cause);
   proceed(turn);
 }
 
-function runStep(turn: Turn, step: EnterStep, id: string): Pick<Fault, "cause"> | undefined {
-  if (step.kind === "call") return runCall(turn, step, id);
-  if (step.kind === "command") {
-    const outcome = runCommand(turn, step.command, turn.facts(), id);
-    if ("cause" in outcome) return outcome;
-  } else {
-    const snapshot = hashFiles(turn, step.check, turn.facts(), id);
-    if ("cause" in snapshot) return snapshot;
-    turn.emit({ type: "snapshot_taken", check: step.check.id, files: snapshot.files });
+function runStep(turn: Turn, step: EnterStep, id: string, clean: boolean): Pick<Fault, "cause"> | undefined {
+  const done = (fault?: Fault): Fault | undefined => {
+    if (!fault) turn.emit({ type: "step_done" });
+    return fault;
+  };
+  switch (step.kind) {
+    case "call":
+      return runCall(turn, step, id);
+    case "command": {
+      const outcome = runCommand(turn, step.command, turn.facts(), id);
+      return done("cause" in outcome ? outcome : undefined);
+    }
+    case "snapshot": {
+      const snapshot = hashFiles(turn, step.check, turn.facts(), id);
+      if ("cause" in snapshot) return snapshot;
+      turn.emit({ type: "snapshot_taken", check: step.check.id, files: snapshot.files });
+      return done();
+    }
+    case "checkpoint":
+      return done(takeCheckpoint(turn, step.required, id));
+    case "rollback":
+      return done(rollBack(turn, step.state, id));
+    case "fresh":
+      if (clean) return done();
+      turn.emit({ type: "context_ended" });
+      turn.emit({ type: "released" });
+      return undefined;
+    case "each":
+    case "best_of":
+      return delegate(turn, step);
   }
-  turn.emit({ type: "step_done" });
-  return undefined;
 }
 
 /** An accepted result completes the step. */

@@ -74,12 +74,12 @@ function addEvidence(item: ItemState, call: OpenCall, result: Json, signature: s
     ...item,
     position: { ...item.position, calls: { ...item.position.calls, [tool]: list } },
     steps: item.steps + Number(call.agent === PAWL && call.visit === item.position.visit),
-    ...(progress && { refusals: 0, stops: 0 }),
+    ...(progress && { refusals: 0, stops: 0, wasted: 0 }),
   };
 }
 
 function voidChecks(item: ItemState, tool: string): ItemState {
   if (tool !== "edit" && tool !== "shell") return item;
-  const ran = Object.fromEntries(Object.entries(item.ran).filter(([name]) => !item.fragile.includes(name)));
-  return { ...item, ran, fragile: [], stamp: item.stamp + 1 };
+  const ran = Object.fromEntries(Object.entries(item.ran).filter(([name]) => !own(item.runs, name)?.fragile));
+  return { ...item, ran, stamp: item.stamp + 1 };
 }

@@ -1,13 +1,15 @@
 import type { ItemEvent, Stamped } from "../../protocol/events.js";
 import { own, parseJson } from "../../protocol/json.js";
 import { admit, markOverdue, recordResult } from "./evolve-calls.js";
+import { evolveFamily } from "./evolve-family.js";
+import { rollBack, startAttempt } from "./evolve-rewind.js";
 import { type ItemState, NOTHING_SPENT, roundKey, type Spend, sameAction } from "./state.js";
 
 type Event<Type extends ItemEvent["type"]> = Extract<ItemEvent, { type: Type }>;
 
 /** An item is the fold of its events. This reads no procedure, so a log means the same under any later engine. */
 export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState {
-  const working = before.status === "active" && !(event.type === "released" && event.lost);
+  const working = before.status === "active" && before.holder !== null && !(event.type === "released" && event.lost);
   const minutes = working ? Math.max(0, event.at - before.lastAt) / 60_000 : 0;
   const item = { ...before, lastAt: event.at, spent: minutes > 0 ? spend(before, { minutes }) : before.spent };
   switch (event.type) {
@@ -16,6 +18,9 @@ export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState 
         ...item,
         status: "active",
         holder: event.agent,
+        lastHolder: event.agent,
+        wantsFresh: false,
+        left: null,
         lease: event.lease,
         wait: null,
         answered: false,
@@ -24,11 +29,35 @@ export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState 
     case "released":
       return { ...item, holder: null, status: item.status === "active" ? "pending" : item.status };
     case "attempt_started":
-      return startAttempt(item, event.attempt);
+      return startAttempt(item, event.attempt, event.from);
+    case "context_ended":
+      return { ...item, wantsFresh: true };
+    case "checkpoint_taken":
+      return {
+        ...item,
+        checkpoints: { ...item.checkpoints, [event.state]: { visit: item.position.visit, tree: event.tree } },
+      };
+    case "files_left":
+      return { ...item, left: event.tree };
+    case "rolled_back":
+      return rollBack(item, event.state);
+    case "worktree_opened":
+      return { ...item, worktree: { id: event.id, base: event.base, tree: null }, seed: null };
+    case "merge_began":
+      return { ...item, merging: true };
+    case "worktree_closed":
+      return { ...item, worktree: item.worktree && { ...item.worktree, tree: event.tree } };
+    case "adopted":
+    case "delegated":
+    case "children_started":
+    case "children_ended":
+    case "children_over":
+    case "picked":
+      return evolveFamily(item, event);
     case "entered":
       return enter(item, event);
     case "step_done":
-      return { ...item, steps: item.steps + 1 };
+      return { ...item, steps: item.steps + 1, merging: false };
     case "snapshot_taken":
       return { ...item, snapshots: { ...item.snapshots, [event.check]: event.files } };
     case "round_began": {
@@ -48,22 +77,17 @@ export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState 
     case "refused":
       return refuse(item, event);
     case "round_wasted":
-      return {
-        ...item,
-        refusals: item.refusals + 1,
-        lastRefusal: item.lastRefusal ?? { cause: "its calls reached no tool", inRound: 0 },
-      };
+      return { ...item, wasted: item.wasted + 1 };
     case "command_ran":
       return keepOutcome(item, event);
     case "limit_passed":
       return event.renewed ? renew(item, event.limit) : item;
     case "attempt_failed": {
-      const text = [`Attempt ${item.attempt} failed: ${event.reason}`, item.lastRefusal?.detail]
-        .filter(Boolean)
-        .join("\n");
+      const text = [`Attempt ${item.attempt} failed: ${event.reason}`, item.lastDetail].filter(Boolean).join("\n");
       return {
         ...remember(item, "failure", text),
         failure: { reason: event.reason, final: event.final },
+        merging: false,
         retriesSpent: item.retriesSpent + 1,
       };
     }
@@ -76,9 +100,20 @@ export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState 
     case "noted":
       return remember(item, "note", event.text);
     case "used":
-      return { ...item, spent: spend(item, event) };
+      return {
+        ...item,
+        spent: spend(item, { tokens: event.tokens, usd: event.usd, minutes: -(event.waited ?? 0) / 60 }),
+      };
     case "ended":
-      return { ...item, status: event.status, output: event.output, reason: event.reason, holder: null, wait: null };
+      return {
+        ...item,
+        status: event.status,
+        output: event.output,
+        reason: event.reason,
+        holder: null,
+        wait: null,
+        merging: false,
+      };
     case "result_unadmitted":
     case "work_asked":
     case "work_failed":
@@ -107,13 +142,6 @@ function remember(item: ItemState, kind: ItemState["history"][number]["kind"], t
   return { ...item, history: [...item.history, { kind, text }] };
 }
 
-/** Clean evidence, except for what can't be undone. */
-function startAttempt(item: ItemState, attempt: number): ItemState {
-  const calls = Object.fromEntries(Object.entries(item.position.calls).filter(([, list]) => list[0]?.irreversible));
-  const position = { ...item.position, entered: {}, calls, data: {} };
-  return { ...item, attempt, failure: null, position, ran: {}, fragile: [], snapshots: {}, visits: {}, approved: [] };
-}
-
 function enter(item: ItemState, { state, on, data, approved, because }: Event<"entered">): ItemState {
   const visit = item.seq + 1;
   const { position } = item;
@@ -134,6 +162,7 @@ function enter(item: ItemState, { state, on, data, approved, because }: Event<"e
     spent: { ...item.spent, state: NOTHING_SPENT },
     refusals: 0,
     stops: 0,
+    wasted: 0,
     lastRefusal: null,
     recent: [],
     approved: approved ? item.approved.filter((action) => !sameAction(action, approved)) : item.approved,
@@ -144,14 +173,18 @@ function refuse(item: ItemState, { agent, round, tried, cause, detail, counts }:
   const key = round === undefined ? undefined : roundKey(item, agent, round);
   const inRound = key !== undefined && key === item.lastRefusal?.round ? item.lastRefusal.inRound + 1 : 1;
   const counter = "on" in tried && tried.on === "stop" ? "stops" : "refusals";
-  return { ...item, [counter]: item[counter] + Number(counts), lastRefusal: { cause, detail, round: key, inRound } };
+  return {
+    ...item,
+    [counter]: item[counter] + Number(counts),
+    lastRefusal: { cause, round: key, inRound },
+    lastDetail: detail ?? item.lastDetail,
+  };
 }
 
 function keepOutcome(item: ItemState, { as, lasting, exit, stdout, stderr }: Event<"command_ran">): ItemState {
   if (as === undefined) return item;
-  const others = item.fragile.filter((name) => name !== as);
   const ran = { ...item.ran, [as]: { exit, stdout, stderr, json: parseJson(stdout) ?? null } };
-  return { ...item, ran, fragile: lasting ? others : [...others, as] };
+  return { ...item, ran, runs: { ...item.runs, [as]: { seq: item.seq, fragile: !lasting } } };
 }
 
 function renew(item: ItemState, limit: string): ItemState {
@@ -166,7 +199,7 @@ function personActed(item: ItemState, event: Event<"person_acted">): ItemState {
   const { wait } = item;
   const said = event.text ? ` They said: ${event.text}` : "";
   // A person's word is a new start, so the counters that lead to asking begin again.
-  const afresh = { ...item, answered: true, refusals: 0, stops: 0, recent: [] };
+  const afresh = { ...item, answered: true, refusals: 0, stops: 0, wasted: 0, recent: [] };
   const renewed = { ...afresh, visits: {}, renewed: [], spent: { item: NOTHING_SPENT, state: NOTHING_SPENT } };
   switch (event.act) {
     case "approve":
@@ -196,7 +229,12 @@ function personActed(item: ItemState, event: Event<"person_acted">): ItemState {
         `${wait?.text} A person found that it ${event.ran ? "did" : "did not"} take effect.${said}`,
       );
     case "retry": {
-      const failure = { reason: "a person asked for another attempt", final: false };
+      const failure = {
+        reason: "a person asked for another attempt",
+        final: false,
+        from: event.from,
+        keepFiles: event.keepFiles,
+      };
       const reopened = { ...renewed, status: "pending" as const, holder: null, wait: null, output: null, reason: null };
       return remember(
         { ...reopened, failure, retriesSpent: 0, rejected: [] },

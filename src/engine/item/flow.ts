@@ -3,7 +3,9 @@ import type { Action, Ending } from "../../protocol/events.js";
 import type { Json, JsonObject } from "../../protocol/json.js";
 import { quoted, sentence } from "../words/clip.js";
 import { firstFault } from "./checks.js";
+import { cancelChildren, schedule } from "./children.js";
 import { isBudget, type Passed, passedVisits } from "./limits.js";
+import { planFault } from "./plan.js";
 import { hasEnded, type OpenCall } from "./state.js";
 import type { Turn } from "./turn.js";
 
@@ -52,9 +54,16 @@ export function proceed(turn: Turn): void {
       else if (item.holder) turn.emit({ type: "released" });
       return;
     }
+    if (item.brood && !item.brood.over) {
+      schedule(turn);
+      if (!turn.item.brood?.over) return;
+      continue;
+    }
     const { state } = turn;
     if (state.end) {
-      if (irreversible.length === 0)
+      // Merging takes a job, which the holder's request carries out.
+      const unmerged = state.end === "done" && item.worktree?.tree === null;
+      if (irreversible.length === 0 && !unmerged)
         end(turn, state.end, state.end === "done" ? null : `ended in state "${state.name}"`);
       return;
     }
@@ -66,6 +75,7 @@ export function proceed(turn: Turn): void {
 }
 
 export function end(turn: Turn, status: Ending, reason: string | null): void {
+  cancelChildren(turn, `its parent ${status === "failed" ? "failed" : `was ${status}`}`);
   const output: JsonObject = {};
   const problems: string[] = [];
   for (const [name, expression] of turn.procedure.output) {
@@ -79,7 +89,7 @@ export function end(turn: Turn, status: Ending, reason: string | null): void {
 function automaticTransition(turn: Turn): string | undefined {
   for (const transition of turn.state.next) {
     if (transition.on !== undefined) continue;
-    const fault = firstFault(turn, transition.require, {});
+    const fault = firstFault(turn, transition.require, {}) ?? planFault(turn, transition.to, {});
     if (!fault) return transition.to;
     if (fault.kind === "error") return undefined;
   }

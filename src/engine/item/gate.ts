@@ -1,3 +1,4 @@
+import { isIrreversible } from "../../procedure/family.js";
 import { type Contract, contractsFor } from "../../procedure/model.js";
 import { bareName } from "../../procedure/tools.js";
 import { canonical, type Json, own, valueAt } from "../../protocol/json.js";
@@ -27,7 +28,7 @@ interface Act {
 }
 
 export function gate(turn: Turn, input: CallInput): Ruling {
-  const { tool, args } = normalized(turn.setting, input);
+  const { tool, args } = normalized(turn, input);
   const began = input.round === undefined ? undefined : own(turn.item.rounds, input.agent)?.position;
   const no = (fault: Fault): Ruling => refuse(turn, input, { tool, args }, fault);
 
@@ -55,13 +56,15 @@ export function admit(
 ): "admitted" | "diverted" | Fault {
   const { agent, id, tool, args, fronted } = call;
   const contracts = contractsFor(turn.procedure, tool);
-  const irreversible = contracts.some((contract) => contract.irreversible);
+  const irreversible = isIrreversible(turn.procedure, tool);
+  if (irreversible && turn.item.origin?.speculative)
+    return { kind: "false", cause: `${bareName(tool)} is irreversible, and this attempt may be thrown away` };
   const redirects = contractsFor(turn.procedure, "edit").filter((contract) => !contracts.includes(contract));
   const acts: Act[] = [
     { contracts, subject: { agent, args } },
     ...writes.map((path) => ({
       contracts: redirects,
-      subject: { agent, args: { path: workspacePath(path, turn.setting.workspace) } },
+      subject: { agent, args: { path: workspacePath(path, turn.workspace) } },
     })),
   ];
   const unfit =
@@ -108,11 +111,11 @@ export function alreadyDone(turn: Turn, { tool, args }: Call): boolean {
 }
 
 /** Hosts spell paths in their own ways. Contracts and evidence see one. */
-function normalized(setting: Setting, { tool, args, cwd }: Call): Call {
+function normalized({ setting, workspace }: Turn, { tool, args, cwd }: Call): Call {
   if (!isBuiltIn(tool)) return { tool: fullName(setting, tool), args };
   return {
     tool,
-    args: typeof args.path === "string" ? { ...args, path: workspacePath(args.path, setting.workspace, cwd) } : args,
+    args: typeof args.path === "string" ? { ...args, path: workspacePath(args.path, workspace, cwd) } : args,
   };
 }
 

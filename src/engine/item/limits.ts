@@ -36,7 +36,7 @@ export function passedCount(
 /** Budgets hold at both scopes at once. `more` is what is about to be spent. */
 export function passedBudget(turn: Turn, more: Partial<Spend> = {}): Passed | undefined {
   const { item, now, state, procedure } = turn;
-  const elapsed = item.status === "active" ? Math.max(0, now - item.lastAt) / 60_000 : 0;
+  const elapsed = item.status === "active" && item.holder ? Math.max(0, now - item.lastAt) / 60_000 : 0;
   const coming = { ...more, minutes: elapsed };
   for (const scope of ["item", "state"] as const) {
     const limits = scope === "item" ? procedure.limits.item : state.limits;

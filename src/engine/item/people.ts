@@ -1,4 +1,6 @@
 import type { PersonAct, Wait } from "../../protocol/events.js";
+import { suggest } from "../../protocol/suggest.js";
+import { cancelChildren } from "./children.js";
 import { end } from "./flow.js";
 import type { Ruling } from "./refuse.js";
 import { hasEnded, type ItemState } from "./state.js";
@@ -15,8 +17,9 @@ const SETTLED_BY: Record<Wait["kind"], Array<PersonAct["act"]>> = {
 
 export function personActs(turn: Turn, act: PersonAct, by: string): Ruling {
   const { wait, holder } = turn.item;
-  const obstacle = obstacleTo(turn.item, act.act);
+  const obstacle = obstacleTo(turn.item, act);
   if (obstacle) return { ok: false, text: obstacle };
+  if (act.act === "retry") cancelChildren(turn, "its parent was started again");
   turn.emit({ type: "person_acted", by, ...act });
   if (act.act === "skip" || act.act === "abort") {
     const reason = `${act.act === "skip" ? "skipped" : "aborted"} by ${by}${act.text ? `: ${act.text}` : ""}`;
@@ -40,11 +43,28 @@ export function personActs(turn: Turn, act: PersonAct, by: string): Ruling {
   return { ok: true };
 }
 
-function obstacleTo({ key, status, wait }: ItemState, act: PersonAct["act"]): string | undefined {
+export function obstacleTo(item: ItemState, action: PersonAct): string | undefined {
+  const { key, status, wait } = item;
+  const { act } = action;
+  if (item.merging)
+    return `${key} is done but for merging its files. Let that finish first, with \`pawl resume\` if the run has stopped.`;
   if (act === "skip" || act === "abort")
     return hasEnded(status) ? `${key} has already ended: it is ${status}` : undefined;
-  if (act === "retry") return status === "pending" ? `${key} is already pending` : undefined;
+  if (action.act === "retry") return obstacleToRetry(item, action.from);
   if (!wait) return `${key} is ${status}, and is not waiting for anyone`;
   if (SETTLED_BY[wait.kind].includes(act)) return undefined;
   return `${key} is waiting for ${SETTLED_BY[wait.kind].map((name) => `\`pawl ${name}\``).join(" or ")}: ${wait.text}`;
+}
+
+function obstacleToRetry(
+  { key, status, origin, position, attempt }: ItemState,
+  from: string | undefined,
+): string | undefined {
+  if (origin && hasEnded(status))
+    return `${key} has ended, and its parent has moved on. Retry ${origin.parent}, which keeps the children that are done.`;
+  if (attempt === 0 && (status === "pending" || from !== undefined)) return `${key} has not started`;
+  const entered = Object.keys(position.entered);
+  return from === undefined || entered.includes(from)
+    ? undefined
+    : `${key} has not entered a state "${from}": ${suggest(from, entered)}`;
 }

@@ -1,7 +1,7 @@
 import { isInside, normalizePath } from "../../procedure/paths.js";
 import { commandsOf, type ShellScript } from "../../procedure/shell/index.js";
-import type { Setting } from "../setting.js";
 import type { Fault } from "./fault.js";
+import type { Turn } from "./turn.js";
 
 /** What no state can allow: an agent's hands on the things that restrain it. */
 
@@ -10,26 +10,33 @@ const HOST_SETTINGS =
 const OPERATOR_COMMANDS = ["approve", "reject", "answer", "resolve", "skip", "retry", "abort", "resume", "daemon"];
 const NEXT = "leave it alone, and call pawl_ask if the procedure itself is in the way";
 
-export function protectedPath(
-  setting: Setting,
-  read: readonly string[],
-  changed: readonly string[],
-): Fault | undefined {
+export function protectedPath(turn: Turn, read: readonly string[], changed: readonly string[]): Fault | undefined {
   const refusal = (path: string, what: string): Fault => ({
     kind: "false",
     cause: `${path} is ${what}, which no state allows`,
     next: NEXT,
   });
-  // The state folder holds the operator's token, so even reading it is out.
-  const state = [...read, ...changed].find((path) => isInside(path, normalizePath(setting.home)));
+  const { setting } = turn;
+  const [shared, mine] = [normalizePath(setting.workspace), normalizePath(turn.workspace)];
+  const foreign = (path: string): boolean => mine === shared || !isInside(path, mine);
+  // The state folder holds the operator's token, so even reading it is out. Worktrees lie in it too.
+  const state = [...read, ...changed].find((path) => foreign(path) && isInside(path, normalizePath(setting.home)));
   if (state) return refusal(state, "Pawl's own state");
-  const source = changed.find((path) => setting.sources.some((file) => normalizePath(file) === path));
+  const leak = mine !== shared && changed.find((path) => foreign(path) && isInside(path, shared));
+  if (leak)
+    return {
+      kind: "false",
+      cause: `${leak} is in the shared workspace, and this attempt has a worktree`,
+      next: `change files under ${mine}`,
+    };
+  const merged = (path: string): string => (foreign(path) ? path : shared + path.slice(mine.length));
+  const source = changed.find((path) => setting.sources.some((file) => normalizePath(file) === merged(path)));
   if (source) return refusal(source, "part of the procedure");
   const settings = changed.find((path) => HOST_SETTINGS.test(path));
   return settings ? refusal(settings, "where the host's hooks are set") : undefined;
 }
 
-export function protectedCommand(setting: Setting, script: ShellScript): Fault | undefined {
+export function protectedCommand(turn: Turn, script: ShellScript): Fault | undefined {
   for (const words of commandsOf(script)) {
     const pawl = words.findIndex((word) => /(^|\/)pawl(\.js)?$/.test(word));
     const command = words[pawl + 1] ?? "";
@@ -41,7 +48,7 @@ export function protectedCommand(setting: Setting, script: ShellScript): Fault |
       };
     }
     const named = words.filter((word) => word.startsWith("/")).map((word) => normalizePath(word));
-    const fault = protectedPath(setting, named, []);
+    const fault = protectedPath(turn, named, []);
     if (fault) return fault;
   }
   return undefined;

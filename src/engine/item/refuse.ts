@@ -19,6 +19,8 @@ export interface Ruling {
   withhold?: boolean;
   /** The turn ends, whatever the item's state. */
   dismiss?: boolean;
+  /** The context must be ended now. */
+  halt?: boolean;
 }
 
 export interface Asker {

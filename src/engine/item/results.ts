@@ -72,8 +72,7 @@ function objectionTo(turn: Turn, call: OpenCall, { result, error, outcome }: Cal
   if (outcome === "unknown") return { why: "unknown", reason: error ?? "no result came back" };
   if (outcome === "not_run") return { why: "not_run", reason: error ?? "it never ran" };
   if (error !== undefined) return { why: "error", reason: clip(error, 1000) };
-  if (call.attempt !== turn.item.attempt && !call.irreversible)
-    return { why: "late", reason: "it belongs to an earlier attempt" };
+  if (call.undone && !call.irreversible) return { why: "late", reason: "it belongs to work that has been undone" };
 
   // Text in a file or from a server may quote a marker, and what an edit returns is the agent's own writing.
   const marker = call.fronted || call.tool === "edit" ? undefined : cutMarker(result);

@@ -61,7 +61,7 @@ export function runCommand(
   };
   const answer = turn.ask(
     step ?? JSON.stringify([run, command.as]),
-    { kind: "command", run, env, seconds: command.seconds },
+    { kind: "command", cwd: turn.workspace, run, env, seconds: command.seconds },
     {
       fragile: step === undefined,
       onAsk: () => turn.emit({ type: "work_asked", work }),
@@ -110,7 +110,7 @@ export function hashFiles(
 ): { files: Record<string, string> } | Fault {
   const globs = fillAll(check.globs, facts, globOf);
   if ("cause" in globs) return globs;
-  const answer = turn.ask(id, { kind: "hash", globs }, { fragile: true });
+  const answer = turn.ask(id, { kind: "hash", cwd: turn.workspace, globs }, { fragile: true });
   return "problem" in answer
     ? { kind: "error", cause: `${listed(globs)} could not be read: ${answer.problem}` }
     : { files: answer.value };
@@ -141,7 +141,7 @@ export function checkJudge(turn: Turn, check: Check & { kind: "judge" }, facts: 
 }
 
 /** Waits a while for the item's other calls, since they may be changing the files that a check reads. */
-function unsettled(turn: Turn, subject: Subject): Fault | undefined {
+export function unsettled(turn: Turn, subject: Subject): Fault | undefined {
   // Two results under `expect` would wait for each other.
   if (subject.result !== undefined) return undefined;
   // A subagent's own `agent` call stays open for as long as it works.

@@ -1,6 +1,17 @@
 import { createHash } from "node:crypto";
 import type { AcceptedCall } from "../../procedure/expression/index.js";
-import type { Action, CallId, ItemStatus, Wait } from "../../protocol/events.js";
+import type {
+  Action,
+  CallId,
+  Change,
+  ChildOutcome,
+  Ending,
+  ItemStatus,
+  Lane,
+  Origin,
+  PlannedChild,
+  Wait,
+} from "../../protocol/events.js";
 import type { Item } from "../../protocol/items.js";
 import { canonical, type Json, type JsonObject, own } from "../../protocol/json.js";
 
@@ -37,6 +48,8 @@ export interface OpenCall extends CallId {
   fronted: boolean;
   /** Nobody is waiting for its result any more. */
   overdue: boolean;
+  /** A retry or a rollback has gone back to before it. */
+  undone?: boolean;
 }
 
 export interface Spend {
@@ -46,7 +59,31 @@ export interface Spend {
   usd: number;
 }
 
+export interface Worktree {
+  id: string;
+  base: string;
+  /** Its files at the end, once they are merged or set aside to be picked from. */
+  tree: string | null;
+}
+
+export interface Child extends PlannedChild, Omit<ChildOutcome, "status"> {
+  status: Ending | "blocked" | "running";
+}
+
+/** The children of one visit to a state. */
+export interface Brood {
+  kind: "each" | "best_of";
+  state: string;
+  visit: number;
+  serial: boolean;
+  children: readonly Child[];
+  over: boolean;
+  /** Undefined until the pick, and null if there was nothing to pick. */
+  winner?: string | null;
+}
+
 export interface ItemState extends Item {
+  origin: Origin | null;
   status: ItemStatus;
   output: JsonObject | null;
   reason: string | null;
@@ -56,10 +93,14 @@ export interface ItemState extends Item {
   holder: string | null;
   /** The number of the latest lease. */
   lease: number;
+  /** The agent that held it last. */
+  lastHolder: string | null;
+  /** It must go on in a new context. */
+  wantsFresh: boolean;
   /** 0 until it is first claimed. */
   attempt: number;
   /** Set from a failed attempt until the next one starts. */
-  failure: { reason: string; final: boolean } | null;
+  failure: { reason: string; final: boolean; from?: string; keepFiles?: boolean } | null;
   retriesSpent: number;
   /** Orders calls and state entries. */
   seq: number;
@@ -69,8 +110,21 @@ export interface ItemState extends Item {
 
   position: Position;
   ran: Readonly<Record<string, Json>>;
-  /** The names in `ran` that the next edit or shell call voids. */
-  fragile: readonly string[];
+  /** When each of `ran` was run, and whether the next edit or shell call voids it. */
+  runs: Readonly<Record<string, { seq: number; fragile: boolean }>>;
+  checkpoints: Readonly<Record<string, { visit: number; tree: string | null }>>;
+  /** The shared workspace as the item last left it. */
+  left: string | null;
+  worktree: Worktree | null;
+  /** What the next worktree starts from, after `retry --from`. */
+  seed: Omit<Change, "id"> | null;
+  /** Files are being merged. That can't be taken back, so nothing may end the attempt meanwhile. */
+  merging: boolean;
+  brood: Brood | null;
+  /** The outputs of done children, which a new plan keeps, by state and key. */
+  kept: Readonly<Record<string, { visit: number; output: JsonObject | null }>>;
+  /** The output of the last check that failed in this attempt. */
+  lastDetail: string | null;
   snapshots: Readonly<Record<string, Record<string, string>>>;
   /** How many of the state's `enter` steps are done. */
   steps: number;
@@ -87,7 +141,9 @@ export interface ItemState extends Item {
   renewed: readonly string[];
   refusals: number;
   stops: number;
-  lastRefusal: { cause: string; detail?: string; round?: string; inRound: number } | null;
+  /** Messages whose calls reached no tool. */
+  wasted: number;
+  lastRefusal: { cause: string; round?: string; inRound: number } | null;
   /** The latest calls since an edit or a transition, to find loops in. */
   recent: ReadonlyArray<{ call: string; signature: string; at: number }>;
 
@@ -103,6 +159,9 @@ export function newItem({ key, data }: Item): ItemState {
   return {
     key,
     data,
+    origin: null,
+    lastHolder: null,
+    wantsFresh: false,
     status: "pending",
     output: null,
     reason: null,
@@ -118,7 +177,15 @@ export function newItem({ key, data }: Item): ItemState {
     lastAt: 0,
     position: { state: "", visit: 0, entered: {}, calls: {}, data: {} },
     ran: {},
-    fragile: [],
+    runs: {},
+    checkpoints: {},
+    left: null,
+    worktree: null,
+    seed: null,
+    merging: false,
+    brood: null,
+    kept: {},
+    lastDetail: null,
     snapshots: {},
     steps: 0,
     rounds: {},
@@ -130,6 +197,7 @@ export function newItem({ key, data }: Item): ItemState {
     renewed: [],
     refusals: 0,
     stops: 0,
+    wasted: 0,
     lastRefusal: null,
     recent: [],
     approved: [],
@@ -138,7 +206,38 @@ export function newItem({ key, data }: Item): ItemState {
   };
 }
 
-export function hasEnded(status: ItemStatus): boolean {
+export function laneOf({
+  status,
+  answered,
+  wait,
+  holder,
+  failure,
+  wantsFresh,
+  attempt,
+  origin,
+}: ItemState): Lane | null {
+  if (status === "waiting") return wait?.kind === "pause" && !holder ? "paused" : "waiting";
+  if (status === "active") return holder ? "active" : "delegated";
+  if (status !== "pending") return status === "failed" ? status : null;
+  if (failure || wantsFresh) return "fresh";
+  if (answered) return "answered";
+  return attempt > 0 || origin ? "started" : "new";
+}
+
+/** The worktree that an item's files are in: its own, its parent's, or with null the run's workspace. */
+export function folderOf({ worktree, origin }: ItemState): string | null {
+  return worktree?.id ?? origin?.folder ?? null;
+}
+
+export function hasIrreversibleOpen({ open }: ItemState): boolean {
+  return Object.values(open).some(({ irreversible }) => irreversible);
+}
+
+export function keptKey(state: string, key: string): string {
+  return JSON.stringify([state, key]);
+}
+
+export function hasEnded(status: string): boolean {
   return status === "done" || status === "failed" || status === "skipped";
 }
 

@@ -5,6 +5,7 @@ import { clip, listed } from "../words/clip.js";
 import { approvalFor, firstFault } from "./checks.js";
 import { blind, type Fault } from "./fault.js";
 import { enterState, proceed } from "./flow.js";
+import { planFault } from "./plan.js";
 import { type Asker, type Ruling, refuse } from "./refuse.js";
 import { callKey, type Position } from "./state.js";
 import type { Turn } from "./turn.js";
@@ -79,6 +80,7 @@ function tryTransitions(turn: Turn, agent: string, on: string, data: Json, began
     const outcome = misfit
       ? { kind: "false" as const, cause: misfit }
       : (firstFault(turn, transition.require, subject, began) ??
+        planFault(turn, transition.to, subject) ??
         approvalFor(turn, transition.require, subject, action));
     if (typeof outcome === "string") {
       turn.emit({ type: "waiting", wait: { kind: "approval", text: outcome, action } });

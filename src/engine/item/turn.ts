@@ -1,13 +1,16 @@
 import type { Facts } from "../../procedure/expression/index.js";
+import { procedureOf } from "../../procedure/family.js";
 import { type Procedure, type State, stateOf } from "../../procedure/model.js";
 import type { ItemEvent, Stamped } from "../../protocol/events.js";
 import { type Answer, type AnswerSheet, Blocked, type Job } from "../jobs.js";
 import type { Setting } from "../setting.js";
 import { evolve } from "./evolve.js";
-import type { ItemState } from "./state.js";
+import { outcomesOf } from "./evolve-family.js";
+import { folderOf, type ItemState } from "./state.js";
 
 /** How often one request reruns a check that edits keep voiding. */
 const TRIES_MAX = 3;
+const NO_OUTCOMES = { children: undefined, winner: undefined };
 /** A claim is here for the results that came in while the item waited. */
 const STIRRING: Array<ItemEvent["type"]> = ["entered", "step_done", "result_accepted", "claimed"];
 
@@ -27,7 +30,14 @@ export class Turn {
   ) {}
 
   get procedure(): Procedure {
-    return this.setting.procedure;
+    const { procedure } = this.setting;
+    return this.item.origin ? procedureOf(procedure, this.item.origin.procedure) : procedure;
+  }
+
+  /** The folder that the item's files are in. */
+  get workspace(): string {
+    const folder = folderOf(this.item);
+    return folder === null ? this.setting.workspace : `${this.setting.worktrees}/${folder}`;
   }
 
   get state(): State {
@@ -42,8 +52,20 @@ export class Turn {
   }
 
   facts(position = this.item.position): Facts {
-    const { data, ran } = this.item;
-    return { item: data, params: this.setting.params, now: this.now, calls: position.calls, ran, data: position.data };
+    const { data, ran, origin, brood, key } = this.item;
+    const params = origin ? { ...this.procedure.params, ...this.setting.params } : this.setting.params;
+    const { children, winner } = brood?.over ? outcomesOf(key, brood) : NO_OUTCOMES;
+    return {
+      item: data,
+      params,
+      now: this.now,
+      calls: position.calls,
+      ran,
+      data: position.data,
+      children,
+      winner,
+      needs: origin?.needs ?? {},
+    };
   }
 
   /** Whether this request has had the answer to a job. */

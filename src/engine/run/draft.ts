@@ -1,8 +1,10 @@
-import type { AgentEvent, CallId, Entry, RunEvent } from "../../protocol/events.js";
+import { worksAlone } from "../../procedure/family.js";
+import type { AgentEvent, CallId, Entry, ItemEvent, Lane, RunEvent } from "../../protocol/events.js";
+import { adoptions } from "../item/children.js";
 import { decide, type ItemInput } from "../item/decide.js";
 import { overBudget } from "../item/limits.js";
 import type { Ruling } from "../item/refuse.js";
-import type { ItemState, Spend } from "../item/state.js";
+import { type ItemState, laneOf, newItem, type Spend } from "../item/state.js";
 import { Turn } from "../item/turn.js";
 import { type AnswerSheet, Blocked } from "../jobs.js";
 import type { Setting } from "../setting.js";
@@ -11,12 +13,13 @@ import { type AgentState, BREAKER, evolveAgent, evolveRun, minutesSince, newAgen
 /** A run as it stands, read on demand, so that a decision costs the same in any size of batch. */
 export interface Ledger {
   readonly run: RunState;
+  has(key: string): boolean;
   item(key: string): ItemState;
   agent(id: string): AgentState | undefined;
   /** The item that admitted a call. */
   admittedIn(call: CallId): string | undefined;
-  /** The first `count` items to hand out: answered ones, then pending ones in input order, then with `paused` those. */
-  queue(count: number, options: { upTo: number | null; paused: boolean }): string[];
+  /** The first `count` keys on a lane, in input order. With `upTo`, only among that many items. */
+  queue(lane: Lane, count: number, upTo: number | null): string[];
 }
 
 /** What a step changes. It is stored whole or not at all. */
@@ -63,22 +66,15 @@ export class Draft implements Changes {
     return new Turn(this.setting, item, this.now);
   }
 
-  /** Decides an input to an item. Throws Blocked if that takes a job. */
-  tell(key: string, input: ItemInput): Ruling {
-    const from = this.item(key).status;
-    const decision = decide(this.setting, this.item(key), input, this.now, this.sheet);
+  /** Decides an input to an item, and passes on what follows for its parent and children. Throws Blocked for a job. */
+  tell(key: string, input: ItemInput, before = this.item(key)): Ruling {
+    const decision = decide(this.setting, before, input, this.now, this.sheet);
+    const { item, events } = decision;
     this.sheet = decision.sheet;
-    if (decision.events.length > 0) this.items.set(key, decision.item);
-    for (const event of decision.events) this.append({ item: key, event });
-    const to = decision.item.status;
-    if (from !== to)
-      this.itemMoved({
-        type: "item_moved",
-        key,
-        from,
-        to,
-        mark: input.type === "person" ? undefined : markOf(decision.item),
-      });
+    if (events.length > 0) this.items.set(key, item);
+    for (const event of events) this.append({ item: key, event });
+    this.noteMove(before, item, input.type !== "person");
+    for (const event of events) this.tellFamily(item, event);
     if ("need" in decision) throw new Blocked(decision.need);
     return decision.ruling;
   }
@@ -96,11 +92,58 @@ export class Draft implements Changes {
     if (over) this.emit({ type: "run_halted", reason: `it passed its ${over} limit (${limits[over]})` });
   }
 
-  private itemMoved(event: RunEvent & { type: "item_moved" }): void {
-    this.emit(event);
+  private tellFamily(item: ItemState, event: ItemEvent): void {
+    if (event.type === "ended" && item.origin) this.tell(item.origin.parent, { type: "child_ended", child: item });
+    if (event.type === "children_started") {
+      for (const [key, adopted] of adoptions(this.view(item), event.keys)) {
+        const existing = this.find(key);
+        if (!existing || existing.origin?.parent === item.key) {
+          this.tell(
+            key,
+            { type: "record", event: adopted },
+            existing ?? { ...newItem({ key, data: adopted.data }), status: "skipped" },
+          );
+        } else {
+          this.tell(item.key, {
+            type: "child_ended",
+            child: { ...existing, status: "failed", output: null, reason: "another item of the run has its key" },
+          });
+        }
+      }
+    }
+    if (event.type === "children_ended" && event.status === "skipped") {
+      for (const key of event.keys.map((own) => `${item.key}/${own}`)) {
+        if (this.find(key)?.origin?.parent === item.key) this.tell(key, { type: "cancel", reason: event.reason });
+      }
+    }
+  }
+
+  private find(key: string): ItemState | undefined {
+    return this.items.get(key) ?? (this.ledger.has(key) ? this.ledger.item(key) : undefined);
+  }
+
+  private noteMove(before: ItemState, item: ItemState, counted: boolean): void {
+    const lanes: [Lane | null, Lane | null] = [laneOf(before), laneOf(item)];
+    if (lanes[0] === lanes[1] && before.status === item.status) return;
+    const { key, origin } = item;
+    if (origin) {
+      // What becomes of a child is for its parent's procedure to weigh.
+      this.emit({ type: "item_moved", key, lanes });
+      return;
+    }
+    const mark = counted && before.status !== item.status ? markOf(item) : undefined;
+    const alone = item.holder !== null && worksAlone(this.setting.procedure);
+    this.emit({
+      type: "item_moved",
+      key,
+      lanes,
+      statuses: [before.status, item.status],
+      mark,
+      ...(alone && { alone }),
+    });
     const { marks, halted, counts } = this.run;
-    const bad = marks.filter((mark) => mark === "bad").length;
-    if (event.mark === "bad" && bad >= BREAKER.bad && !halted && counts.pending + counts.active > 0) {
+    const bad = marks.filter((other) => other === "bad").length;
+    if (mark === "bad" && bad >= BREAKER.bad && !halted && counts.pending + counts.active > 0) {
       this.emit({ type: "run_halted", reason: `${bad} of the last ${marks.length} items failed or asked for help` });
     }
   }

@@ -1,12 +1,13 @@
 import type { AgentRequest, Reply } from "../../protocol/agent.js";
 import type { Ruling } from "../item/refuse.js";
-import type { ItemState } from "../item/state.js";
+import { folderOf, type ItemState } from "../item/state.js";
 import { Blocked } from "../jobs.js";
 import { sentence } from "../words/clip.js";
 import { guidance } from "../words/guidance.js";
 import { enterResults, handoff } from "../words/handoff.js";
 import { END_TURN, FETCH_WORK, fate, halted, instructions, REPORT_BACK } from "../words/notices.js";
 import type { Draft } from "./draft.js";
+import { nextFor } from "./queue.js";
 import type { Progress } from "./step.js";
 
 /** After a request is decided: sees the agent to its next work, and writes the reply. */
@@ -49,20 +50,30 @@ export function conclude(draft: Draft, request: AgentRequest, progress: Progress
   const story = isNew || route === "brief" ? handoff(item) : moved && enterResults(turn);
   const preface =
     request.route === "brief" && request.instructions !== false && `${instructions(draft.setting.procedure)}\n`;
+  const { instructions: text } = turn.procedure;
+  const own = (isNew || route === "brief") && text !== draft.setting.procedure.instructions && text;
   const limit = moved && !isNew && item.diverted && `Item ${item.key} ${sentence(item.diverted)}`;
   const where = (moved || ruling.guide) && !(route === "stop" && ok) && guidance(turn);
-  return reply(draft, agent, ok, [preface, ruling.text, progress.fate, limit, where, story, ruling.detail], ruling);
+  return reply(
+    draft,
+    agent,
+    ok,
+    [preface, ruling.text, progress.fate, limit, own, where, story, ruling.detail],
+    ruling,
+  );
 }
 
 function findWork(draft: Draft, { agent, route }: AgentRequest, progress: Progress, ruling: Ruling): void {
   for (let claims = 0; !draft.run.halted; claims++) {
     const held = draft.heldBy(agent);
-    if (held && (held.status === "active" || route === "brief")) draft.tell(held.key, { type: "ready" });
+    if (held && (held.status === "active" || route === "brief"))
+      draft.tell(held.key, { type: "ready", clean: progress.seen === null && draft.agent(agent).worked === 0 });
     if (draft.heldBy(agent)) return;
     const { lease, parent } = draft.agent(agent);
     if (lease) letGo(draft, agent, draft.item(lease.item), progress);
     const asks = route === "brief" || route === "stop" || progress.fate !== undefined;
-    const key = parent === null && asks && !ruling.dismiss ? nextFor(draft, agent, route === "brief") : undefined;
+    const key =
+      parent === null && asks && !ruling.dismiss ? nextFor(draft, draft.agent(agent), route === "brief") : undefined;
     if (key === undefined) return;
     if (claims >= CLAIMS_IN_STEP_MAX)
       throw new Blocked({ id: "yield", item: key, job: { kind: "settle", calls: [] }, stamp: 0, exclusive: false });
@@ -74,33 +85,17 @@ function findWork(draft: Draft, { agent, route }: AgentRequest, progress: Progre
 function letGo(draft: Draft, agent: string, item: ItemState, progress: Progress): void {
   const { seen } = progress;
   const known = item.key === seen?.item && draft.agent(agent).lease?.number === seen.lease;
-  const failed = known && item.failure !== null && item.status === "pending";
+  const failed = item.status === "pending" && (item.wantsFresh || (known && item.failure !== null));
   if (known) progress.fate = fate(item);
   draft.emit({ type: "agent_freed", agent, worked: known, failed });
-  // The retry needs a clean context, and this one is in the way of it.
+  // The item needs a clean context, and this one is in the way of it.
   if (failed) draft.emit({ type: "agent_dismissed", agent, dismissed: true });
-}
-
-/** A paused item goes only to a conversation that asks. A runner would take it round and round. */
-function nextFor(draft: Draft, id: string, asked: boolean): string | undefined {
-  const { dismissed, worked, failed } = draft.agent(id);
-  const { fresh, upTo, runner } = draft.run.dispatch;
-  if (dismissed || (fresh > 0 && worked >= fresh)) return undefined;
-  const paused = asked && runner === null;
-  const free = ({ key, status, wait, holder }: ItemState): boolean =>
-    !failed.includes(key) && (status === "pending" || (paused && wait?.kind === "pause" && !holder));
-  // The ledger doesn't know this step's changes yet.
-  const changed = [...draft.items.values()];
-  const stored = draft.ledger.queue(changed.length + failed.length + 1, { upTo, paused });
-  return (
-    changed.find((item) => item.status === "pending" && free(item))?.key ?? stored.find((key) => free(draft.item(key)))
-  );
 }
 
 function idle(draft: Draft, agent: string): string {
   if (draft.run.halted) return halted(draft.run.halted);
   if (draft.agent(agent).parent !== null) return REPORT_BACK;
-  return nextFor(draft, agent, false) === undefined ? END_TURN : FETCH_WORK;
+  return nextFor(draft, draft.agent(agent), false) === undefined ? END_TURN : FETCH_WORK;
 }
 
 function reply(
@@ -108,7 +103,7 @@ function reply(
   agent: string,
   ok: boolean,
   lines: Array<string | false | null | undefined>,
-  { withhold }: Ruling,
+  { withhold, halt }: Ruling,
 ): Reply {
   const item = draft.heldBy(agent);
   return {
@@ -116,7 +111,8 @@ function reply(
     message: lines.filter(Boolean).join("\n"),
     item: item?.key ?? null,
     state: item?.position.state ?? null,
+    ...(item && folderOf(item) !== null && { workspace: draft.view(item).workspace }),
     ...(withhold && { withhold }),
-    ...(draft.agent(agent).strays > STRAYS_MAX && { halt: true }),
+    ...((halt || draft.agent(agent).strays > STRAYS_MAX) && { halt: true }),
   };
 }

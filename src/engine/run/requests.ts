@@ -127,13 +127,11 @@ function stop(draft: Draft, { agent, text }: Request<"stop">): Ruling {
 
 function leave(draft: Draft, { agent, interrupted }: Request<"leave">): Ruling {
   const held = draft.heldBy(agent);
-  const { parent, lease } = draft.agent(agent);
+  const { parent } = draft.agent(agent);
   if (held && parent !== null) draft.tell(held.key, { type: "round_end", agent, wasted: false });
   else if (held)
     draft.tell(held.key, { type: "leave", how: interrupted || draft.run.halted ? "interrupted" : "ended" });
-  if (lease)
-    draft.emit({ type: "agent_freed", agent, worked: false, failed: !held && draft.item(lease.item).failure !== null });
-  draft.emit({ type: "agent_dismissed", agent, dismissed: true });
+  draft.emit({ type: "agent_left", agent });
   return { ok: true, dismiss: true };
 }
 
@@ -145,13 +143,19 @@ function endRound(draft: Draft, { agent }: Request<"end_round">): Ruling {
     draft.tell(held.key, { type: "round_end", agent, wasted: !round || (Boolean(mine) && isIdle(held, agent)) });
   else if (!round) draft.emit({ type: "agent_strayed", agent, cause: "its calls reached no tool" });
   if (round) draft.emit({ type: "agent_round", agent, round: null });
-  return { ok: true };
+  // Between two messages nothing is under way, so a context that has grown too large can be left for a new one.
+  const item = draft.agent(agent).full ? draft.heldBy(agent) : undefined;
+  if (!item) return { ok: true };
+  draft.tell(item.key, { type: "leave", how: "outgrown" });
+  return { ok: true, halt: true };
 }
 
-function usage(draft: Draft, { agent, tokens, usd }: Request<"usage">): Ruling {
+function usage(draft: Draft, { agent, tokens, usd, context = 0, waited }: Request<"usage">): Ruling {
   const held = draft.heldBy(agent);
-  if (held) draft.tell(held.key, { type: "usage", tokens, usd });
-  draft.emit({ type: "run_used", tokens, usd });
+  if (held) draft.tell(held.key, { type: "usage", tokens, usd, waited });
+  if (tokens > 0 || usd > 0) draft.emit({ type: "run_used", tokens, usd });
+  if (context > (draft.run.dispatch.contextTokens || Infinity) && !draft.agent(agent).full)
+    draft.emit({ type: "agent_full", agent });
   draft.holdToBudgets();
   return { ok: true };
 }

@@ -1,10 +1,14 @@
-import type { AgentEvent, Dispatch, Entry, ItemStatus, Lease } from "../../protocol/events.js";
+import type { AgentEvent, Dispatch, Entry, ItemStatus, Lane, Lease } from "../../protocol/events.js";
 import { addSpend } from "../item/evolve.js";
-import { NOTHING_SPENT, type Spend } from "../item/state.js";
+import { hasEnded, NOTHING_SPENT, type Spend } from "../item/state.js";
 
 /** A run's counters and budgets. Its size doesn't grow with the batch. */
 export interface RunState {
   counts: Record<ItemStatus | "total", number>;
+  /** How many items, children included, are on each lane. */
+  lanes: Record<Lane, number>;
+  /** The item that has the shared workspace to itself. */
+  alone: string | null;
   dispatch: Dispatch;
   /** Why the run has stopped handing out work, if it has. */
   halted: string | null;
@@ -31,6 +35,10 @@ export interface AgentState {
   failed: readonly string[];
   /** It has been told to end its turn, and gets no more work unless it asks. */
   dismissed: boolean;
+  /** It has grown past the size at which contexts are renewed. */
+  full: boolean;
+  /** Its context is gone. */
+  left: boolean;
   /** Calls made since it last held an item. */
   strays: number;
 }
@@ -39,6 +47,8 @@ export const BREAKER = { bad: 5, of: 20 };
 
 export const UNOPENED: RunState = {
   counts: { total: 0, pending: 0, active: 0, waiting: 0, done: 0, failed: 0, skipped: 0 },
+  lanes: { answered: 0, fresh: 0, started: 0, new: 0, paused: 0, active: 0, waiting: 0, delegated: 0, failed: 0 },
+  alone: null,
   dispatch: { fresh: 0, upTo: null, runner: null },
   halted: null,
   spent: NOTHING_SPENT,
@@ -49,14 +59,30 @@ export const UNOPENED: RunState = {
 };
 
 export function newAgent(id: string): AgentState {
-  return { id, parent: null, lease: null, round: null, worked: 0, failed: [], dismissed: false, strays: 0 };
+  return {
+    id,
+    parent: null,
+    lease: null,
+    round: null,
+    worked: 0,
+    failed: [],
+    dismissed: false,
+    full: false,
+    left: false,
+    strays: 0,
+  };
 }
 
 /** A run is the fold of all its events, the items' included. One that doesn't concern it returns the same object. */
 export function evolveRun(run: RunState, { event }: Entry): RunState {
   switch (event.type) {
     case "run_opened":
-      return { ...run, counts: { ...run.counts, total: event.total, pending: event.total }, dispatch: event.dispatch };
+      return {
+        ...run,
+        counts: { ...run.counts, total: event.total, pending: event.total },
+        lanes: { ...run.lanes, new: event.total },
+        dispatch: event.dispatch,
+      };
     case "run_resumed":
       return { ...run, dispatch: event.dispatch, halted: null, budget: NOTHING_SPENT, marks: [], lastAt: event.at };
     case "run_halted":
@@ -66,11 +92,14 @@ export function evolveRun(run: RunState, { event }: Entry): RunState {
       return { ...run, dispatch: { ...run.dispatch, runner: runner && { ...runner, pid: null } } };
     }
     case "item_moved": {
-      const counts = { ...run.counts, [event.from]: run.counts[event.from] - 1, [event.to]: run.counts[event.to] + 1 };
+      const { key, lanes, statuses, mark } = event;
+      const freed = key === run.alone && statuses && hasEnded(statuses[1]);
       return {
         ...spend(run, event.at),
-        counts,
-        marks: event.mark ? [...run.marks.slice(1 - BREAKER.of), event.mark] : run.marks,
+        counts: statuses ? moved<ItemStatus | "total">(run.counts, statuses) : run.counts,
+        lanes: moved(run.lanes, lanes),
+        alone: freed ? null : event.alone ? key : run.alone,
+        marks: mark ? [...run.marks.slice(1 - BREAKER.of), mark] : run.marks,
       };
     }
     case "run_used":
@@ -91,7 +120,7 @@ export function evolveRun(run: RunState, { event }: Entry): RunState {
 export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
   switch (event.type) {
     case "agent_leased":
-      return { ...agent, lease: event.lease, parent: event.parent ?? null, strays: 0 };
+      return { ...agent, lease: event.lease, parent: event.parent ?? null, left: false, strays: 0 };
     case "agent_freed": {
       const failed = event.failed && agent.lease ? [...agent.failed, agent.lease.item] : agent.failed;
       return { ...agent, lease: null, worked: agent.worked + Number(event.worked), failed };
@@ -102,6 +131,11 @@ export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
       return { ...agent, strays: agent.strays + 1 };
     case "agent_dismissed":
       return { ...agent, dismissed: event.dismissed };
+    case "agent_full":
+      return { ...agent, full: true };
+    case "agent_left":
+      // If the id is used again, it is for a new context.
+      return { ...newAgent(agent.id), parent: agent.parent, dismissed: true, left: true };
     default:
       throw new Error(`unhandled event: ${JSON.stringify(event satisfies never)}`);
   }
@@ -109,7 +143,7 @@ export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
 
 /** Time counts while any item is being worked on. */
 export function minutesSince(run: RunState, now: number): number {
-  return run.counts.active > 0 && !run.halted ? Math.max(0, now - run.lastAt) / 60_000 : 0;
+  return run.lanes.active > 0 && !run.halted ? Math.max(0, now - run.lastAt) / 60_000 : 0;
 }
 
 export function unfinished({ counts }: RunState): number {
@@ -119,8 +153,19 @@ export function unfinished({ counts }: RunState): number {
 export function statusOf(run: RunState): "running" | "waiting" | "incomplete" | "finished" {
   if (unfinished(run) === 0) return "finished";
   if (run.halted) return "incomplete";
-  if (run.counts.pending + run.counts.active === 0) return "waiting";
+  const { answered, fresh, started, active } = run.lanes;
+  if (answered + fresh + started + active + (run.alone === null ? run.lanes.new : 0) === 0) return "waiting";
   return run.dispatch.runner?.pid === null ? "incomplete" : "running";
+}
+
+function moved<Key extends string>(
+  counts: Record<Key, number>,
+  [from, to]: readonly [Key | null, Key | null],
+): Record<Key, number> {
+  const result = { ...counts };
+  if (from) result[from]--;
+  if (to) result[to]++;
+  return result;
 }
 
 function spend(run: RunState, at: number, more: Partial<Spend> = {}): RunState {

@@ -2,6 +2,8 @@ import type { Allow, Check, Transition } from "../../procedure/model.js";
 import { joined, render } from "../../procedure/template.js";
 import { narrowing } from "../item/access.js";
 import { checkOne } from "../item/checks.js";
+import { planFault } from "../item/plan.js";
+import { folderOf } from "../item/state.js";
 import type { Turn } from "../item/turn.js";
 import { sentence } from "./clip.js";
 
@@ -10,22 +12,25 @@ export function guidance(turn: Turn): string {
   const { item, state } = turn;
   const head = `Item ${item.key}, state "${state.name}".`;
   if (state.end) return `${head} It ends when its irreversible call returns.`;
+  const folder = folderOf(item) === null ? [] : [`Its files are in ${turn.workspace}. Work there.`];
   const ways = [...new Set(state.next.map((transition) => wayOn(turn, transition)))];
   if (state.mayStop) ways.push("You may end your turn here.");
   const task = render(state.do, turn.facts());
-  return [task ? `${head} ${task}` : head, `Allowed here: ${allowed(turn)}.`, ...ways].join("\n");
+  return [task ? `${head} ${task}` : head, ...folder, `Allowed here: ${allowed(turn)}.`, ...ways].join("\n");
 }
 
 /** The messages of automatic transitions that have had their calls, and that a `that` still holds shut. */
 export function hints(turn: Turn): string[] {
   const notes: string[] = [];
-  for (const { on, require } of turn.state.next) {
+  for (const { on, to, require } of turn.state.next) {
     if (on !== undefined) continue;
     const faults = require.flatMap((check) => {
       const fault = checkOne(turn, check, {}, turn.item.position);
       return fault ? [{ check, fault }] : [];
     });
     const [first] = faults;
+    const plan = first ? undefined : planFault(turn, to, {});
+    if (plan?.kind === "error") return [...notes, `Item ${turn.item.key} can't reach "${to}": ${sentence(plan.cause)}`];
     if (!first || faults.some(({ check }) => check.kind === "called")) continue;
     if (first.fault.kind === "error")
       return [...notes, `Item ${turn.item.key} can't leave state "${turn.state.name}": ${sentence(first.fault.cause)}`];
@@ -47,7 +52,8 @@ function allowed(turn: Turn): string {
 
 function wayOn(turn: Turn, { to, on, submit, require }: Transition): string {
   const needs = require.flatMap((check) => need(turn, check, on === undefined) ?? []);
-  if (on === undefined) return `To reach "${to}": ${sentence(needs.join("; ") || "nothing more is needed")}`;
+  if (on === undefined)
+    return `To reach "${to}": ${sentence(needs.join("; ") || (planFault(turn, to, {})?.cause ?? "its checks must hold"))}`;
   const data = submit ? ` and data that fits ${JSON.stringify(submit.json)}` : "";
   const move = on === "stop" ? "end your turn when you are ready" : `call pawl_advance with on "${on}"${data}`;
   return `To reach "${to}": ${move}.${needs.length > 0 ? ` Needed first: ${sentence(needs.join("; "))}` : ""}`;

@@ -1,36 +1,22 @@
-import { own } from "../../protocol/json.js";
-import { type ItemState, PAWL } from "../item/state.js";
+import { asText, own, valueAt } from "../../protocol/json.js";
+import { type Evidence, type ItemState, PAWL } from "../item/state.js";
 import type { Turn } from "../item/turn.js";
-import { clip, excerpt, quoted } from "./clip.js";
+import { clip, quoted } from "./clip.js";
 
-/** Hosts move a longer message into a file and show only its head. */
-const EVIDENCE_MAX = 5000;
-const HISTORY_MAX = 3000;
-const STEP_MAX = 4000;
-const LINES_MAX = 25;
+/** Hosts move a much longer message into a file, and show only its head. */
+const NOTE_MAX = 7000;
+const STEPS_MAX = 4000;
+const LINES_MAX = 20;
+/** About the length of the words that say what was left out. */
+const NOTICE = 40;
 
-const HEADINGS = {
-  person: "From a person",
-  failure: "Earlier attempts",
-  note: "Your earlier notes, which are unverified",
-} as const;
+type Section = [heading: string, lines: readonly string[]];
 
 /** What a context that is new to an item needs from its log. Rejected results are not among it. */
 export function handoff(item: ItemState): string {
-  const calls = Object.entries(item.position.calls)
-    .flatMap(([tool, list]) => list.map((call) => ({ tool, ...call })))
-    .sort((a, b) => a.seq - b.seq);
-  const line = ({ tool, args, result }: (typeof calls)[number]): string =>
-    `${tool} ${quoted(args)} gave ${excerpt(result, EVIDENCE_MAX)}`;
-  const commands = Object.entries(item.ran).map(
-    ([name, outcome]) => `the command "${name}" gave ${quoted(outcome, EVIDENCE_MAX)}`,
-  );
-  const history = (kind: keyof typeof HEADINGS): string =>
-    section(
-      HEADINGS[kind],
-      item.history.filter((entry) => entry.kind === kind).map(({ text }) => text),
-      HISTORY_MAX,
-    );
+  const calls = callsOf(item);
+  const history = (kind: ItemState["history"][number]["kind"]): string[] =>
+    item.history.filter((entry) => entry.kind === kind).map(({ text }) => text);
   // An approved call must be repeated exactly, so it is never shortened.
   const approved = item.approved.map((action) => {
     if ("tool" in action) return `Approved: call ${action.tool} with exactly ${JSON.stringify(action.args)}`;
@@ -38,55 +24,92 @@ export function handoff(item: ItemState): string {
       ? "Approved: end your turn."
       : `Approved: call pawl_advance with exactly ${JSON.stringify({ on: action.on, data: action.data })}`;
   });
-  return [
-    ...approved,
-    history("person"),
-    section(
-      "Irreversibly done, and never to be repeated",
-      calls.filter((call) => call.irreversible).map(line),
-      HISTORY_MAX,
-    ),
-    history("failure"),
-    section(
+  const sections: Section[] = [
+    ["From a person", history("person")],
+    ["Irreversibly done, and never to be repeated", calls.filter((call) => call.irreversible).map(callLine)],
+    ["Earlier attempts", history("failure")],
+    childrenOf(item),
+    [
+      "From the tasks that this one needs",
+      Object.entries(item.origin?.needs ?? {}).map(
+        ([key, need]) => `${key} gave ${JSON.stringify(valueAt(need, "output"))}`,
+      ),
+    ],
+    [
       "Accepted evidence so far",
-      [...calls.filter((call) => !call.irreversible).map(line), ...commands],
-      EVIDENCE_MAX,
-    ),
-    history("note"),
-  ]
-    .filter(Boolean)
-    .join("\n");
+      [
+        ...calls.filter((call) => !call.irreversible).map(callLine),
+        ...Object.keys(item.ran).map((name) => commandLine(item, name)),
+      ],
+    ],
+    ["Your earlier notes, which are unverified", history("note")],
+  ];
+  return [...approved, fitted(sections, NOTE_MAX)].filter(Boolean).join("\n");
 }
 
 /** What Pawl did itself on entering the state, which the agent has seen no result of. */
 export function enterResults({ state, item }: Turn): string {
   const lines = state.enter.flatMap((step) => {
-    if (step.kind === "command" && step.command.as)
-      return `the command "${step.command.as}" gave ${quoted(own(item.ran, step.command.as) ?? null, STEP_MAX)}`;
-    return [];
+    if (step.kind === "rollback")
+      return `put the files back as they were in state "${step.state}", and voided the evidence since`;
+    return step.kind === "command" && step.command.as ? commandLine(item, step.command.as) : [];
   });
-  const calls = Object.entries(item.position.calls).flatMap(([tool, list]) =>
-    list
-      .filter(({ agent, seq }) => agent === PAWL && seq > item.position.visit)
-      .map(({ args, result }) => `${tool} ${quoted(args)} gave ${excerpt(result, STEP_MAX)}`),
-  );
-  return section("Pawl has done this for you", [...lines, ...calls], STEP_MAX);
+  const calls = callsOf(item).filter(({ agent, seq }) => agent === PAWL && seq > item.position.visit);
+  return fitted([["Pawl has done this for you", [...lines, ...calls.map(callLine)]]], STEPS_MAX);
 }
 
-/** The latest lines that fit. Short ones pass their share of the room to long ones. */
-function section(heading: string, all: readonly string[], room: number): string {
-  if (all.length === 0) return "";
-  const lines = all.slice(-LINES_MAX);
+function callsOf({ position }: ItemState): Array<Evidence & { tool: string }> {
+  return Object.entries(position.calls)
+    .flatMap(([tool, list]) => list.map((call) => ({ tool, ...call })))
+    .sort((a, b) => a.seq - b.seq);
+}
+
+function callLine({ tool, args, result }: Evidence & { tool: string }): string {
+  return `${tool} ${quoted(args)} gave ${asText(result).trim()}`;
+}
+
+function commandLine({ ran }: ItemState, name: string): string {
+  return `the command "${name}" gave ${JSON.stringify(own(ran, name) ?? null)}`;
+}
+
+/** Those that did not succeed come last, since the end of a list is what is kept. */
+function childrenOf({ brood }: ItemState): Section {
+  const ordered = brood?.children.toSorted((a, b) => Number(a.status !== "done") - Number(b.status !== "done")) ?? [];
+  const lines = ordered.map(
+    ({ key, status, output, reason }) =>
+      `${key}: ${key === brood?.winner ? "picked" : status}, ${reason ?? JSON.stringify(output)}`,
+  );
+  return [brood?.kind === "each" ? "Its tasks" : "Its attempts", lines];
+}
+
+/** The latest lines of each section, shortened to fit `room` together. */
+function fitted(sections: readonly Section[], room: number): string {
+  const present = sections.filter(([, lines]) => lines.length > 0);
+  const lengths = present.map(([, lines]) => lines.slice(-LINES_MAX).map(({ length }) => length));
+  const share = fairShare(
+    lengths.map((list) => list.reduce((sum, length) => sum + length, 0)),
+    room,
+  );
+  const blocks = present.map(([heading, all], i) => {
+    const width = fairShare(lengths[i] ?? [], share);
+    const dropped = all.length > LINES_MAX ? ` (Pawl left out the first ${all.length - LINES_MAX})` : "";
+    return [
+      `${heading}${dropped}:`,
+      ...all
+        .slice(-LINES_MAX)
+        .map((line) => `- ${line.length > width ? clip(line, Math.max(1, width - NOTICE)) : line}`),
+    ].join("\n");
+  });
+  return blocks.join("\n");
+}
+
+/** The most that any one may have, when short ones pass on the room that they don't use. */
+function fairShare(lengths: readonly number[], room: number): number {
   let left = room;
-  let width = room;
-  for (const [i, length] of lines
-    .map((line) => line.length)
-    .sort((a, b) => a - b)
-    .entries()) {
-    width = Math.floor(left / (lines.length - i));
-    if (length > width) break;
+  for (const [i, length] of lengths.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (lengths.length - i));
+    if (length > share) return share;
     left -= length;
   }
-  const dropped = all.length > lines.length ? ` (Pawl left out the first ${all.length - lines.length})` : "";
-  return [`${heading}${dropped}:`, ...lines.map((line) => `- ${clip(line, width)}`)].join("\n");
+  return room;
 }

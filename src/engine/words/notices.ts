@@ -19,11 +19,13 @@ export function instructions(procedure: Procedure): string {
 }
 
 /** What has become of an item that an agent no longer holds. */
-export function fate({ key, status, wait, failure, reason, position }: ItemState): string {
+export function fate({ key, status, wait, failure, reason, position, brood, wantsFresh }: ItemState): string {
   const where = `Item ${key}, in state "${position.state}",`;
   if (status === "done") return `Item ${key} is done.`;
   if (status === "failed") return `Item ${key} has failed: ${sentence(reason ?? "")}`;
-  if (status === "skipped") return `Item ${key} was ${sentence(reason ?? "skipped")}`;
+  if (status === "skipped") return `Item ${key} is no longer wanted: ${sentence(reason ?? "it was skipped")}`;
+  if (wantsFresh) return `${where} goes on in a fresh context.`;
+  if (brood && !brood.over) return `${where} has handed its work to ${brood.children.length} child items.`;
   if (wait?.kind === "approval")
     return `${where} now waits for a person's approval: ${sentence(wait.text)} Leave it: it is handed out again once answered.`;
   if (wait)

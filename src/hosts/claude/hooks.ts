@@ -43,8 +43,7 @@ export async function onHook(payload: unknown, port: Port): Promise<JsonObject> 
       const calls = Array.isArray(payload.tool_calls) ? payload.tool_calls.filter(isObject) : [];
       const notes = calls.map((call) => port.relay.takeNote(String(call.tool_use_id)));
       const reply = await port.gate({ ...caller, route: "end_round" });
-      if (reply.halt)
-        return { decision: "block", reason: "Pawl ended this context: it has no item, and kept calling tools." };
+      if (reply.halt) return { decision: "block", reason: "Pawl ended this context." };
       return context([...notes, reply.message].filter(Boolean).join("\n"));
     }
     case "Stop": {

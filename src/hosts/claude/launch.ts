@@ -63,6 +63,8 @@ export function claudeRecipe({ url, token }: RunAccess, briefing: Briefing, fold
       ...["--settings", path("settings.json"), "--strict-mcp-config", "--mcp-config", path("mcp.json")],
       // In the system prompt the instructions survive compaction, and are cached across contexts.
       ...["--append-system-prompt-file", path("instructions.md")],
+      // The git status and the folder would otherwise make each context's system prompt differ.
+      "--exclude-dynamic-system-prompt-sections",
       ...["--tools", tools.join(","), "--allowedTools", [...tools, `mcp__${GATEWAY_NAME}`].join(",")],
       ...["--permission-mode", "dontAsk"],
     ],

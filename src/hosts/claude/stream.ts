@@ -6,7 +6,12 @@ import { GATEWAY_NAME } from "../port.js";
 
 export type HostEvent =
   | { type: "started"; gateway: string }
-  | { type: "spoke" }
+  /** `context`: the size of the main conversation, where the line tells it. */
+  | { type: "spoke"; context: number }
+  /** It is waiting out a rate limit or an outage by itself. */
+  | { type: "retrying"; seconds: number; problem: string }
+  /** It has given up on that. */
+  | { type: "unavailable" }
   /** Totals for the whole session. */
   | { type: "usage"; total: Usage }
   | { type: "unauthorized"; problem: string }
@@ -36,7 +41,28 @@ export function readLine(line: string): HostEvent[] {
       { type: "started", gateway: String(servers.find(({ name }) => name === GATEWAY_NAME)?.status ?? "absent") },
     ];
   }
-  if (message.type === "assistant" || message.type === "user") return [{ type: "spoke" }];
+  if (message.subtype === "api_retry") {
+    return [
+      {
+        type: "retrying",
+        seconds: Number(message.retry_delay_ms) / 1000 || 0,
+        problem: `Claude Code met ${message.error} (${message.error_status ?? "no answer"})`,
+      },
+    ];
+  }
+  if (message.type === "assistant" && ["rate_limit", "overloaded", "server_error"].includes(String(message.error)))
+    return [{ type: "unavailable" }];
+  if (message.type === "assistant" || message.type === "user") {
+    const kinds = message.parent_tool_use_id
+      ? []
+      : ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+    return [
+      {
+        type: "spoke",
+        context: kinds.reduce((sum, kind) => sum + (Number(valueAt(message, `message.usage.${kind}`)) || 0), 0),
+      },
+    ];
+  }
   if (message.type === "control_response") {
     const session = valueAt(message, "response.response.session");
     return [

@@ -8,8 +8,24 @@ import type { Check, Procedure } from "../model.js";
 import type { ProcedureSyntax, Scalar } from "../syntax.js";
 import { splitTemplate, type Template } from "../template.js";
 
-/** Which of a call's names an expression can see where it stands. */
-export type Sees = ReadonlyArray<"args" | "result">;
+/** Which of those an expression can see where it stands. */
+export type Sees = ReadonlyArray<keyof typeof UNSEEN>;
+
+/** The names that exist only in some places, and what to do elsewhere. */
+const UNSEEN = {
+  args: "use last(calls.TOOL).args, or move this into a contract",
+  result: "use got.TOOL, or move this under expect",
+  output: "use winner.output or children, or move this under pick",
+};
+
+/** What a procedure gets from the run around it. */
+export interface Surroundings {
+  /** Its own and those that it inherits. */
+  params: JsonObject;
+  servers: readonly string[];
+  /** Notes a child procedure, and gives its id. Throws if its file can't be read. */
+  child(path: string): string;
+}
 
 const SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 const TIMEOUT_MAX_SECONDS = 24 * 3600;
@@ -27,11 +43,12 @@ export class Context {
   constructor(
     readonly file: YamlFile,
     readonly syntax: ProcedureSyntax,
+    readonly surroundings: Surroundings,
   ) {
     const lets = Object.entries(syntax.let ?? {});
     this.compiler = new Compiler(
       lets.map(([name]) => name),
-      Object.keys(syntax.servers ?? {}),
+      surroundings.servers,
     );
     for (const [name, source] of lets) {
       if (BUILT_IN_NAMES.includes(name) || !/^[A-Za-z]\w*$/.test(name)) {
@@ -51,12 +68,9 @@ export class Context {
     const expression = this.parse(path, String(source), offset);
     for (const { name, offset: within } of expression.references) {
       const needed = new Set([name, ...this.reach(name)]);
-      const unseen = (["args", "result"] as const).find((part) => needed.has(part) && !sees.includes(part));
+      const unseen = (["args", "result", "output"] as const).find((part) => needed.has(part) && !sees.includes(part));
       if (!unseen) continue;
-      const fix =
-        unseen === "args"
-          ? "use last(calls.TOOL).args, or move this into a contract"
-          : "use got.TOOL, or move this under expect";
+      const fix = UNSEEN[unseen];
       const through = name === unseen ? "" : `, and "${name}" reads it`;
       this.file.report(path, "expression", `there is no "${unseen}" here${through}`, fix, offset + within);
     }
@@ -103,6 +117,15 @@ export class Context {
     }
   }
 
+  child(path: Path, file: string): string {
+    try {
+      return this.surroundings.child(file);
+    } catch (error) {
+      this.file.report(path, "missing-file", messageOf(error), "give a path relative to this file");
+      return file;
+    }
+  }
+
   stateName(path: Path, name: string): string {
     const declared = Object.keys(this.syntax.states);
     if (!declared.includes(name))
@@ -143,7 +166,7 @@ export class Context {
   private note(path: Path, { name, field, tested }: Reference, offset: number): void {
     if (field === undefined) return;
     if (name === "item") this.columns.push({ name: field, at: this.file.locate(path, offset), optional: tested });
-    const params = Object.keys(this.syntax.params ?? {});
+    const params = Object.keys(this.surroundings.params);
     if (name === "params" && !tested && !params.includes(field)) {
       const fix = params.length > 0 ? suggest(field, params) : "declare it under params";
       this.file.report(path, "expression", `there is no param "${field}"`, fix, offset);

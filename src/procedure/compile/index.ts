@@ -1,135 +1,103 @@
-import { messageOf } from "../../protocol/errors.js";
-import type { ItemsSpec } from "../../protocol/items.js";
-import type { ServerSpec } from "../../protocol/tools.js";
-import { type Path, YamlFile } from "../document.js";
-import { type Check, type Contract, DEFAULT_LIMITS, type Procedure, type State } from "../model.js";
-import type { ContractSyntax, Scalar } from "../syntax.js";
-import { toolPattern } from "../tools.js";
+import { posix } from "node:path";
+import type { JsonObject } from "../../protocol/json.js";
+import { YamlFile } from "../document.js";
+import { delegationOf, editsFiles, family, procedureOf } from "../family.js";
+import type { Procedure } from "../model.js";
 import { validate } from "../validate.js";
-import { compileChecks } from "./checks.js";
-import { Context } from "./context.js";
-import { compileAllow, compileLimits, compileState } from "./states.js";
+import { compileFile, type Include } from "./file.js";
 
-/** Reads a file that the procedure names, by the path written there. Throws if it can't. */
-export type Include = (path: string) => string;
+interface Pending {
+  id: string;
+  text: string;
+  params: JsonObject;
+  servers: readonly string[];
+}
 
-const CALL_SECONDS = 600;
-
-/** Compiles the text of a procedure. Throws a ProcedureError that holds every fault found. */
+/**
+ * Compiles the text of a procedure, and the child procedures that it names. `include` is given paths from the first
+ * one's folder. Throws a ProcedureError that holds every fault of the first file that has any.
+ */
 export function compile(name: string, text: string, include: Include): Procedure {
-  const file = new YamlFile(name, text);
-  const syntax = validate(file);
-  const context = new Context(file, syntax);
-  const everywhere = compileAllow(context, ["allow"], syntax.allow);
-  const contracts = Object.entries(syntax.tools ?? {}).map(([tool, contract]) =>
-    compileContract(context, tool, contract),
-  );
-  const states = new Map(
-    Object.entries(syntax.states).map(([key, state]) => [key, compileState(context, key, state, everywhere)]),
-  );
-  const start = file.keysAt(["states"]).find((key) => states.has(key)) ?? [...states.keys()][0] ?? "";
-  if (states.size === 0) file.report(["states"], "bad-state", "there are no states", "add one; the first is the start");
-  addSnapshots(states, context.checks);
-  const procedure: Procedure = {
-    name: syntax.name,
-    instructions: readInstructions(context, include),
-    items: compileItems(context),
-    params: syntax.params ?? {},
-    servers: compileServers(context),
-    contracts,
-    start,
-    states,
-    output: context.expressions(["output"], syntax.output),
-    limits: {
-      item: { ...DEFAULT_LIMITS, ...compileLimits(context, ["limits", "item"], syntax.limits?.item) },
-      run: syntax.limits?.run ?? {},
-    },
-    retries: syntax.retries ?? 1,
-    checks: context.checks,
-    columns: context.columns,
-  };
-  file.throwIfAny();
-  return procedure;
-}
-
-function compileContract(context: Context, tool: string, syntax: ContractSyntax): Contract {
-  const path = ["tools", tool];
-  return {
-    tool: toolPattern(tool),
-    bind: context.expressions([...path, "bind"], syntax.bind, ["args"]),
-    require: compileChecks(context, [...path, "require"], syntax.require, "require"),
-    expect: compileChecks(context, [...path, "expect"], syntax.expect, "expect"),
-    error:
-      syntax.error === undefined ? undefined : context.expression([...path, "error"], syntax.error, ["args", "result"]),
-    calls: syntax.limits?.calls,
-    irreversible: syntax.irreversible ?? false,
-  };
-}
-
-/** An `unchanged` check compares with a snapshot, which is taken once its state's other steps have run. */
-function addSnapshots(states: ReadonlyMap<string, State>, checks: readonly Check[]): void {
-  for (const check of checks) {
-    if (check.kind !== "unchanged") continue;
-    const owner = [...states.values()].find((state) =>
-      state.next.some((transition) => transition.require.includes(check)),
+  const library = new Map<string, Procedure>();
+  const files = new Map<Procedure, YamlFile>();
+  const queue: Pending[] = [{ id: "", text, params: {}, servers: [] }];
+  for (const { id, text, ...inherited } of queue) {
+    const file = new YamlFile(id === "" ? name : beside(name, id), text);
+    const syntax = validate(file);
+    const params = { ...syntax.params, ...inherited.params };
+    const servers = [...inherited.servers, ...Object.keys(syntax.servers ?? {})];
+    const child = (path: string): string => {
+      const childId = beside(id, path);
+      if (!queue.some((entry) => entry.id === childId))
+        queue.push({ id: childId, text: include(childId), params, servers });
+      return childId;
+    };
+    const procedure = compileFile(
+      file,
+      syntax,
+      { params, servers, child },
+      (path) => include(beside(id, path)),
+      library,
     );
-    const from = check.since ?? owner?.name;
-    for (const state of states.values()) {
-      if (!state.end && (from === undefined || from === state.name)) state.enter.push({ kind: "snapshot", check });
-    }
-  }
-}
-
-function readInstructions({ file, syntax }: Context, include: Include): string {
-  const { instructions = "" } = syntax;
-  if (typeof instructions === "string") return instructions.trim();
-  try {
-    return include(instructions.file).trim();
-  } catch (error) {
-    file.report(["instructions", "file"], "missing-file", messageOf(error), "give a path relative to this file");
-    return "";
-  }
-}
-
-function compileItems({ file, syntax: { items } }: Context): Procedure["items"] {
-  if (typeof items?.from === "object" && Object.keys(items.from).length !== 1) {
-    file.report(
-      ["items", "from"],
-      "wrong-value",
-      '"from" must name one source',
-      "write a file name, { glob } or { command }",
-    );
-  }
-  return items as Partial<ItemsSpec> | undefined;
-}
-
-function compileServers(context: Context): Record<string, ServerSpec> {
-  const strings = (values?: Record<string, Scalar>): Record<string, string> | undefined =>
-    values && Object.fromEntries(Object.entries(values).map(([key, value]) => [key, String(value)]));
-  const servers = Object.entries(context.syntax.servers ?? {}).map(([name, server]): [string, ServerSpec] => {
-    const path: Path = ["servers", name];
-    if (!/^[\w-]+$/.test(name))
-      context.file.report(path, "bad-name", `a server can't be named "${name}"`, "use letters, digits, _ and -", "key");
-    if ((server.command === undefined) === (server.url === undefined)) {
-      context.file.report(
-        path,
-        "bad-server",
-        `server "${name}" needs a command or a url`,
-        "give exactly one of the two",
-        "key",
+    for (const param of id === ""
+      ? []
+      : Object.keys(params).filter((key) => params[key] === null && !(key in inherited.params))) {
+      file.report(
+        ["params", param],
+        "wrong-value",
+        `param "${param}" has no value`,
+        "give it a default, or declare it in the parent",
       );
     }
-    const timeout = context.seconds([...path, "timeout"], server.timeout, CALL_SECONDS);
-    return [
-      name,
-      {
-        ...server,
-        args: server.args?.map(String),
-        env: strings(server.env),
-        headers: strings(server.headers),
-        timeout,
-      },
-    ];
-  });
-  return Object.fromEntries(servers);
+    file.throwIfAny();
+    library.set(id, procedure);
+    files.set(procedure, file);
+  }
+  for (const [procedure, file] of files) {
+    checkCandidates(procedure, file);
+    addCheckpoints(procedure);
+  }
+  const root = [...files.keys()][0] as Procedure;
+  // A run has one set of servers. Those of a child start in the child's folder.
+  for (const [id, { servers }] of library) {
+    for (const [key, server] of Object.entries(servers))
+      root.servers[key] ??= { ...server, cwd: beside(id, server.cwd ?? ".") };
+  }
+  return root;
+}
+
+function beside(file: string, path: string): string {
+  const slashed = path.replaceAll("\\", "/");
+  return /^([A-Za-z]:)?\//.test(slashed) ? slashed : posix.join(posix.dirname(file.replaceAll("\\", "/")), slashed);
+}
+
+function checkCandidates(procedure: Procedure, file: YamlFile): void {
+  for (const state of procedure.states.values()) {
+    const step = delegationOf(state);
+    if (step?.kind !== "best_of") continue;
+    const contract = family(procedureOf(procedure, step.procedure))
+      .flatMap(({ contracts }) => contracts)
+      .find(({ irreversible }) => irreversible);
+    if (!contract) continue;
+    const message = `${step.procedure} has the irreversible tool "${contract.tool.text}", and all but one of these attempts are thrown away`;
+    file.report(
+      ["states", state.name, "best_of", "procedure"],
+      "bad-state",
+      message,
+      "make that call in a later state of this procedure",
+    );
+  }
+  file.throwIfAny();
+}
+
+/** A checkpoint comes after a state's own rollback, so that a state can roll back to its previous entry. */
+function addCheckpoints(procedure: Procedure): void {
+  const working = [...procedure.states.values()].filter(({ end }) => !end);
+  const targets = working.flatMap(({ enter }) => enter.flatMap((step) => (step.kind === "rollback" ? step.state : [])));
+  const everywhere = editsFiles(procedure) && working.length > 1;
+  for (const { name, enter } of working) {
+    const required = targets.includes(name);
+    if (required || everywhere)
+      enter.splice(enter.findLastIndex(({ kind }) => kind === "rollback") + 1, 0, { kind: "checkpoint", required });
+  }
 }

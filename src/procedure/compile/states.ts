@@ -6,6 +6,7 @@ import type { Template } from "../template.js";
 import { toolPattern } from "../tools.js";
 import { compileChecks, compileCommand } from "./checks.js";
 import type { Context } from "./context.js";
+import { compileDelegation } from "./delegation.js";
 
 export function compileState(context: Context, name: string, syntax: StateSyntax, everywhere: Allow[]): State {
   const path = ["states", name];
@@ -34,7 +35,10 @@ export function compileState(context: Context, name: string, syntax: StateSyntax
     do: context.template([...path, "do"], syntax.do ?? ""),
     allow: syntax.end ? [] : [...compileAllow(context, [...path, "allow"], syntax.allow), ...everywhere],
     next: (syntax.next ?? []).map((transition, i) => compileTransition(context, [...path, "next", i], transition)),
-    enter: (syntax.enter ?? []).map((step, i) => compileEnter(context, [...path, "enter", i], step)),
+    enter: [
+      ...[syntax.enter ?? []].flat().map((step, i) => compileEnter(context, [...path, "enter", i], step)),
+      ...compileDelegation(context, path, syntax),
+    ],
     limits: compileLimits(context, [...path, "limits"], syntax.limits),
     mayStop: syntax.may_stop ?? false,
   };
@@ -107,13 +111,20 @@ function compileTransition(context: Context, path: Path, syntax: TransitionSynta
   };
 }
 
-function compileEnter(context: Context, path: Path, syntax: EnterSyntax): EnterStep {
-  const keys = syntax.call === undefined ? ["command", "as", "timeout"] : ["call", "args"];
-  if (Object.keys(syntax).some((key) => !keys.includes(key)) || !(syntax.call ?? syntax.command)) {
-    context.file.report(path, "bad-step", "this is not one step", "write { command, as } or { call, args }");
+function compileEnter(context: Context, path: Path, syntax: EnterSyntax | "fresh"): EnterStep {
+  if (syntax === "fresh") return { kind: "fresh" };
+  const keys = syntax.rollback ? ["rollback"] : syntax.call ? ["call", "args"] : ["command", "as", "timeout"];
+  if (Object.keys(syntax).some((key) => !keys.includes(key)) || !(syntax.rollback ?? syntax.call ?? syntax.command)) {
+    context.file.report(
+      path,
+      "bad-step",
+      "this is not one step",
+      "write { command, as }, { call, args }, { rollback } or fresh",
+    );
   }
+  if (syntax.rollback) return { kind: "rollback", state: context.stateName([...path, "rollback"], syntax.rollback) };
   if (syntax.call === undefined) return { kind: "command", command: compileCommand(context, path, syntax, []) };
-  if (Object.keys(context.syntax.servers ?? {}).length === 0) {
+  if (context.surroundings.servers.length === 0) {
     context.file.report(
       [...path, "call"],
       "bad-step",

@@ -17,7 +17,21 @@ export interface Expression {
   evaluate(facts: Facts): Evaluation;
 }
 
-export const BUILT_IN_NAMES = ["item", "params", "now", "got", "calls", "ran", "data", "args", "result"];
+export const BUILT_IN_NAMES = [
+  "item",
+  "params",
+  "now",
+  "got",
+  "calls",
+  "ran",
+  "data",
+  "args",
+  "result",
+  "children",
+  "winner",
+  "needs",
+  "output",
+];
 
 const parser = new Environment({ unlistedVariablesAreDyn: true, homogeneousAggregateLiterals: false });
 const standard = [...new Set(parser.getDefinitions().functions.map(({ name }) => name))];

@@ -19,6 +19,12 @@ export interface Facts {
   data: Readonly<Record<string, Json>>;
   args?: JsonObject;
   result?: Json;
+  /** Absent until a state's children have all ended. */
+  children?: Json;
+  winner?: Json;
+  needs?: Json;
+  /** A candidate's, while it is being weighed. */
+  output?: Json;
 }
 
 export type Program = (scope: Scope) => unknown;
@@ -73,7 +79,9 @@ export class Scope {
           .map((tool) => [tool, this.evidence(name, tool)]),
       );
     }
-    return toCel(this.facts[name as keyof Facts]);
+    const value = this.facts[name as keyof Facts];
+    if (value === undefined) throw new MissingEvidence(`there ${name === "children" ? "are" : "is"} no ${name} yet`);
+    return toCel(value);
   }
 }
 

@@ -86,10 +86,10 @@ export class Toolbox {
     tool: LocalTool,
     call: { id: string; tool: string; args: JsonObject; round: string },
   ): Promise<ToolOutcome> {
-    const { agent, gate, briefing, signal } = this.context;
+    const { agent, gate, workspace, signal } = this.context;
     const admission = await gate({ route: "before", agent, ...call });
     if (!admission.ok) return { text: admission.message, failed: true };
-    const report = await tool.run(call.args, { workspace: briefing.workspace, env: this.env, signal }).catch(
+    const report = await tool.run(call.args, { workspace, env: this.env, signal }).catch(
       (error): CallReport => ({
         result: null,
         error: messageOf(error),

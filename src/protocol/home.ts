@@ -1,8 +1,8 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { InputError, messageOf } from "../protocol/errors.js";
-import type { Env } from "../protocol/operator.js";
+import { InputError, messageOf } from "./errors.js";
+import type { Env } from "./operator.js";
 
 /** The real path of the state folder, which is made if need be. */
 export function pawlHome(env: Env = process.env): string {
@@ -17,12 +17,13 @@ export function pawlHome(env: Env = process.env): string {
   }
 }
 
-export function homeFiles(home: string): Record<"store" | "lock" | "address" | "log" | "scratch", string> {
+export function homeFiles(home: string): Record<"store" | "lock" | "address" | "log" | "scratch" | "work", string> {
   return {
     store: join(home, "pawl.db"),
     lock: join(home, "daemon.lock"),
     address: join(home, "daemon.json"),
     log: join(home, "daemon.log"),
+    work: join(home, "work"),
     scratch: join(home, "hosts"),
   };
 }

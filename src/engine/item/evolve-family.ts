@@ -1,0 +1,84 @@
+import type { ItemEvent } from "../../protocol/events.js";
+import { type Json, own } from "../../protocol/json.js";
+import { type Brood, type Child, type ItemState, keptKey, newItem } from "./state.js";
+
+/** How parents and children change. */
+
+type FamilyEvent = Extract<ItemEvent, { type: "adopted" | "delegated" | "picked" | `children_${string}` }>;
+
+export function evolveFamily(item: ItemState, event: FamilyEvent): ItemState {
+  if (event.type === "adopted") return adopt(item, event);
+  const { state, visit } = item.position;
+  if (event.type === "delegated") {
+    const { kind, serial } = event;
+    const children = event.children.map((child): Child => {
+      const kept = kind === "each" ? own(item.kept, keptKey(state, child.key)) : undefined;
+      return { ...child, status: kept ? "done" : "blocked", output: kept?.output ?? null, reason: null };
+    });
+    return { ...item, holder: null, brood: { kind, state, visit, serial, children, over: false } };
+  }
+  const { brood } = item;
+  if (!brood) return item;
+  const update = (keys: readonly string[], change: Partial<Child>): Brood => {
+    const named = new Set(keys);
+    return {
+      ...brood,
+      children: brood.children.map((child) => (named.has(child.key) ? { ...child, ...change } : child)),
+    };
+  };
+  switch (event.type) {
+    case "children_started":
+      return { ...item, brood: update(event.keys, { status: "running" }) };
+    case "children_ended": {
+      const { keys, status, output, reason, measure, files } = event;
+      return { ...item, brood: update(keys, { status, output, reason, measure, files }) };
+    }
+    case "children_over": {
+      const done = brood.kind === "each" ? brood.children.filter(({ status }) => status === "done") : [];
+      const kept = Object.fromEntries(
+        done.map(({ key, output }) => [keptKey(brood.state, key), { visit: brood.visit, output }]),
+      );
+      return {
+        ...item,
+        status: item.status === "active" ? "pending" : item.status,
+        brood: { ...brood, over: true },
+        kept: { ...kept, ...item.kept },
+      };
+    }
+    case "picked":
+      return { ...item, brood: { ...brood, winner: event.key } };
+  }
+}
+
+/** A key that is planned again starts over. If it is the same piece of work, its lessons and its deeds stay. */
+function adopt(item: ItemState, { origin, data }: FamilyEvent & { type: "adopted" }): ItemState {
+  const { key, lease, seq, attempt, stamp, open, lastAt } = item;
+  const reborn = { ...newItem({ key, data }), origin, lease, seq, attempt, stamp, open, lastAt };
+  if (attempt === 0) return reborn;
+  const failure = { reason: "it was planned again", final: false };
+  const same = !origin.candidate && origin.state === item.origin?.state;
+  return same
+    ? { ...reborn, failure, position: item.position, slots: item.slots, history: item.history }
+    : { ...reborn, failure };
+}
+
+const outcomes = new WeakMap<Brood, { children: Json; winner?: Json }>();
+
+/** What expressions see of a finished brood. The winner comes first. */
+export function outcomesOf(parent: string, brood: Brood): { children: Json; winner?: Json } {
+  const known = outcomes.get(brood);
+  if (known) return known;
+  const ordered = brood.children.toSorted((a, b) => Number(b.key === brood.winner) - Number(a.key === brood.winner));
+  const children = ordered.map(({ key, status, output, reason }) => ({
+    key: `${parent}/${key}`,
+    status,
+    output,
+    reason,
+  }));
+  const result = {
+    children,
+    winner: brood.winner === null ? null : brood.winner === undefined ? undefined : children[0],
+  };
+  outcomes.set(brood, result);
+  return result;
+}

@@ -1,0 +1,68 @@
+import type { Picking } from "../../procedure/model.js";
+import { render } from "../../procedure/template.js";
+import { canonical } from "../../protocol/json.js";
+import { clip, quoted } from "../words/clip.js";
+import { choicePrompt } from "../words/judge.js";
+import type { Fault } from "./fault.js";
+import { mergeChange } from "./files.js";
+import { type Brood, type Child, folderOf } from "./state.js";
+import type { Turn } from "./turn.js";
+
+/** A judge's reply that can't be read is worth asking for again, since all the attempts hang on it. */
+const JUDGE_TRIES = 3;
+
+/** Picks among the done candidates, and keeps the winner's files. A tie goes to the earliest. */
+export function pickWinner(turn: Turn, pick: Picking, brood: Brood): Fault | undefined {
+  const done = brood.children.filter(({ status }) => status === "done");
+  if (brood.winner === undefined) {
+    const choice = choose(turn, pick, done);
+    if ("cause" in choice) return choice;
+    turn.emit({ type: "picked", key: choice.winner?.key ?? null, reason: choice.reason });
+  }
+  const files = done.find(({ key }) => key === turn.item.brood?.winner)?.files;
+  const fault = files && mergeChange(turn, folderOf(turn.item), files);
+  if (!fault) turn.emit({ type: "step_done" });
+  return fault;
+}
+
+function choose(turn: Turn, pick: Picking, done: readonly Child[]): { winner?: Child; reason: string } | Fault {
+  if (done.length === 0) return { reason: "no attempt succeeded" };
+  if (pick.by === "first") return { winner: done[0], reason: "it succeeded first" };
+  if (pick.by === "judge")
+    return done.length === 1 ? { winner: done[0], reason: "it alone succeeded" } : judged(turn, pick, done);
+  const votes = ({ measure = null }: Child): number =>
+    done.filter((other) => canonical(other.measure ?? null) === canonical(measure)).length;
+  const weight = (child: Child): number => (pick.by === "vote" ? votes(child) : Number(child.measure));
+  const winner = done.reduce((best, child) => (weight(child) > weight(best) ? child : best));
+  const measure = quoted(winner.measure ?? null);
+  return {
+    winner,
+    reason: pick.by === "vote" ? `${votes(winner)} of ${done.length} voted for ${measure}` : `it scored ${measure}`,
+  };
+}
+
+function judged(
+  turn: Turn,
+  pick: Picking & { by: "judge" },
+  done: readonly Child[],
+): { winner?: Child; reason: string } | Fault {
+  const { visit } = turn.item.position;
+  const candidates = done.map(({ output, files }) => {
+    const diff = files && turn.ask(`diff ${files.id}`, { kind: "diff", change: files });
+    return { output, changes: diff && ("value" in diff ? diff.value : `(they could not be read: ${diff.problem})`) };
+  });
+  const prompt = choicePrompt(render(pick.criteria, turn.facts()), turn.item.data, candidates);
+  let problem = "";
+  for (let tries = 0; tries < JUDGE_TRIES; tries++) {
+    const answer = turn.ask(`choose ${visit} ${tries}`, {
+      kind: "choose",
+      model: pick.model,
+      prompt,
+      count: done.length,
+      seconds: pick.seconds,
+    });
+    if ("value" in answer) return { winner: done[answer.value.index], reason: clip(answer.value.reason, 1000) };
+    ({ problem } = answer);
+  }
+  return { kind: "error", cause: `the judge chose no attempt: ${problem}` };
+}

@@ -1,0 +1,59 @@
+import type { Path } from "../document.js";
+import type { Delegation, Picking } from "../model.js";
+import type { StateSyntax } from "../syntax.js";
+import type { Context } from "./context.js";
+
+const JUDGE_SECONDS = 300;
+
+/** A state's `each` or `best_of`. */
+export function compileDelegation(context: Context, path: Path, { each, best_of: best }: StateSyntax): Delegation[] {
+  if (each && best)
+    context.file.report(
+      [...path, "best_of"],
+      "bad-state",
+      'one state has both "each" and "best_of"',
+      "give each a state of its own",
+      "key",
+    );
+  const syntax = each ?? best;
+  if (!syntax) return [];
+  const at = [...path, each ? "each" : "best_of"];
+  const common = {
+    procedure: context.child([...at, "procedure"], syntax.procedure),
+    with: context.expressions([...at, "with"], syntax.with),
+  };
+  if (each)
+    return [
+      { ...common, kind: "each", of: context.expression([...at, "of"], each.of), key: each.key, needs: each.needs },
+    ];
+  return best
+    ? [
+        {
+          ...common,
+          kind: "best_of",
+          n: context.expression([...at, "n"], best.n),
+          pick: compilePick(context, [...at, "pick"], best.pick),
+        },
+      ]
+    : [];
+}
+
+function compilePick(context: Context, path: Path, pick: NonNullable<StateSyntax["best_of"]>["pick"]): Picking {
+  if (pick === "first") return { by: "first" };
+  const { vote, highest, judge, model } = pick;
+  if (
+    [vote, highest, judge].filter((way) => way !== undefined).length !== 1 ||
+    (model !== undefined && judge === undefined)
+  ) {
+    context.file.report(
+      path,
+      "wrong-value",
+      "this is not one way to pick",
+      "write first, { vote }, { highest } or { judge, model }",
+    );
+  }
+  if (judge !== undefined)
+    return { by: "judge", criteria: context.template([...path, "judge"], judge), model, seconds: JUDGE_SECONDS };
+  const by = vote === undefined ? "highest" : "vote";
+  return { by, measure: context.expression([...path, by], vote ?? highest ?? 0, ["output"]) };
+}

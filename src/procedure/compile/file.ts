@@ -1,0 +1,143 @@
+import { messageOf } from "../../protocol/errors.js";
+import type { ItemsSpec } from "../../protocol/items.js";
+import type { ServerSpec } from "../../protocol/tools.js";
+import type { Path, YamlFile } from "../document.js";
+import { delegationOf } from "../family.js";
+import { type Check, type Contract, DEFAULT_LIMITS, type Procedure, type State } from "../model.js";
+import type { ContractSyntax, ProcedureSyntax, Scalar } from "../syntax.js";
+import { toolPattern } from "../tools.js";
+import { compileChecks } from "./checks.js";
+import { Context, type Surroundings } from "./context.js";
+import { compileAllow, compileLimits, compileState } from "./states.js";
+
+/** Reads a file that the procedure names, by the path written there. Throws if it can't. */
+export type Include = (path: string) => string;
+
+const CALL_SECONDS = 600;
+
+const SHARED = ["node_modules", ".venv", "venv", ".env", ".env.*"];
+
+/** Compiles one file, but for the checkpoints, which depend on its children. Faults go to the file's diagnostics. */
+export function compileFile(
+  file: YamlFile,
+  syntax: ProcedureSyntax,
+  surroundings: Surroundings,
+  include: Include,
+  library: Procedure["library"],
+): Procedure {
+  const context = new Context(file, syntax, surroundings);
+  const everywhere = compileAllow(context, ["allow"], syntax.allow);
+  const contracts = Object.entries(syntax.tools ?? {}).map(([tool, contract]) =>
+    compileContract(context, tool, contract),
+  );
+  const states = new Map(
+    Object.entries(syntax.states).map(([key, state]) => [key, compileState(context, key, state, everywhere)]),
+  );
+  const start = file.keysAt(["states"]).find((key) => states.has(key)) ?? [...states.keys()][0] ?? "";
+  if (states.size === 0) file.report(["states"], "bad-state", "there are no states", "add one; the first is the start");
+  addSnapshots(states, context.checks);
+  return {
+    name: syntax.name,
+    instructions: readInstructions(context, include),
+    items: compileItems(context),
+    params: surroundings.params,
+    servers: compileServers(context),
+    contracts,
+    start,
+    states,
+    output: context.expressions(["output"], syntax.output),
+    limits: {
+      item: { ...DEFAULT_LIMITS, ...compileLimits(context, ["limits", "item"], syntax.limits?.item) },
+      run: syntax.limits?.run ?? {},
+    },
+    retries: syntax.retries ?? 1,
+    isolated: syntax.workspace === "isolated",
+    share: syntax.share ?? SHARED,
+    library,
+    checks: context.checks,
+    columns: context.columns,
+  };
+}
+
+function compileContract(context: Context, tool: string, syntax: ContractSyntax): Contract {
+  const path = ["tools", tool];
+  return {
+    tool: toolPattern(tool),
+    bind: context.expressions([...path, "bind"], syntax.bind, ["args"]),
+    require: compileChecks(context, [...path, "require"], syntax.require, "require"),
+    expect: compileChecks(context, [...path, "expect"], syntax.expect, "expect"),
+    error:
+      syntax.error === undefined ? undefined : context.expression([...path, "error"], syntax.error, ["args", "result"]),
+    calls: syntax.limits?.calls,
+    irreversible: syntax.irreversible ?? false,
+  };
+}
+
+/** An `unchanged` check compares with a snapshot, which is taken once its state's other steps have run. */
+function addSnapshots(states: ReadonlyMap<string, State>, checks: readonly Check[]): void {
+  for (const check of checks) {
+    if (check.kind !== "unchanged") continue;
+    const owner = [...states.values()].find((state) =>
+      state.next.some((transition) => transition.require.includes(check)),
+    );
+    const from = check.since ?? owner?.name;
+    for (const state of states.values()) {
+      if (state.end || (from !== undefined && from !== state.name)) continue;
+      state.enter.splice(state.enter.length - (delegationOf(state) ? 1 : 0), 0, { kind: "snapshot", check });
+    }
+  }
+}
+
+function readInstructions({ file, syntax }: Context, include: Include): string {
+  const { instructions = "" } = syntax;
+  if (typeof instructions === "string") return instructions.trim();
+  try {
+    return include(instructions.file).trim();
+  } catch (error) {
+    file.report(["instructions", "file"], "missing-file", messageOf(error), "give a path relative to this file");
+    return "";
+  }
+}
+
+function compileItems({ file, syntax: { items } }: Context): Procedure["items"] {
+  if (typeof items?.from === "object" && Object.keys(items.from).length !== 1) {
+    file.report(
+      ["items", "from"],
+      "wrong-value",
+      '"from" must name one source',
+      "write a file name, { glob } or { command }",
+    );
+  }
+  return items as Partial<ItemsSpec> | undefined;
+}
+
+function compileServers(context: Context): Record<string, ServerSpec> {
+  const strings = (values?: Record<string, Scalar>): Record<string, string> | undefined =>
+    values && Object.fromEntries(Object.entries(values).map(([key, value]) => [key, String(value)]));
+  const servers = Object.entries(context.syntax.servers ?? {}).map(([name, server]): [string, ServerSpec] => {
+    const path: Path = ["servers", name];
+    if (!/^[\w-]+$/.test(name))
+      context.file.report(path, "bad-name", `a server can't be named "${name}"`, "use letters, digits, _ and -", "key");
+    if ((server.command === undefined) === (server.url === undefined)) {
+      context.file.report(
+        path,
+        "bad-server",
+        `server "${name}" needs a command or a url`,
+        "give exactly one of the two",
+        "key",
+      );
+    }
+    const timeout = context.seconds([...path, "timeout"], server.timeout, CALL_SECONDS);
+    return [
+      name,
+      {
+        ...server,
+        args: server.args?.map(String),
+        env: strings(server.env),
+        headers: strings(server.headers),
+        timeout,
+      },
+    ];
+  });
+  return Object.fromEntries(servers);
+}

@@ -1,0 +1,118 @@
+import { type Delegation, type Procedure, type State, usesLimit } from "./model.js";
+
+/** Questions about a procedure together with those that it hands work to. */
+
+export function procedureOf({ library }: Procedure, id: string): Procedure {
+  const procedure = library.get(id);
+  if (!procedure) throw new Error(`there is no procedure "${id}"`);
+  return procedure;
+}
+
+export function delegationOf(state: State): Delegation | undefined {
+  const last = state.enter.at(-1);
+  return last?.kind === "each" || last?.kind === "best_of" ? last : undefined;
+}
+
+/** The procedure and all that it leads to. `through` says which handovers to follow. */
+export function family(
+  root: Procedure,
+  through: (step: Delegation, child: Procedure) => boolean = () => true,
+): Procedure[] {
+  const found = new Set([root]);
+  for (const procedure of found) {
+    for (const step of [...procedure.states.values()].flatMap((state) => delegationOf(state) ?? [])) {
+      const child = procedureOf(root, step.procedure);
+      if (through(step, child)) found.add(child);
+    }
+  }
+  return [...found];
+}
+
+function statesOf(procedures: Iterable<Procedure>): State[] {
+  return [...procedures].flatMap(({ states }) => [...states.values()]);
+}
+
+/** These are asked on every request, and never change. */
+function once(compute: (procedure: Procedure) => boolean): (procedure: Procedure) => boolean {
+  const known = new WeakMap<Procedure, boolean>();
+  return (procedure) => known.get(procedure) ?? Boolean(known.set(procedure, compute(procedure)).get(procedure));
+}
+
+/** Whether its agent may edit, or run more than read-only commands. */
+function editsItself(procedure: Procedure): boolean {
+  return statesOf([procedure]).some(({ allow }) =>
+    allow.some(
+      ({ tool, only }) =>
+        tool.matches("edit") || (tool.matches("shell") && !only?.every((rule) => rule === "readonly")),
+    ),
+  );
+}
+
+/** The procedure, and those whose items work in the same folder as its own. */
+function housemates(root: Procedure): Procedure[] {
+  return family(root, (step, child) => step.kind === "each" && !child.isolated);
+}
+
+export const editsFiles = once((root) => family(root).some(editsItself));
+
+/** Whether agents that work at once could edit the same files. */
+export function sharesFiles(root: Procedure): boolean {
+  return !root.isolated && !worksAlone(root) && housemates(root).some(editsItself);
+}
+
+/** Whether anything at all may change files, Pawl's own commands included. */
+export const changesFiles = once(
+  (root) =>
+    editsFiles(root) ||
+    family(root).some(({ checks }) => checks.some(({ kind }) => kind === "command")) ||
+    statesOf(family(root)).some(({ enter }) => enter.some(({ kind }) => kind === "command")),
+);
+
+/** Whether an item must have the workspace to itself, because it compares or restores the files there. */
+export const worksAlone = once(
+  (root) =>
+    !root.isolated &&
+    statesOf(housemates(root)).some(({ enter }) =>
+      enter.some(({ kind }) => kind === "rollback" || kind === "snapshot"),
+    ),
+);
+
+/** Whether some attempts must not share a context, since each has its own folder or must think for itself. */
+export const worksApart = once(
+  (root) =>
+    family(root).some(({ isolated }) => isolated) ||
+    statesOf(family(root)).some((state) => delegationOf(state)?.kind === "best_of"),
+);
+
+/** Whether the run can't do without snapshots of the files. */
+export function needsGit(root: Procedure): boolean {
+  const copies = (state: State): boolean => {
+    const step = delegationOf(state);
+    return step?.kind === "best_of" && changesFiles(procedureOf(root, step.procedure));
+  };
+  const members = family(root);
+  return (
+    members.some(({ isolated }) => isolated) ||
+    statesOf(members).some((state) => copies(state) || state.enter.some(({ kind }) => kind === "rollback"))
+  );
+}
+
+/** Whether some state lets an agent call `tool`. */
+export function everAllowed(root: Procedure, tool: string): boolean {
+  return statesOf(root.library.values()).some(({ allow }) => allow.some((entry) => entry.tool.matches(tool)));
+}
+
+/** Being irreversible is the tool's own nature, so it holds wherever in the run it is declared. */
+export function isIrreversible({ library }: Procedure, tool: string): boolean {
+  for (const { contracts } of library.values()) {
+    if (contracts.some((contract) => contract.irreversible && contract.tool.matches(tool))) return true;
+  }
+  return false;
+}
+
+/** The limits that need an agent's usage reports. */
+export function metered(root: Procedure): Array<"tokens" | "usd"> {
+  return (["tokens", "usd"] as const).filter((limit) => family(root).some((procedure) => usesLimit(procedure, limit)));
+}
+
+export const limitsMinutes = once((root) => family(root).some((procedure) => usesLimit(procedure, "minutes")));

@@ -1,0 +1,24 @@
+/** How long to leave a provider alone. */
+
+const FIRST_SECONDS = 1;
+const LONGEST_SECONDS = 300;
+/** A provider that asks for longer is better left to `pawl resume`. */
+export const ASKED_MAX_SECONDS = 3600;
+
+/** Doubles with each failure in a row. The jitter keeps parallel agents from coming back together. */
+export function backoffSeconds(failures: number): number {
+  return Math.min(LONGEST_SECONDS, FIRST_SECONDS * 2 ** (failures - 1)) * (1 + Math.random() / 4);
+}
+
+/** The wait that a reply's headers ask for, if they do. */
+export function askedSeconds(headers: Record<string, string> = {}, body = ""): number | undefined {
+  const { "retry-after": after, "retry-after-ms": milliseconds } = headers;
+  const asked = [
+    Number.parseFloat(milliseconds ?? "") / 1000,
+    Number(after || Number.NaN),
+    (Date.parse(after ?? "") - Date.now()) / 1000,
+    // Google says it in the body.
+    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]),
+  ].find(Number.isFinite);
+  return asked === undefined ? undefined : Math.max(0, asked);
+}
