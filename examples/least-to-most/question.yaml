@@ -1,0 +1,13 @@
+pawl: 1
+name: one-question
+states:
+  answer:
+    enter: [fresh]
+    do: "The problem: {{item.problem}} Answer only this part of it: {{item.question}}"
+    next:
+      - on: answered
+        to: done
+        submit: { type: object, required: [answer], properties: { answer: { type: number } } }
+  done: { end: done }
+output:
+  answer: data.answered.answer

@@ -1,0 +1,10 @@
+pawl: 1
+name: migrate-file
+workspace: isolated
+states:
+  work:
+    do: Migrate {{item.file}}.
+    allow: [read, search, { edit: ["{{item.file}}"] }]
+    next:
+      - { on: stop, to: done, require: [{ command: [node, check.mjs, "{{item.file}}"] }] }
+  done: { end: done }
