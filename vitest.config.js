@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const slow = { testTimeout: 120_000, hookTimeout: 60_000 };
@@ -5,6 +6,8 @@ const slow = { testTimeout: 120_000, hookTimeout: 60_000 };
 // Installing from a tarball needs the npm registry. Everything else runs with loopback only.
 export default defineConfig({
   test: {
+    // Much of the time goes to waiting for other processes.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     projects: [
       {
         test: {
