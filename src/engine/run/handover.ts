@@ -1,6 +1,7 @@
 import type { AgentRequest, Reply } from "../../protocol/agent.js";
 import type { Ruling } from "../item/refuse.js";
 import { folderOf, type ItemState } from "../item/state.js";
+import type { Turn } from "../item/turn.js";
 import { Blocked } from "../jobs.js";
 import { sentence } from "../words/clip.js";
 import { guidance } from "../words/guidance.js";
@@ -12,6 +13,8 @@ import type { Progress } from "./step.js";
 
 /** After a request is decided: sees the agent to its next work, and writes the reply. */
 
+type Lines = Array<string | false | null | undefined>;
+
 /** Calls without an item that a context may make before its host is told to end it. */
 const STRAYS_MAX = 20;
 /** Items that one step may finish without an agent, before it lets other requests have a turn. */
@@ -21,46 +24,53 @@ export function conclude(draft: Draft, request: AgentRequest, progress: Progress
   const { agent, route } = request;
   // These replies reach no model, so nothing may be handed over in them.
   if (route === "usage" || route === "leave") return reply(draft, agent, true, [], ruling);
-  if (!draft.run.halted) findWork(draft, request, progress, ruling);
+  findWork(draft, request, progress, ruling);
+  const { seen, fate } = progress;
   const item = draft.heldBy(agent);
-  const { seen } = progress;
 
   if (draft.run.halted || !item) {
-    const said =
-      route === "brief" || route === "stop" || !ruling.ok || progress.fate !== undefined || draft.run.halted !== null;
+    const quiet = ruling.ok && route !== "brief" && route !== "stop" && fate === undefined && !draft.run.halted;
     const ok = route === "stop" || (route !== "brief" && ruling.ok);
-    return reply(
-      draft,
-      agent,
-      ok,
-      [ruling.text, progress.fate, said ? idle(draft, agent) : undefined, ruling.detail],
-      ruling,
-    );
+    return reply(draft, agent, ok, [ruling.text, fate, !quiet && idle(draft, agent), ruling.detail], ruling);
   }
 
-  const isNew = item.key !== seen?.item || item.lease !== seen.lease;
-  const moved = isNew || item.position.visit !== seen.visit;
-  const turn = draft.view(item);
-  if (request.route === "stop" && ruling.ok && !isNew && item.status === "active" && turn.state.mayStop) {
-    // A state that the stop has only just reached gets its say first, if it has one.
-    if (turn.state.do.length === 0 || item.position.state === seen.state)
-      draft.tell(item.key, { type: "pause", text: request.text ?? "" });
-  }
-  const ok = route === "stop" ? Boolean(ruling.dismiss) || draft.item(item.key).status === "waiting" : ruling.ok;
-  const story = isNew || route === "brief" ? handoff(item) : moved && enterResults(turn);
+  const from = item.key === seen?.item && item.lease === seen.lease ? seen : undefined;
+  const ok = request.route === "stop" ? turnEnds(draft, item, ruling, from?.state, request.text) : ruling.ok;
   const preface =
     request.route === "brief" && request.instructions !== false && `${instructions(draft.setting.procedure)}\n`;
-  const { instructions: text } = turn.procedure;
-  const own = (isNew || route === "brief") && text !== draft.setting.procedure.instructions && text;
-  const limit = moved && !isNew && item.diverted && `Item ${item.key} ${sentence(item.diverted)}`;
-  const where = (moved || ruling.guide) && !(route === "stop" && ok) && guidance(turn);
+  const turn = draft.view(item);
+  let news: Lines = [ruling.guide && guidance(turn)];
+  if (!from || route === "brief") news = introduction(turn);
+  else if (from.visit !== item.position.visit) news = arrival(turn);
   return reply(
     draft,
     agent,
     ok,
-    [preface, ruling.text, progress.fate, limit, own, where, story, ruling.detail],
+    [preface, ruling.text, fate, ...(route === "stop" && ok ? [] : news), ruling.detail],
     ruling,
   );
+}
+
+/** Whether an agent that still holds an item may stop. `from` is the state that it tried to stop in, if it is that item. */
+function turnEnds(draft: Draft, item: ItemState, ruling: Ruling, from: string | undefined, text = ""): boolean {
+  if (ruling.dismiss || item.status === "waiting") return true;
+  const { state } = draft.view(item);
+  // A state that the stop has only just reached gets its say first, if it has one.
+  if (!ruling.ok || from === undefined || !state.mayStop || (state.do.length > 0 && state.name !== from)) return false;
+  draft.tell(item.key, { type: "pause", text });
+  return true;
+}
+
+/** For a context that is new to the item. A child's own instructions come with it. */
+function introduction(turn: Turn): Lines {
+  const own = turn.procedure.instructions;
+  return [own !== turn.setting.procedure.instructions && own, guidance(turn), handoff(turn.item)];
+}
+
+/** For one that has followed it into a new state. */
+function arrival(turn: Turn): Lines {
+  const { key, diverted } = turn.item;
+  return [diverted && `Item ${key} ${sentence(diverted)}`, guidance(turn), enterResults(turn)];
 }
 
 function findWork(draft: Draft, { agent, route }: AgentRequest, progress: Progress, ruling: Ruling): void {
@@ -98,13 +108,7 @@ function idle(draft: Draft, agent: string): string {
   return nextFor(draft, draft.agent(agent), false) === undefined ? END_TURN : FETCH_WORK;
 }
 
-function reply(
-  draft: Draft,
-  agent: string,
-  ok: boolean,
-  lines: Array<string | false | null | undefined>,
-  { withhold, halt }: Ruling,
-): Reply {
+function reply(draft: Draft, agent: string, ok: boolean, lines: Lines, { withhold, halt }: Ruling): Reply {
   const item = draft.heldBy(agent);
   return {
     ok,
