@@ -3,6 +3,9 @@ import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
 import type { Env, ModelChoice } from "../protocol/operator.js";
 import { languageModel } from "./providers.js";
 
+/** A rate limit is no verdict, so it is waited out for as long as the check's timeout allows. */
+const RETRIES = 10;
+
 /** Puts a prompt to a model in a fresh context. Returns its reply. */
 export async function askJudge(
   choice: ModelChoice,
@@ -16,7 +19,13 @@ export async function askJudge(
   const onError = ({ error }: { error: unknown }): void => {
     failure = error;
   };
-  const stream = streamText({ model: await languageModel(choice, env), prompt, abortSignal, onError });
+  const stream = streamText({
+    model: await languageModel(choice, env),
+    prompt,
+    abortSignal,
+    maxRetries: RETRIES,
+    onError,
+  });
   await stream.consumeStream();
   abortSignal.throwIfAborted();
   if (failure) throw failure;

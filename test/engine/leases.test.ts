@@ -29,6 +29,18 @@ test("under an old lease requests are refused, and results still reach their ite
   expect(await next.call("decide", { id: "A" })).toMatchObject({ ok: true, item: "B" });
 });
 
+test("a host that outlives its runner gets no work from the next", async () => {
+  const run = rig(review(), { runner: { pid: 1 } });
+  const orphan = await run.working();
+  run.resume();
+  expect([
+    (await orphan.begin("order", { id: "A" })).item,
+    (await orphan.brief()).item,
+    (await orphan.stop()).ok,
+  ]).toEqual([null, null, true]);
+  expect((await run.agent("b").brief()).item).toBe("A");
+});
+
 test("a late result is not the next item's evidence", async () => {
   const run = rig(guarded([{ called: ["look"] }]));
   const agent = await run.working();

@@ -30,6 +30,7 @@ export function rig(
   {
     keys = ["A", "B"],
     fresh = 0,
+    runner = null,
     contextTokens = 0,
     files = {},
     jobs = {},
@@ -49,7 +50,7 @@ export function rig(
     catalog,
   };
   const store = new Store(":memory:");
-  const dispatch = { fresh, contextTokens, upTo: null, runner: null };
+  const dispatch = { fresh, contextTokens, upTo: null, runner };
   const opened = { item: null, event: { type: "run_opened", total: keys.length, dispatch, at: 0 } };
   const items = keys.map((key) => ({ key, data: { id: key } }));
   const { number } = store.createRun({ id: "run", token: "", definition: {} }, items, {

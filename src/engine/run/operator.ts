@@ -6,7 +6,7 @@ import { statusOf, unfinished } from "./state.js";
 
 export function resume(draft: Draft, dispatch: Dispatch, live: readonly string[]): void {
   for (const key of live) {
-    if (draft.item(key).holder) draft.tell(key, { type: "leave", how: "lost" });
+    free(draft, key, "lost");
     if (draft.item(key).wait?.kind === "pause") draft.tell(key, { type: "wake" });
   }
   draft.emit({ type: "run_resumed", dispatch });
@@ -15,9 +15,7 @@ export function resume(draft: Draft, dispatch: Dispatch, live: readonly string[]
 /** Stops handing out work, and frees what is held. With `lost`, the agents vanished some time ago. */
 export function halt(draft: Draft, reason: string, live: readonly string[], lost = false): void {
   if (unfinished(draft.run) > 0 && !draft.run.halted) draft.emit({ type: "run_halted", reason, ...(lost && { lost }) });
-  for (const key of live) {
-    if (draft.item(key).holder) draft.tell(key, { type: "leave", how: lost ? "lost" : "interrupted" });
-  }
+  for (const key of live) free(draft, key, lost ? "lost" : "interrupted");
 }
 
 /** The runner is done. If it leaves work that an agent could do, `reason` is why. */
@@ -30,4 +28,12 @@ export function detach(draft: Draft, reason: string, live: readonly string[]): v
 export function tick(draft: Draft, live: readonly string[]): void {
   draft.holdToBudgets();
   if (!draft.run.halted) for (const key of live) draft.tell(key, { type: "tick" });
+}
+
+function free(draft: Draft, key: string, how: "lost" | "interrupted"): void {
+  const agent = draft.item(key).holder;
+  if (agent === null) return;
+  draft.tell(key, { type: "leave", how });
+  // A host can outlive the runner that started it, and must not be handed work beside the next runner's.
+  if (draft.run.dispatch.runner) draft.emit({ type: "agent_dismissed", agent, dismissed: true });
 }

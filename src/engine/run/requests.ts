@@ -27,7 +27,9 @@ export function judge(draft: Draft, request: AgentRequest, progress: Progress): 
   draft.holdToBudgets();
   switch (request.route) {
     case "brief":
-      if (draft.agent(agent).dismissed) draft.emit({ type: "agent_dismissed", agent, dismissed: false });
+      // A runner starts a new context for more work, and would lose track of an old one that helped itself.
+      if (draft.agent(agent).dismissed && !draft.run.dispatch.runner)
+        draft.emit({ type: "agent_dismissed", agent, dismissed: false });
       return { ok: true, guide: true };
     case "before":
       return isPawlTool(request.tool) ? { ok: true } : before(draft, request, progress);
