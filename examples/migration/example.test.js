@@ -24,10 +24,11 @@ test("a cyclic plan is refused, a failure skips its dependant, and the second pl
     return { calls: [["edit", { path, content }]] };
   };
   const box = await scene({ example: "migration", script });
-  const { code, out } = await box.pawl("run", "--agent", "openai/scripted", "--jobs", "3");
+  const { code, out, err } = await box.pawl("run", "--agent", "openai/scripted", "--jobs", "3");
 
   expect([code, migrated]).toEqual([0, ["src/stock.js", "src/price.js", "src/cart.js"]]);
   expect(out).toContain("migration  done\n├─ src/cart.js  done\n└─ src/price.js  done");
+  expect(err).toMatch(/\d of 3 tasks ended · \d+s left/);
   const heard = box.model.requests.map(({ latest }) => latest).join("\n");
   expect(heard).toContain("cycle: src/cart.js needs src/price.js needs src/cart.js");
   expect(heard).toMatch(/src\/cart.js: skipped, it needs src\/price.js, which failed/);

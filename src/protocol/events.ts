@@ -109,8 +109,8 @@ export type ItemEvent =
   | { type: "merge_began" }
   | { type: "worktree_closed"; tree: string }
   | { type: "adopted"; origin: Origin; data: JsonObject }
-  /** `serial`: the children run one at a time. */
-  | { type: "delegated"; kind: "each" | "best_of"; children: PlannedChild[]; serial: boolean }
+  /** `serial`: the children run one at a time. `due`: how many are not done already. */
+  | { type: "delegated"; kind: "each" | "best_of"; children: PlannedChild[]; serial: boolean; due: number }
   | { type: "children_started"; keys: string[] }
   | ({ type: "children_ended"; keys: string[] } & ChildOutcome)
   | { type: "children_over" }

@@ -91,6 +91,8 @@ export interface TreeNode {
 export interface Pulse extends Status {
   /** Rises whenever any item gets further. */
   moves: number;
+  /** Children planned and ended, over all plans. */
+  tasks: { total: number; ended: number };
   /** Items, children included, that wait for a person. */
   asking: number;
   /** Whether a new context would get an item. */

@@ -1,5 +1,5 @@
 import { SingleBar } from "cli-progress";
-import type { Status } from "../protocol/operator.js";
+import type { Pulse } from "../protocol/operator.js";
 import { costOf, countsOf } from "./status.js";
 import { oneLine, span } from "./text.js";
 
@@ -19,15 +19,17 @@ export class Progress {
     private readonly upTo: number | null,
   ) {}
 
-  update(status: Status): void {
-    const { counts, spent } = status;
+  update(status: Pulse): void {
+    const { counts, spent, tasks } = status;
     const now = performance.now();
-    const ended = counts.done + counts.failed + counts.skipped + counts.waiting;
-    const total = Math.min(counts.total, this.upTo ?? Infinity);
+    const ended = counts.done + counts.failed + counts.skipped + counts.waiting + tasks.ended;
+    const total = Math.min(counts.total, this.upTo ?? Infinity) + tasks.total;
+    const tally =
+      tasks.total > 0 ? `${countsOf(status)}, ${tasks.ended} of ${tasks.total} tasks ended` : countsOf(status);
     this.first ??= { ended, at: now };
     const pace = ended > this.first.ended ? (now - this.first.at) / 1000 / (ended - this.first.ended) : undefined;
     const text = [
-      countsOf(status),
+      tally,
       pace === undefined ? "time left unknown" : `${span(pace * Math.max(0, total - ended))} left`,
       costOf(spent),
     ].join(" · ");
@@ -45,10 +47,11 @@ export class Progress {
         });
         this.bar.start(total, ended, { text });
       }
+      this.bar.setTotal(total);
       this.bar.update(ended, { text });
-    } else if (pace !== undefined && countsOf(status) !== this.printed.text && now - this.printed.at > LINE_EVERY_MS) {
+    } else if (pace !== undefined && tally !== this.printed.text && now - this.printed.at > LINE_EVERY_MS) {
       this.stream.write(`${text}\n`);
-      this.printed = { text: countsOf(status), at: now };
+      this.printed = { text: tally, at: now };
     }
   }
 

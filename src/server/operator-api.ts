@@ -96,6 +96,7 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       return {
         ...statusView(session),
         moves: ledger.run.moves,
+        tasks: ledger.run.tasks,
         asking: ledger.run.lanes.waiting + ledger.run.lanes.paused,
         claimable: !ledger.run.halted && nextFor(draft, newAgent(""), true) !== undefined,
         hooked: daemon.hooked(session, agent),

@@ -30,7 +30,8 @@ export function delegate(turn: Turn, step: Delegation): Fault | undefined {
     return undefined;
   }
   const serial = step.kind === "each" && worksAlone(procedureOf(turn.procedure, step.procedure));
-  turn.emit({ type: "delegated", kind: step.kind, children, serial });
+  const due = children.filter(({ key }) => !own(turn.item.kept, keptKey(position.state, key))).length;
+  turn.emit({ type: "delegated", kind: step.kind, children, serial, due });
   return undefined;
 }
 

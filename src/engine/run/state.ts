@@ -7,6 +7,8 @@ export interface RunState {
   counts: Record<ItemStatus | "total", number>;
   /** How many items, children included, are on each lane. */
   lanes: Record<Lane, number>;
+  /** Children planned and ended, over all plans. */
+  tasks: { total: number; ended: number };
   /** The item that has the shared workspace to itself. */
   alone: string | null;
   dispatch: Dispatch;
@@ -48,6 +50,7 @@ export const BREAKER = { bad: 5, of: 20 };
 export const UNOPENED: RunState = {
   counts: { total: 0, pending: 0, active: 0, waiting: 0, done: 0, failed: 0, skipped: 0 },
   lanes: { answered: 0, fresh: 0, started: 0, new: 0, paused: 0, active: 0, waiting: 0, delegated: 0, failed: 0 },
+  tasks: { total: 0, ended: 0 },
   alone: null,
   dispatch: { fresh: 0, upTo: null, runner: null },
   halted: null,
@@ -102,6 +105,10 @@ export function evolveRun(run: RunState, { event }: Entry): RunState {
         marks: mark ? [...run.marks.slice(1 - BREAKER.of), mark] : run.marks,
       };
     }
+    case "delegated":
+      return { ...run, tasks: { ...run.tasks, total: run.tasks.total + event.due } };
+    case "children_ended":
+      return { ...run, tasks: { ...run.tasks, ended: run.tasks.ended + event.keys.length } };
     case "run_used":
       return spend(run, event.at, event);
     case "call_admitted":
