@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 /** Top first. A folder imports only from the layers under its own. */
 const LAYERS = [
   ["cli"],
-  ["demo"],
+  ["authoring", "eval", "demo", "library"],
   ["runner"],
   ["server", "report"],
   ["runtime", "hosts"],

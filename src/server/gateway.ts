@@ -1,32 +1,23 @@
-import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { type CallToolResult, createMcpHandler, Server, type Tool } from "@modelcontextprotocol/server";
 import { instructions } from "../engine/words/notices.js";
-import { CLAUDE_CALL_ID, CLAUDE_TOOL_META } from "../hosts/claude/tools.js";
+import { CLAUDE_TOOL_META } from "../hosts/claude/tools.js";
 import { GATEWAY_NAME } from "../hosts/port.js";
 import { everAllowed } from "../procedure/family.js";
 import { bareName } from "../procedure/tools.js";
-import { type Caller, MCP_META, type Reply } from "../protocol/agent.js";
+import type { Reply } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import { asText, type JsonObject } from "../protocol/json.js";
 import { isBuiltIn, isPawlTool, type PawlTool } from "../protocol/tools.js";
 import { VERSION } from "../protocol/version.js";
 import type { Session } from "../runtime/session.js";
-import { parseCaller, parseRequest } from "./agent-api.js";
+import { parseRequest } from "./agent-api.js";
+import { ANONYMOUS, type Incoming, identify } from "./identify.js";
 import { OWN_TOOLS } from "./own-tools.js";
 import type { CallRelay } from "./relay.js";
 
-/** The agent that a client is taken for when it doesn't say who it is. */
-const ANONYMOUS = "mcp";
 const PROGRESS_MS = 10_000;
-
-interface Incoming {
-  id: string;
-  caller: Caller;
-  /** Set when a hook announced the call, and will carry Pawl's note on it. */
-  resultMax?: number;
-}
 
 /** One run's MCP endpoint. For a fronted tool it alone admits, forwards once and records. */
 export class Gateway {
@@ -69,7 +60,11 @@ export class Gateway {
         return await this.call(
           params.name,
           (params.arguments ?? {}) as JsonObject,
-          this.identify(params._meta ?? {}, agent),
+          identify(
+            { name: params.name, args: params.arguments ?? {}, meta: params._meta ?? {}, header: agent },
+            this.relay,
+            this.driven,
+          ),
         );
       } catch (error) {
         return said({ ok: false, message: `Pawl could not take this call: ${messageOf(error)}` });
@@ -103,21 +98,6 @@ export class Gateway {
         return [clashes ? full.replace(".", "__") : tool.name, { full, tool: tool as Tool }];
       }),
     );
-  }
-
-  private identify(meta: Record<string, unknown>, header: string | undefined): Incoming {
-    const hostId = meta[CLAUDE_CALL_ID];
-    const announced = typeof hostId === "string" ? this.relay.announced(hostId) : undefined;
-    if (announced) return { id: String(hostId), ...announced };
-    const agent = meta[MCP_META.agent] ?? header;
-    // With no hook to name its round, the call would escape the round rule.
-    if (agent === undefined && this.driven) throw new Error("no hook announced it. Send it again.");
-    const { id, ...caller } = parseCaller({
-      agent: agent ?? ANONYMOUS,
-      round: meta[MCP_META.round],
-      id: meta[MCP_META.id] ?? randomUUID(),
-    });
-    return { id, caller };
   }
 
   private async call(name: string, args: JsonObject, incoming: Incoming): Promise<CallToolResult> {

@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { onHook } from "../hosts/claude/hooks.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import { own } from "../protocol/json.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
 import { parseRequest } from "./agent-api.js";
 import type { Gateway } from "./gateway.js";
+import { onHook } from "./hooks.js";
 import { checkLocal, HttpError, hasToken, keepingAlive, readJson, sendJson } from "./http.js";
 import { type OperatorHandlers, operatorApi } from "./operator-api.js";
 import { CallRelay } from "./relay.js";
@@ -93,8 +93,9 @@ export class Router {
         attached.gateway ??= import("./gateway.js").then(({ Gateway }) => new Gateway(session, attached.relay));
         return await (await attached.gateway).serve(request, response, body);
       }
-      const work: Promise<object> =
-        route === "hooks/claude" ? onHook(body, { gate, relay: attached.relay }) : gate(parseRequest(route, body));
+      const work: Promise<object> = route.startsWith("hooks/")
+        ? onHook(route.slice("hooks/".length), body, session, attached.relay)
+        : gate(parseRequest(route, body));
       sendJson(response, 200, await keepingAlive(response, work));
     } finally {
       attached.requests--;

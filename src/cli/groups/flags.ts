@@ -1,0 +1,33 @@
+import type { Command } from "commander";
+import { price, repeated, wholeNumber } from "../common.js";
+
+/** The flags that several commands share. */
+
+const JOBS_MAX = 200;
+
+export function quick(command: Command): Command {
+  return command
+    .option("--items <file>", "the items: a table, JSON, or one on each line")
+    .option("--do <text>", "with no procedure file: the task, which may hold {{item.value}}")
+    .option("--until <command>", "with --do: an item is done when this command passes");
+}
+
+export function opening(command: Command): Command {
+  return quick(command)
+    .option("--param <name=value>", "set one of the procedure's params", repeated)
+    .option("--judge <provider/model>", "the model for judge checks")
+    .option("--base-url <url>", "the address of the model's server")
+    .option("--notify <command>", "run this when an item waits or the run stops early");
+}
+
+export function driving(command: Command): Command {
+  return command
+    .option("--agent <agent>", "claude (the default), or PROVIDER/MODEL")
+    .option("--agent-bin <path>", "the host's program")
+    .option("--price <in,out>", "for PROVIDER/MODEL: dollars for a million tokens", price)
+    .option("--fresh <n>", "items for each context; 1 by default, 0 for one context", wholeNumber(0))
+    .option("--jobs <n>", "how many agents work at once; 1 by default", wholeNumber(1, JOBS_MAX))
+    .option("--context-tokens <n>", "go on in a fresh context past this size; 0 for never", wholeNumber(0))
+    .option("--limit <n>", "try only the first n items", wholeNumber(1))
+    .option("--out <file>", "write the results as .csv, .tsv, .json or .jsonl");
+}

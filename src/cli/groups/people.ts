@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import type { Commands } from "./commands.js";
+
+export function people({ add, heading }: Commands): void {
+  heading("When an item needs a person:");
+  const act = (usage: string, description: string): Command =>
+    add(usage, description, async (key, words, flags, command) =>
+      (await import("../act.js")).act(command.name(), key, words, flags),
+    ).option("--run <run>", "by default, the latest");
+  act("approve <key> [comment...]", "allow the one action that it waits for");
+  act("reject <key> [reason...]", "forbid that action");
+  act("answer <key> <text...>", "answer its question");
+  act("resolve <key> [comment...]", "say whether its irreversible call took effect")
+    .option("--ran", "it did")
+    .option("--not-run", "it did not, and may be made again")
+    .option("--result <json>", "what it would have returned");
+  act("skip <key> [reason...]", "end it as skipped");
+  act("retry <key> [advice...]", "give it a fresh attempt")
+    .option("--from <state>", "go back to this state, with the files and evidence as they were there")
+    .option("--keep-files", "with --from: leave the files as they are");
+  act("abort [key] [reason...]", "end it as failed; with no key, stop the run");
+}

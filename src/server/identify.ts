@@ -1,0 +1,40 @@
+import { randomUUID } from "node:crypto";
+import { CLAUDE_CALL_ID } from "../hosts/claude/tools.js";
+import { type Caller, MCP_META } from "../protocol/agent.js";
+import { parseCaller } from "./agent-api.js";
+import type { CallRelay } from "./relay.js";
+
+/** The agent that a client is taken for when it doesn't say who it is. */
+export const ANONYMOUS = "mcp";
+
+export interface Incoming {
+  id: string;
+  caller: Caller;
+  /** Set when a hook announced the call, and will carry Pawl's note on it. */
+  resultMax?: number;
+}
+
+export interface Arrival {
+  /** The tool's name, as the gateway lists it. */
+  name: string;
+  args: object;
+  meta: Record<string, unknown>;
+  /** The `Pawl-Agent` header. */
+  header: string | undefined;
+}
+
+/** Who made a call that has reached the gateway. `driven`: a runner starts this run's agents. */
+export function identify({ meta, header }: Arrival, relay: CallRelay, driven: boolean): Incoming {
+  const hostId = meta[CLAUDE_CALL_ID];
+  const announced = typeof hostId === "string" ? relay.announced(hostId) : undefined;
+  if (announced) return { id: String(hostId), ...announced };
+  const agent = meta[MCP_META.agent] ?? header;
+  // With no hook to name its round, the call would escape the round rule.
+  if (agent === undefined && driven) throw new Error("no hook announced it. Send it again.");
+  const { id, ...caller } = parseCaller({
+    agent: agent ?? ANONYMOUS,
+    round: meta[MCP_META.round],
+    id: meta[MCP_META.id] ?? randomUUID(),
+  });
+  return { id, caller };
+}
