@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import { bareName } from "../procedure/tools.js";
 import type { CallReport } from "../protocol/agent.js";
@@ -5,20 +6,34 @@ import { messageOf } from "../protocol/errors.js";
 import type { Json, JsonObject } from "../protocol/json.js";
 import type { Env } from "../protocol/operator.js";
 import type { ServerSpec } from "../protocol/tools.js";
+import type { RpcError } from "./mcp/connection.js";
+import type { Requester, Rpc } from "./mcp/requester.js";
 import { Upstream } from "./upstream.js";
+
+export interface Called {
+  /** The server's own result, or one that says why there is none. */
+  result: CallToolResult;
+  /** What Pawl makes of it. */
+  report: CallReport;
+  /** Set if the server answered with a protocol error. */
+  error?: RpcError;
+}
 
 /** All of a run's MCP servers, with tools named `server.tool`. */
 export class Servers {
-  private readonly upstreams: Upstream[];
+  readonly upstreams: Upstream[];
+  /** Emits the servers' notifications that belong to no request. */
+  readonly events = new EventEmitter<{ notification: [Rpc] }>();
 
   constructor(specs: Record<string, ServerSpec>, directory: string, env: () => Env) {
-    this.upstreams = Object.entries(specs).map(([name, spec]) => new Upstream(name, spec, directory, env));
+    const tell = (notification: Rpc): void => void this.events.emit("notification", notification);
+    this.upstreams = Object.entries(specs).map(([name, spec]) => new Upstream(name, spec, directory, env, tell));
   }
 
   async catalog(): Promise<{ tools: Map<string, Tool>; problems: string[] }> {
     const lists = await Promise.allSettled(
       this.upstreams.map(async (upstream) =>
-        (await upstream.tools()).map((tool) => [`${upstream.name}.${tool.name}`, tool] as const),
+        (await upstream.list("tools")).map((tool) => [`${upstream.name}.${tool.name}`, tool] as const),
       ),
     );
     return {
@@ -27,24 +42,29 @@ export class Servers {
     };
   }
 
-  /** The server's own result for the caller, and what Pawl makes of it. */
-  async call(tool: string, args: JsonObject): Promise<{ result: CallToolResult; report: CallReport }> {
+  async call(tool: string, args: JsonObject, requester?: Requester): Promise<Called> {
     const upstream = this.upstreams.find(({ name }) => tool.startsWith(`${name}.`));
-    const forwarded = (await upstream?.call(bareName(tool), args)) ?? {
+    const request = { method: "tools/call", params: { name: bareName(tool), arguments: args } };
+    const forwarded = (await upstream?.send(request, requester)) ?? {
       problem: `no server offers ${tool}`,
       outcome: "not_run" as const,
     };
-    if ("result" in forwarded) return { result: forwarded.result, report: reportOf(forwarded.result) };
-    const { problem, outcome } = forwarded;
-    return {
-      result: { isError: true, content: [{ type: "text", text: problem }] },
-      report: { result: null, error: problem, outcome },
-    };
+    if ("problem" in forwarded) {
+      const { problem, outcome } = forwarded;
+      return { result: failed(problem), report: { result: null, error: problem, outcome } };
+    }
+    const error = "error" in forwarded ? forwarded.error : undefined;
+    const result = "error" in forwarded ? failed(forwarded.error.message) : (forwarded.result as CallToolResult);
+    return { result, report: reportOf(result), error };
   }
 
   async close(): Promise<void> {
     await Promise.all(this.upstreams.map((upstream) => upstream.close()));
   }
+}
+
+function failed(text: string): CallToolResult {
+  return { isError: true, content: [{ type: "text", text }] };
 }
 
 function reportOf({ content = [], structuredContent, isError }: CallToolResult): CallReport {

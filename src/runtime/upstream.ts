@@ -1,129 +1,148 @@
-import { resolve } from "node:path";
-import type { Readable } from "node:stream";
-import type { CallToolResult, Client, Tool, Transport } from "@modelcontextprotocol/client";
+import type { ServerCapabilities } from "@modelcontextprotocol/client";
 import { messageOf } from "../protocol/errors.js";
-import type { JsonObject } from "../protocol/json.js";
 import type { Env } from "../protocol/operator.js";
 import type { ServerSpec } from "../protocol/tools.js";
-import { VERSION } from "../protocol/version.js";
-import { collect } from "../workspace/command.js";
+import type { Connection, Forwarded } from "./mcp/connection.js";
+import type { Listed } from "./mcp/listings.js";
+import type { LogLevel, Requester, Rpc } from "./mcp/requester.js";
 
-/** How a forwarded call came out. Only the server's own answer says whether it ran. */
-export type Forwarded = { result: CallToolResult } | { problem: string; outcome: "not_run" | "unknown" };
+export interface Profile {
+  capabilities: ServerCapabilities;
+  instructions?: string;
+}
 
-const CONNECT_MS = 30_000;
-const STDERR_KEPT = 1000;
-const PAGES_MAX = 1000;
+const UNREACHED: Profile = { capabilities: {} };
+const CALL_SECONDS = 600;
+/** How long a server that has let a request time out gets to show that it is alive. */
+const PROBE_MS = 5000;
 
-/** One of a procedure's MCP servers. It is started when first needed, and again if it has died. */
+/** One of a procedure's MCP servers. It is started when first needed, and again if it has died or hung. */
 export class Upstream {
-  private connection?: Promise<{ client: Client; tools: Tool[] }>;
+  private connection?: Promise<Connection>;
+  /** What `connection` has resolved to. */
+  private live?: Connection;
+  private known?: Profile;
+  /** Why it last failed to start, if it did so by hanging. */
+  private stalled?: Error;
+  private suspect?: Connection;
+  private readonly watched = new Map<string, { count: number; stop: Promise<() => Promise<unknown>> }>();
 
+  /** `tell` gets the server's notifications that belong to no request. */
   constructor(
     readonly name: string,
     private readonly spec: ServerSpec,
     private readonly directory: string,
     private readonly env: () => Env,
+    private readonly tell: (notification: Rpc) => void,
   ) {}
 
-  /** Throws if the server can't be reached. */
-  async tools(): Promise<Tool[]> {
-    return (await this.connected()).tools;
+  /** What it last said of itself. It offers nothing if it has never been reached. */
+  async profile(): Promise<Profile> {
+    if (!this.known) await this.connected().catch(() => {});
+    return this.known ?? UNREACHED;
   }
 
-  /** Sends the call once. It is never retried, since it may have run. */
-  async call(name: string, args: JsonObject): Promise<Forwarded> {
-    const { ProtocolError } = await import("@modelcontextprotocol/client");
-    let client: Client;
+  /** Throws if the server can't be reached. */
+  async list<Kind extends keyof Listed>(kind: Kind, afresh = false): Promise<Listed[Kind][]> {
+    return (await this.connected()).listings.all(kind, afresh);
+  }
+
+  /** A request that may have run is never sent again. */
+  async send(request: Rpc, requester?: Requester, again = true): Promise<Forwarded> {
+    const ms = (this.spec.timeout ?? CALL_SECONDS) * 1000;
+    let connection: Connection;
     try {
-      ({ client } = await this.connected());
+      connection = await this.responsive(Math.min(ms, PROBE_MS));
     } catch (error) {
       return { problem: messageOf(error), outcome: "not_run" };
     }
-    try {
-      const timeout = (this.spec.timeout ?? 600) * 1000;
-      return {
-        result: (await client.request(
-          { method: "tools/call", params: { name, arguments: args } },
-          { timeout },
-        )) as CallToolResult,
-      };
-    } catch (error) {
-      if (error instanceof ProtocolError)
-        return { result: { isError: true, content: [{ type: "text", text: error.message }] } };
-      return { problem: `server "${this.name}" gave no answer: ${messageOf(error)}`, outcome: "unknown" };
+    const forwarded = await connection.send(request, ms, requester);
+    if (!("problem" in forwarded)) return forwarded;
+    if (forwarded.link === "silent") this.suspect = connection;
+    // A server on HTTP that has restarted turns away the session that it had before.
+    if (forwarded.link === "forgotten" && again && connection.client.transport?.sessionId !== undefined) {
+      await connection.client.close();
+      return this.send(request, requester, false);
     }
+    return { ...forwarded, problem: `server "${this.name}" gave no answer: ${forwarded.problem}` };
+  }
+
+  /** Keeps a resource subscribed to, across restarts, until everyone who asked has called the returned function. */
+  async watch(uri: string): Promise<() => void> {
+    const connection = await this.connected();
+    const watch = this.watched.get(uri) ?? { count: 0, stop: connection.subscribe(uri) };
+    this.watched.set(uri, watch);
+    watch.count++;
+    const release = (): void => {
+      if (--watch.count > 0) return;
+      this.watched.delete(uri);
+      watch.stop.then((stop) => stop()).catch(() => {});
+    };
+    await watch.stop.catch((error) => {
+      release();
+      throw error;
+    });
+    return release;
+  }
+
+  async listenToLogs(level: LogLevel): Promise<void> {
+    await this.live?.listenToLogs(level);
   }
 
   async close(): Promise<void> {
     const connection = this.connection;
-    this.connection = undefined;
+    this.forget(this.live);
     await connection?.then(({ client }) => client.close()).catch(() => {});
   }
 
-  private connected(): Promise<{ client: Client; tools: Tool[] }> {
-    if (this.connection) return this.connection;
-    const forget = (): void => {
-      if (this.connection === connection) this.connection = undefined;
-    };
-    const connection = this.connect(forget);
-    this.connection = connection;
-    connection.catch(forget);
-    return connection;
-  }
-
-  private async connect(onClose: () => void): Promise<{ client: Client; tools: Tool[] }> {
-    const { Client } = await import("@modelcontextprotocol/client");
-    const client = new Client({ name: "pawl", version: VERSION });
-    let stderr = (): string => "";
-    try {
-      const transport = await this.transport();
-      if ("stderr" in transport && transport.stderr) stderr = collect(transport.stderr as Readable, STDERR_KEPT);
-      await client.connect(transport, { timeout: CONNECT_MS });
-      client.onclose = onClose;
-      const tools: Tool[] = [];
-      let cursor: string | undefined;
-      for (let page = 0; page === 0 || (cursor && page < PAGES_MAX); page++) {
-        const listed = await client.request({ method: "tools/list", params: { cursor } }, { timeout: CONNECT_MS });
-        tools.push(...(listed.tools as Tool[]));
-        cursor = listed.nextCursor;
-      }
-      return { client, tools };
-    } catch (error) {
-      await client.close().catch(() => {});
-      const said = stderr().trim();
-      throw new Error(`server "${this.name}" could not be started: ${messageOf(error)}${said && `\n${said}`}`);
+  /** A hung server is ended only now that it is needed again, since until then it may just be slow. */
+  private async responsive(ms: number): Promise<Connection> {
+    const connection = await this.connected();
+    if (this.suspect !== connection || connection.busy) return connection;
+    const alive = await connection.responds(ms);
+    this.suspect = undefined;
+    if (!alive) {
+      this.forget(connection);
+      await connection.client.close();
     }
+    return this.connected();
   }
 
-  private async transport(): Promise<Transport> {
-    const { type, command = "", args = [], cwd = ".", url, headers = {}, env = {} } = this.spec;
-    const outer = this.env();
-    const fill = (text: string): string => expand(text, outer);
-    const fillAll = (values: Record<string, string>): Record<string, string> =>
-      Object.fromEntries(Object.entries(values).map(([key, value]) => [key, fill(value)]));
-    if (url === undefined) {
-      const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
-      const merged = { ...outer, ...fillAll(env) } as Record<string, string>;
-      return new StdioClientTransport({
-        command: fill(command),
-        args: args.map(fill),
-        env: merged,
-        cwd: resolve(this.directory, fill(cwd)),
-        stderr: "pipe",
+  private forget(connection: Connection | undefined): void {
+    if (this.live !== connection) return;
+    this.live = undefined;
+    this.connection = undefined;
+  }
+
+  private connected(): Promise<Connection> {
+    if (!this.connection) {
+      const connection = this.connect();
+      this.connection = connection;
+      connection.catch(() => {
+        if (this.connection === connection) this.connection = undefined;
       });
     }
-    const { SSEClientTransport, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
-    const options = { requestInit: { headers: fillAll(headers) } };
-    return new (type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(fill(url)), options);
+    // It is tried again, but calls to the other servers don't wait for that.
+    return this.stalled ? Promise.reject(this.stalled) : this.connection;
   }
-}
 
-/** Fills in environment variables as `.mcp.json` does, at the last moment, so that their values are never stored. */
-function expand(text: string, env: Env): string {
-  return text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
-    const value = env[name] || (fallback ?? env[name]);
-    if (value === undefined) throw new Error(`the environment variable ${name} is not set`);
-    return value;
-  });
+  private async connect(): Promise<Connection> {
+    const { Connection } = await import("./mcp/connection.js");
+    const connection = await Connection.open(this.spec, this.directory, this.env(), this.tell).catch((error) => {
+      const problem = new Error(`server "${this.name}" could not be started: ${messageOf(error)}`);
+      this.stalled = error.cause?.code === "REQUEST_TIMEOUT" ? problem : undefined;
+      this.known ??= UNREACHED;
+      throw problem;
+    });
+    const { client } = connection;
+    this.live = connection;
+    client.onclose = () => this.forget(connection);
+    const cameLate = this.known === UNREACHED;
+    this.known = { capabilities: client.getServerCapabilities() ?? {}, instructions: client.getInstructions() };
+    this.stalled = undefined;
+    for (const [uri, watch] of this.watched) watch.stop = connection.subscribe(uri);
+    await Promise.allSettled([...this.watched.values()].map(({ stop }) => stop));
+    if (cameLate) this.tell({ method: "notifications/tools/list_changed" });
+    return connection;
+  }
 }

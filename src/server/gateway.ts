@@ -1,38 +1,52 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { toNodeHandler } from "@modelcontextprotocol/node";
-import { type CallToolResult, createMcpHandler, Server, type Tool } from "@modelcontextprotocol/server";
+import { type CallToolResult, ProtocolError, Server, type Tool } from "@modelcontextprotocol/server";
 import { instructions } from "../engine/words/notices.js";
 import { CLAUDE_TOOL_META } from "../hosts/claude/tools.js";
 import { GATEWAY_NAME } from "../hosts/port.js";
-import { everAllowed } from "../procedure/family.js";
+import { everAllowed, isIrreversible } from "../procedure/family.js";
 import { bareName } from "../procedure/tools.js";
 import type { Reply } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import { asText, type JsonObject } from "../protocol/json.js";
 import { isBuiltIn, isPawlTool, type PawlTool } from "../protocol/tools.js";
 import { VERSION } from "../protocol/version.js";
+import type { Requester } from "../runtime/mcp/requester.js";
 import type { Session } from "../runtime/session.js";
 import { parseRequest } from "./agent-api.js";
 import { ANONYMOUS, type Incoming, identify } from "./identify.js";
+import { Endpoint } from "./mcp/endpoint.js";
+import { Errands } from "./mcp/errands.js";
+import { Passage } from "./mcp/passage.js";
+import type { Visitor } from "./mcp/visitor.js";
 import { OWN_TOOLS } from "./own-tools.js";
 import type { CallRelay } from "./relay.js";
 
-const PROGRESS_MS = 10_000;
+/** A server's tool, with its name as `server.tool`. */
+interface Fronted {
+  full: string;
+  tool: Tool;
+}
 
 /** One run's MCP endpoint. For a fronted tool it alone admits, forwards once and records. */
 export class Gateway {
-  private readonly handler = toNodeHandler(
-    createMcpHandler(({ requestInfo }) => this.server(requestInfo?.headers.get("pawl-agent") ?? undefined)),
-  );
+  private readonly errands = new Errands();
+  private readonly passage: Passage;
+  private readonly endpoint = new Endpoint({
+    serverFor: (visitor) => this.server(visitor),
+    watch: (uri) => this.passage.watch(uri),
+  });
   private readonly forwarding = new Map<string, Promise<CallToolResult>>();
 
   constructor(
     private readonly session: Session,
     private readonly relay: CallRelay,
-  ) {}
+  ) {
+    this.passage = new Passage(session.servers.upstreams, this.errands);
+    session.servers.events.on("notification", (notification) => this.endpoint.announce(notification));
+  }
 
   async serve(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
-    await this.handler(request, response, body);
+    await this.endpoint.serve(request, response, body);
   }
 
   /** A runner gives its agents the instructions itself. */
@@ -40,37 +54,37 @@ export class Gateway {
     return this.session.ledger.run.dispatch.runner !== null;
   }
 
-  private server(agent: string | undefined): Server {
+  private async server(visitor: Visitor): Promise<Server> {
+    const { capabilities, instructions } = await this.passage.offer();
     const server = new Server(
       { name: GATEWAY_NAME, version: VERSION },
-      { capabilities: { tools: {} }, instructions: this.driven ? undefined : "Call pawl_status first." },
+      {
+        capabilities,
+        instructions: [...(this.driven ? [] : ["Call pawl_status first."]), ...instructions].join("\n\n"),
+      },
     );
+    this.passage.furnish(server, visitor);
     server.setRequestHandler("tools/list", async () => ({ tools: await this.tools() }));
-    server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
-      const progressToken = params._meta?.progressToken;
-      let progress = 0;
-      const report = (): void => {
-        if (progressToken !== undefined)
-          mcpReq
-            .notify({ method: "notifications/progress", params: { progressToken, progress: ++progress } })
-            .catch(() => {});
-      };
-      const timer = setInterval(report, PROGRESS_MS);
-      try {
-        return await this.call(
-          params.name,
-          (params.arguments ?? {}) as JsonObject,
-          identify(
-            { name: params.name, args: params.arguments ?? {}, meta: params._meta ?? {}, header: agent },
-            this.relay,
-            this.driven,
-          ),
-        );
-      } catch (error) {
-        return said({ ok: false, message: `Pawl could not take this call: ${messageOf(error)}` });
-      } finally {
-        clearInterval(timer);
-      }
+    server.setRequestHandler("tools/call", ({ params }, context) => {
+      const agent = context.http?.req?.headers.get("pawl-agent") ?? undefined;
+      return this.errands.run({ server, visitor, context }, async (requester) => {
+        try {
+          return await this.call(
+            params.name,
+            (params.arguments ?? {}) as JsonObject,
+            identify(
+              { name: params.name, args: params.arguments ?? {}, meta: params._meta ?? {}, header: agent },
+              this.relay,
+              this.driven,
+            ),
+            requester,
+            server,
+          );
+        } catch (error) {
+          if (error instanceof ProtocolError) throw error;
+          return said({ ok: false, message: `Pawl could not take this call: ${messageOf(error)}` });
+        }
+      });
     });
     return server;
   }
@@ -88,7 +102,7 @@ export class Gateway {
   }
 
   /** A tool keeps its own name unless that would be ambiguous. */
-  private async exposed(): Promise<Map<string, { full: string; tool: Tool }>> {
+  private async exposed(): Promise<Map<string, Fronted>> {
     const { tools } = await this.session.servers.catalog();
     const names = [...tools.keys()].map(bareName);
     return new Map(
@@ -100,21 +114,28 @@ export class Gateway {
     );
   }
 
-  private async call(name: string, args: JsonObject, incoming: Incoming): Promise<CallToolResult> {
+  private async call(
+    name: string,
+    args: JsonObject,
+    incoming: Incoming,
+    requester: Requester,
+    server: Server,
+  ): Promise<CallToolResult> {
     if (isPawlTool(name)) return said(await this.callOwn(name, args, incoming));
     const exposed = await this.exposed();
-    const full =
-      exposed.get(name)?.full ??
-      [...exposed.values()].find((entry) => [entry.full, entry.full.replace(".", "__")].includes(name))?.full;
-    if (full === undefined) {
+    const fronted =
+      exposed.get(name) ?? [...exposed.values()].find(({ full }) => [full, full.replace(".", "__")].includes(name));
+    if (!fronted) {
       const { problems } = await this.session.servers.catalog();
       throw new Error([`no server offers a tool "${name}".`, ...problems].join("\n"));
     }
-    const key = JSON.stringify([incoming.caller.agent, incoming.id, full, args]);
+    const key = JSON.stringify([incoming.caller.agent, incoming.id, fronted.full, args]);
     const running =
-      this.forwarding.get(key) ?? this.forward(full, args, incoming).finally(() => this.forwarding.delete(key));
+      this.forwarding.get(key) ??
+      this.forward(fronted, args, incoming, requester).finally(() => this.forwarding.delete(key));
     this.forwarding.set(key, running);
-    return running;
+    // Only 2026 lets structured content be other than an object.
+    return server.projectCallToolResult(await running, fronted.tool.outputSchema);
   }
 
   private callOwn(name: PawlTool, args: JsonObject, { id, caller }: Incoming): Promise<Reply> {
@@ -124,7 +145,12 @@ export class Gateway {
     );
   }
 
-  private async forward(tool: string, args: JsonObject, { id, caller, resultMax }: Incoming): Promise<CallToolResult> {
+  private async forward(
+    { full: tool, tool: { outputSchema } }: Fronted,
+    args: JsonObject,
+    { id, caller, resultMax }: Incoming,
+    requester: Requester,
+  ): Promise<CallToolResult> {
     const { run, ledger, servers, procedure } = this.session;
     const { agent, parent } = caller;
     // A bare MCP client has no other way to be handed its first item.
@@ -136,27 +162,39 @@ export class Gateway {
     const repeated = ledger.admittedIn({ agent, id }) !== undefined;
     const admission = await run.handle({ ...caller, route: "before", id, tool, args, fronted: true });
     if (!admission.ok) return said({ ok: false, message: [admission.message, preface].filter(Boolean).join("\n\n") });
-    if (repeated) return this.replay(agent, id);
+    if (repeated) return this.replay(agent, id, outputSchema !== undefined);
 
-    const { result, report } = await servers.call(tool, args);
+    // Once begun, an irreversible call is seen through: cancelling it would only leave its outcome unknown.
+    const seenThrough = isIrreversible(procedure, tool) && !requester.signal?.aborted;
+    const { result, report, error } = await servers.call(
+      tool,
+      args,
+      seenThrough ? { ...requester, signal: undefined } : requester,
+    );
     const cut = resultMax !== undefined && report.error === undefined && asText(report.result).length > resultMax;
     const reply = await run.handle({ agent, parent, route: "after", id, ...report, ...(cut && { outcome: "cut" }) });
     if (reply.withhold || (cut && !reply.ok)) return said(reply);
     const note = [preface, reply.message || opening?.message].filter(Boolean).join("\n\n");
     if (resultMax !== undefined) this.relay.leaveNote(id, note);
+    // Pawl's own runners and hooks expect a result, which the model gets to read.
+    else if (error && !this.driven)
+      throw new ProtocolError(error.code, [error.message, note].filter(Boolean).join("\n\n"), error.data);
     return note && resultMax === undefined
       ? { ...result, content: [...(result.content ?? []), { type: "text", text: note }] }
       : result;
   }
 
   /** A repeated call is answered from the log, and never forwarded again. */
-  private replay(agent: string, id: string): CallToolResult {
+  private replay(agent: string, id: string, structured: boolean): CallToolResult {
     const { ledger } = this.session;
     const reply = ledger.request({ agent, id, route: "after" })?.reply;
     const calls = Object.values(ledger.item(ledger.admittedIn({ agent, id }) ?? "").position.calls).flat();
     const call = calls.find((candidate) => candidate.agent === agent && candidate.id === id);
     if (reply?.ok && call)
-      return { content: [asText(call.result), reply.message].filter(Boolean).map((text) => ({ type: "text", text })) };
+      return {
+        content: [asText(call.result), reply.message].filter(Boolean).map((text) => ({ type: "text", text })),
+        ...(structured && { structuredContent: call.result }),
+      };
     return said({
       ok: false,
       message: reply?.message || "This call was already forwarded, and its result was lost. Call pawl_status.",

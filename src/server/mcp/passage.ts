@@ -1,0 +1,203 @@
+import {
+  type CompleteResult,
+  type GetPromptResult,
+  INTERNAL_ERROR,
+  INVALID_PARAMS,
+  type Prompt,
+  ProtocolError,
+  type ReadResourceResult,
+  ResourceNotFoundError,
+  type Server,
+  type ServerCapabilities,
+  UriTemplate,
+} from "@modelcontextprotocol/server";
+import { parseJson } from "../../protocol/json.js";
+import { LISTS } from "../../runtime/mcp/listings.js";
+import type { Requester, Rpc } from "../../runtime/mcp/requester.js";
+import type { Upstream } from "../../runtime/upstream.js";
+import type { Errands } from "./errands.js";
+import type { Visitor } from "./visitor.js";
+
+type Paged = "resources" | "resourceTemplates";
+
+/** What passes through the gateway with no gate: resources, prompts, completion and logging, of all servers as one. */
+export class Passage {
+  constructor(
+    private readonly upstreams: readonly Upstream[],
+    private readonly errands: Errands,
+  ) {}
+
+  /** What the servers offer between them. */
+  async offer(): Promise<{ capabilities: ServerCapabilities; instructions: string[] }> {
+    const profiles = await Promise.all(this.upstreams.map((upstream) => upstream.profile()));
+    const some = (has: (capabilities: ServerCapabilities) => unknown): boolean =>
+      profiles.some(({ capabilities }) => has(capabilities));
+    const subscribe = some(({ resources }) => resources?.subscribe);
+    return {
+      capabilities: {
+        tools: { listChanged: true },
+        ...(some(({ resources }) => resources) && { resources: { listChanged: true, subscribe } }),
+        ...(some(({ prompts }) => prompts) && { prompts: { listChanged: true } }),
+        ...(some(({ completions }) => completions) && { completions: {} }),
+        ...(some(({ logging }) => logging) && { logging: {} }),
+      },
+      instructions: profiles.flatMap(({ instructions }) => instructions || []),
+    };
+  }
+
+  /** Gives a server a handler for each thing that it was made to offer. */
+  furnish(server: Server, visitor: Visitor): void {
+    const { resources, prompts, completions, logging } = server.getCapabilities();
+    if (resources) this.furnishResources(server, visitor);
+    if (prompts) {
+      server.setRequestHandler("prompts/list", async () => ({
+        prompts: [...(await this.prompts(true))].map(([name, { prompt }]) => ({ ...prompt, name })),
+      }));
+      server.setRequestHandler("prompts/get", ({ method, params }, context) =>
+        this.errands.run({ server, visitor, context }, async (requester) => {
+          const { upstream, name } = await this.promptNamed(params.name);
+          return pass<GetPromptResult>(upstream, { method, params: { name, arguments: params.arguments } }, requester);
+        }),
+      );
+    }
+    if (completions) {
+      server.setRequestHandler("completion/complete", async ({ method, params: { ref, argument, context } }) => {
+        const prompt = ref.type === "ref/prompt" ? await this.promptNamed(ref.name) : undefined;
+        const upstream = "uri" in ref ? (await this.holders(ref.uri))[0] : prompt?.upstream;
+        if (!upstream || !(await upstream.profile()).capabilities.completions) return { completion: { values: [] } };
+        const params = { ref: prompt ? { ...ref, name: prompt.name } : ref, argument, context };
+        return pass<CompleteResult>(upstream, { method, params });
+      });
+    }
+    if (logging) {
+      server.setRequestHandler("logging/setLevel", async ({ params: { level } }) => {
+        visitor.logLevel = level;
+        await Promise.all(this.upstreams.map((upstream) => upstream.listenToLogs(level)));
+        return {};
+      });
+    }
+  }
+
+  watch(uri: string): Promise<() => void> {
+    return this.atHolder(uri, (upstream) => upstream.watch(uri));
+  }
+
+  private furnishResources(server: Server, visitor: Visitor): void {
+    server.setRequestHandler("resources/list", ({ params }) => this.page("resources", params?.cursor));
+    server.setRequestHandler("resources/templates/list", ({ params }) =>
+      this.page("resourceTemplates", params?.cursor),
+    );
+    server.setRequestHandler("resources/read", ({ method, params: { uri } }, context) =>
+      this.errands.run({ server, visitor, context }, (requester) =>
+        this.atHolder(uri, (upstream) => pass<ReadResourceResult>(upstream, { method, params: { uri } }, requester)),
+      ),
+    );
+    server.setRequestHandler("resources/subscribe", async ({ params: { uri } }) => {
+      const stop = await this.watch(uri);
+      visitor.unsubscribe(uri);
+      visitor.subscriptions.set(uri, stop);
+      return {};
+    });
+    server.setRequestHandler("resources/unsubscribe", ({ params: { uri } }) => {
+      visitor.unsubscribe(uri);
+      return {};
+    });
+  }
+
+  /** Runs on from one server into the next, and ends where a server's page does. The cursor names both. */
+  private async page<Kind extends Paged>(
+    kind: Kind,
+    cursor?: string,
+  ): Promise<Record<Kind, never[]> & { nextCursor?: string }> {
+    const upstreams = await this.offering("resources");
+    const place = cursor === undefined ? [upstreams[0]?.name] : parseJson(Buffer.from(cursor, "base64url").toString());
+    const [name, inner] = Array.isArray(place) ? place : [];
+    const first = upstreams.findIndex((upstream) => upstream.name === name);
+    if (first < 0) throw new ProtocolError(INVALID_PARAMS, "this cursor is not one that the gateway gave");
+    let entries: never[] = [];
+    let nextCursor: string | undefined;
+    for (const upstream of upstreams.slice(first)) {
+      const params = upstream.name === name ? { cursor: inner } : {};
+      const page = await pass<Partial<Record<Kind, never[]>> & { nextCursor?: string }>(upstream, {
+        method: LISTS[kind].method,
+        params,
+      }).catch((error) => {
+        // One server that is down must not hide the others. One that fails midway must not pass for finished.
+        if (upstreams.length === 1 || params.cursor !== undefined) throw error;
+      });
+      entries = entries.concat(page?.[kind] ?? []);
+      nextCursor =
+        page?.nextCursor && Buffer.from(JSON.stringify([upstream.name, page.nextCursor])).toString("base64url");
+      if (nextCursor) break;
+    }
+    return { ...({ [kind]: entries } as Record<Kind, never[]>), ...(nextCursor && { nextCursor }) };
+  }
+
+  /** Tries each server that may hold a resource. If all fail, the first one's error stands. */
+  private async atHolder<T>(uri: string, attempt: (upstream: Upstream) => Promise<T>): Promise<T> {
+    const errors: unknown[] = [];
+    for (const upstream of await this.holders(uri)) {
+      try {
+        return await attempt(upstream);
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+    throw errors[0] ?? new ResourceNotFoundError(uri);
+  }
+
+  /** The servers that list a URI or a template for it. A tool's result may link to one that none lists. */
+  private async holders(uri: string): Promise<Upstream[]> {
+    const upstreams = await this.offering("resources");
+    if (upstreams.length === 1) return upstreams;
+    const listing = await those(upstreams, async (one) => (await one.list("resources")).some((it) => it.uri === uri));
+    if (listing.length > 0) return listing;
+    const matching = await those(upstreams, async (one) =>
+      (await one.list("resourceTemplates")).some(
+        ({ uriTemplate }) => uriTemplate === uri || new UriTemplate(uriTemplate).match(uri),
+      ),
+    );
+    return matching.length > 0 ? matching : upstreams;
+  }
+
+  /** A prompt keeps its own name unless another server has one like it. */
+  private async prompts(afresh = false): Promise<Map<string, { upstream: Upstream; prompt: Prompt }>> {
+    const lists = await Promise.all(
+      (await this.offering("prompts")).map(async (upstream) =>
+        (await upstream.list("prompts", afresh).catch(() => [])).map((prompt) => ({ upstream, prompt })),
+      ),
+    );
+    const names = lists.flat().map(({ prompt }) => prompt.name);
+    return new Map(
+      lists.flat().map((entry) => {
+        const { name } = entry.prompt;
+        return [names.indexOf(name) === names.lastIndexOf(name) ? name : `${entry.upstream.name}__${name}`, entry];
+      }),
+    );
+  }
+
+  private async promptNamed(name: string): Promise<{ upstream: Upstream; name: string }> {
+    const [only, ...others] = await this.offering("prompts");
+    if (only && others.length === 0) return { upstream: only, name };
+    const found = (await this.prompts()).get(name);
+    if (!found) throw new ProtocolError(INVALID_PARAMS, `no server offers a prompt "${name}"`);
+    return { upstream: found.upstream, name: found.prompt.name };
+  }
+
+  private offering(feature: "resources" | "prompts"): Promise<Upstream[]> {
+    return those(this.upstreams, async (upstream) => (await upstream.profile()).capabilities[feature]);
+  }
+}
+
+async function those(upstreams: readonly Upstream[], test: (one: Upstream) => Promise<unknown>): Promise<Upstream[]> {
+  const verdicts = await Promise.all(upstreams.map((upstream) => test(upstream).catch(() => false)));
+  return upstreams.filter((_, index) => verdicts[index]);
+}
+
+/** The server's result. Its error is thrown as it came. */
+async function pass<Result>(upstream: Upstream, request: Rpc, requester?: Requester): Promise<Result> {
+  const forwarded = await upstream.send(request, requester);
+  if ("result" in forwarded) return forwarded.result as Result;
+  if ("problem" in forwarded) throw new ProtocolError(INTERNAL_ERROR, forwarded.problem);
+  throw new ProtocolError(forwarded.error.code, forwarded.error.message, forwarded.error.data);
+}
