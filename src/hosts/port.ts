@@ -1,10 +1,14 @@
 import type { Caller, Gate } from "../protocol/agent.js";
+import type { Launch } from "../protocol/events.js";
+import { canonical, type JsonObject } from "../protocol/json.js";
 
 /** What a hook knows of a call that the gateway doesn't. */
 export interface Announcement {
   caller: Caller;
   /** The longest result, in characters, that the host shows its model whole. */
   resultMax: number;
+  /** From `likenessOf`, where the host gives the gateway no id for the call. */
+  likeness?: string;
 }
 
 /** A hook's line to the gateway. */
@@ -20,7 +24,25 @@ export interface Relay {
 export interface Port {
   gate: Gate;
   relay: Relay;
+  /** A person drives this conversation, so nothing has given it the instructions or set its host up. */
+  interactive?: boolean;
+}
+
+/** For a host whose hooks say too little by themselves, so that its adapter must follow the conversation. */
+export interface FollowingPort extends Port {
+  agent: string;
+  price?: Launch["price"];
+  /** What is kept under this key between hooks. A restart of the daemon forgets it. */
+  memory<T extends object>(key: string, make: () => T): T;
 }
 
 /** The name under which hosts know the gateway. */
 export const GATEWAY_NAME = "pawl";
+/** Set in the `_meta` of a call that must be refused unless a hook has announced it. */
+export const HOOKED_META = "pawl/hooked";
+/** What `pawl run` has a host show of one result, in characters. */
+export const DRIVEN_RESULT_MAX = 500_000;
+
+export function likenessOf(agent: string, tool: string, args: JsonObject): string {
+  return canonical([agent, tool, args]);
+}

@@ -1,7 +1,14 @@
+import { HOSTS, isHost } from "../hosts/names.js";
 import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
 import type { Briefing, Env } from "../protocol/operator.js";
 import type { Driver } from "./driver.js";
+
+const DRIVERS = {
+  claude: () => import("./hosts/claude.js"),
+  codex: () => import("./hosts/codex.js"),
+  gemini: () => import("./hosts/gemini.js"),
+};
 
 /** Checks that an agent can be started, and can keep the limits in `metered`, before any run is made or resumed. */
 export async function driverFor(launch: Launch, metered: Briefing["metered"], home: string, env: Env): Promise<Driver> {
@@ -16,11 +23,13 @@ export async function driverFor(launch: Launch, metered: Briefing["metered"], ho
 
 async function load(launch: Launch, home: string, env: Env): Promise<Driver> {
   if (launch.agent.includes("/")) return (await import("./builtin/loop.js")).builtInDriver(launch, home, env);
-  if (launch.agent !== "claude")
-    throw new InputError(`unknown agent "${launch.agent}": use claude, or PROVIDER/MODEL such as ollama/qwen3`);
-  if (launch.baseUrl || launch.price)
+  if (!isHost(launch.agent))
     throw new InputError(
-      "--base-url and --price are for PROVIDER/MODEL. Claude Code reads ANTHROPIC_BASE_URL, and reports its own cost.",
+      `unknown agent "${launch.agent}": use claude, codex, gemini, or PROVIDER/MODEL such as ollama/qwen3`,
     );
-  return (await import("./claude.js")).claudeDriver(launch, home, env);
+  if (launch.baseUrl)
+    throw new InputError(
+      `--base-url is for PROVIDER/MODEL. ${HOSTS[launch.agent]} takes its address from its own settings.`,
+    );
+  return (await DRIVERS[launch.agent]()).driver(launch, home, env);
 }

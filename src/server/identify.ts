@@ -1,6 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { CLAUDE_CALL_ID } from "../hosts/claude/tools.js";
+import { CODEX_CALL_ID } from "../hosts/codex/tools.js";
+import { HOOKED_META, likenessOf } from "../hosts/port.js";
 import { type Caller, MCP_META } from "../protocol/agent.js";
+import type { JsonObject } from "../protocol/json.js";
 import { parseCaller } from "./agent-api.js";
 import type { CallRelay } from "./relay.js";
 
@@ -24,13 +27,17 @@ export interface Arrival {
 }
 
 /** Who made a call that has reached the gateway. `driven`: a runner starts this run's agents. */
-export function identify({ meta, header }: Arrival, relay: CallRelay, driven: boolean): Incoming {
-  const hostId = meta[CLAUDE_CALL_ID];
+export function identify({ name, args, meta, header }: Arrival, relay: CallRelay, driven: boolean): Incoming {
+  const hooked = meta[HOOKED_META] === true;
+  const hostId =
+    meta[CLAUDE_CALL_ID] ??
+    meta[CODEX_CALL_ID] ??
+    (hooked ? relay.claim(likenessOf(header ?? "", name, args as JsonObject)) : undefined);
   const announced = typeof hostId === "string" ? relay.announced(hostId) : undefined;
-  if (announced) return { id: String(hostId), ...announced };
+  if (announced) return { id: String(hostId), caller: announced.caller, resultMax: announced.resultMax };
   const agent = meta[MCP_META.agent] ?? header;
   // With no hook to name its round, the call would escape the round rule.
-  if (agent === undefined && driven) throw new Error("no hook announced it. Send it again.");
+  if (hooked || (agent === undefined && driven)) throw new Error("no hook announced it. Send it again.");
   const { id, ...caller } = parseCaller({
     agent: agent ?? ANONYMOUS,
     round: meta[MCP_META.round],

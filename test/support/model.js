@@ -49,11 +49,14 @@ export async function scriptedModel(script) {
     // A script names a tool as its server does, and hosts add a prefix.
     const named = calls.map(([name, args = {}]) => ({
       id: `call_${++ids}`,
-      name: tools.find((tool) => tool.endsWith(`__${name}`)) ?? name,
+      name: tools.find((tool) => tool.endsWith(`__${name}`) || tool === `mcp_pawl_${name}`) ?? name,
       args,
     }));
+    const events = dialect.write({ id: `msg_${++ids}`, model: body.model, calls: named, said, tokens });
+    if (request.url.includes(":generateContent"))
+      return response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(events[0]));
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const event of dialect.write({ id: `msg_${++ids}`, model: body.model, calls: named, said, tokens })) {
+    for (const event of events) {
       response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
     }
     response.end();
@@ -80,6 +83,7 @@ export function turns(...list) {
 
 const textOf = (content) =>
   typeof content === "string" ? content : (content ?? []).map((block) => block.text ?? "").join("\n");
+const googleText = ({ content, output, error }) => content ?? output ?? error;
 const OUTPUT_TOKENS = 10;
 
 const DIALECTS = [
@@ -161,14 +165,43 @@ const DIALECTS = [
     },
   },
   {
-    path: /:streamGenerateContent/,
+    path: /\/responses$/,
+    read: (body) => ({
+      tools: (body.tools ?? []).flatMap(({ type, name, tools }) =>
+        tools ? tools.map((tool) => `${name}__${tool.name}`) : (name ?? type),
+      ),
+      turns: body.input.map(({ type, role, content, output }) => ({
+        role: /_call$/.test(type) ? "assistant" : role,
+        parts: [{ result: output !== undefined, text: textOf(output ?? content) }],
+      })),
+    }),
+    write({ id, calls, said, tokens }) {
+      const items = calls.map(({ id: call_id, name: full, args }) => {
+        const [, namespace, name] = /^(?:(.+)__)?(.+)$/.exec(full);
+        // A tool that takes free text is given a string.
+        return typeof args === "string"
+          ? { type: "custom_tool_call", call_id, name, input: args }
+          : { type: "function_call", call_id, namespace, name, arguments: JSON.stringify(args) };
+      });
+      if (said)
+        items.unshift({ type: "message", id, role: "assistant", content: [{ type: "output_text", text: said }] });
+      const usage = { input_tokens: tokens, output_tokens: OUTPUT_TOKENS, total_tokens: tokens + OUTPUT_TOKENS };
+      return [
+        { type: "response.created", response: { id } },
+        ...items.map((item) => ({ type: "response.output_item.done", item })),
+        { type: "response.completed", response: { id, usage } },
+      ];
+    },
+  },
+  {
+    path: /:(streamG|g)enerateContent/,
     read: (body) => ({
       tools: (body.tools ?? []).flatMap((tool) => tool.functionDeclarations.map(({ name }) => name)),
       turns: body.contents.map(({ role, parts }) => ({
         role: role === "model" ? "assistant" : role,
         parts: parts.map((part) =>
           part.functionResponse
-            ? { result: true, text: part.functionResponse.response.content }
+            ? { result: true, text: googleText(part.functionResponse.response) }
             : { text: part.text ?? "" },
         ),
       })),

@@ -21,6 +21,10 @@ export const CLAUDE = join(
   `test/hosts/node_modules/@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`,
 );
 
+export const CODEX = join(ROOT, "test/hosts/node_modules/@openai/codex/bin/codex.js");
+export const GEMINI = join(ROOT, "test/hosts/node_modules/@google/gemini-cli/bundle/gemini.js");
+export const BINS = { claude: CLAUDE, codex: CODEX, gemini: GEMINI };
+
 /** The only programs on a sandbox's PATH, so that no agent CLI of the machine's can be found. */
 const PROGRAMS =
   "sh bash env git cat ls grep sed tail head sleep test touch echo printf tee mkdir rm wc true false kill uname dirname".split(
@@ -95,6 +99,28 @@ export function sandbox(files = {}) {
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       });
     },
+    /** Gives Codex and Gemini CLI the settings of a user whose model is the scripted one. `more` is added to Codex's. */
+    setUpHosts({ model = "gpt-5.5", more = "", gemini = {} } = {}) {
+      // Codex won't put its helper programs in a home that lies under the temporary folder.
+      env.TMPDIR = join(root, "tmp");
+      for (const folder of [env.TMPDIR, join(home, ".codex"), join(home, ".gemini")])
+        mkdirSync(folder, { recursive: true });
+      const provider = `{ name = "scripted", base_url = "${env.OPENAI_BASE_URL}", wire_api = "responses" }`;
+      const quiet =
+        "check_for_update_on_startup = false\nanalytics.enabled = false\n[features]\nplugins = false\napps = false";
+      writeFileSync(
+        join(home, ".codex/config.toml"),
+        `model = "${model}"\nmodel_provider = "scripted"\nmodel_providers.scripted = ${provider}\n${more}\n${quiet}\n`,
+      );
+      const settings = {
+        model: { name: "gemini-2.5-pro" },
+        security: { auth: { selectedType: "gemini-api-key" } },
+        privacy: { usageStatisticsEnabled: false },
+        general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+        ...gemini,
+      };
+      writeFileSync(join(home, ".gemini/settings.json"), JSON.stringify(settings, null, 2));
+    },
     async close() {
       await box.pawl("daemon", "stop");
       rmSync(root, { recursive: true, force: true, maxRetries: 5 });
@@ -106,5 +132,5 @@ export function sandbox(files = {}) {
 
 /** The flags that make `pawl run` use an agent. */
 export function agentFlags(agent) {
-  return agent === "claude" ? ["--agent", "claude", "--agent-bin", CLAUDE] : ["--agent", agent];
+  return BINS[agent] ? ["--agent", agent, "--agent-bin", BINS[agent]] : ["--agent", agent];
 }

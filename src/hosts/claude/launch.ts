@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { Briefing, RunAccess } from "../../protocol/operator.js";
 import { isBuiltIn } from "../../protocol/tools.js";
+import { DRIVEN, hookCommand } from "../commands.js";
 import { GATEWAY_NAME } from "../port.js";
 import { GATEWAY_PREFIX } from "./hooks.js";
 import { CLAUDE_RESULT_MAX, CLAUDE_TOOLS } from "./tools.js";
@@ -26,7 +26,6 @@ export function claudeRecipe({ url, token }: RunAccess, briefing: Briefing, fold
   ];
   const closed = { onFailure: "block" };
   const hostTools = `^(?!${GATEWAY_PREFIX})`;
-  const relay = [process.execPath, fileURLToPath(new URL("relay-hook.js", import.meta.url)), path("relay.json")];
   const settings = {
     // Set here, these two can't be overridden by a settings file that the agent writes.
     disableAllHooks: false,
@@ -38,8 +37,12 @@ export function claudeRecipe({ url, token }: RunAccess, briefing: Briefing, fold
     },
     hooks: {
       UserPromptSubmit: hook({ ...closed, timeout: QUICK_SECONDS }),
+      // This one is never sent over HTTP.
       SessionStart: [
-        { matcher: "compact", hooks: [{ type: "command", command: relay.map(shellWord).join(" "), timeout }] },
+        {
+          matcher: "compact",
+          hooks: [{ type: "command", command: hookCommand("claude", "SessionStart", DRIVEN), timeout }],
+        },
       ],
       SubagentStart: hook({}),
       PreToolUse: hook(closed),
@@ -55,7 +58,6 @@ export function claudeRecipe({ url, token }: RunAccess, briefing: Briefing, fold
     files: {
       [path("settings.json")]: JSON.stringify(settings),
       [path("mcp.json")]: JSON.stringify({ mcpServers: { [GATEWAY_NAME]: gateway } }),
-      [path("relay.json")]: JSON.stringify({ url: hookUrl, token }),
       [path("instructions.md")]: briefing.instructions,
     },
     args: [
@@ -69,8 +71,4 @@ export function claudeRecipe({ url, token }: RunAccess, briefing: Briefing, fold
       ...["--permission-mode", "dontAsk"],
     ],
   };
-}
-
-function shellWord(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -1,21 +1,9 @@
 import type { Usage } from "../../protocol/agent.js";
 import { isObject, type Json, parseJson, valueAt } from "../../protocol/json.js";
+import type { HostEvent } from "../events.js";
 import { GATEWAY_NAME } from "../port.js";
 
 /** Claude Code's `stream-json`, in and out. */
-
-export type HostEvent =
-  | { type: "started"; gateway: string }
-  /** `context`: the size of the main conversation, where the line tells it. */
-  | { type: "spoke"; context: number }
-  /** It is waiting out a rate limit or an outage by itself. */
-  | { type: "retrying"; seconds: number; problem: string }
-  /** It has given up on that. */
-  | { type: "unavailable" }
-  /** Totals for the whole session. */
-  | { type: "usage"; total: Usage }
-  | { type: "unauthorized"; problem: string }
-  | { type: "finished"; problem?: string };
 
 export const USAGE_REQUEST = `${JSON.stringify({ type: "control_request", request_id: "usage", request: { subtype: "get_usage", skip_behaviors: true } })}\n`;
 

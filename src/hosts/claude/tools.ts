@@ -13,11 +13,22 @@ export const CLAUDE_TOOLS: Record<BuiltInTool, string[]> = {
   agent: ["Agent"],
 };
 
+/** These change nothing and read nothing outside the conversation. */
+export const BOOKKEEPING = [
+  "ToolSearch",
+  "AskUserQuestion",
+  "TodoWrite",
+  "TaskCreate",
+  "TaskUpdate",
+  "TaskList",
+  "TaskGet",
+];
+
 /** Where in an MCP call's `_meta` Claude Code puts the id that its hooks also see. */
 export const CLAUDE_CALL_ID = "claudecode/toolUseId";
 /** The most that Claude Code can be asked to show of an MCP result. It moves a longer one into a file. */
 export const CLAUDE_RESULT_MAX = 500_000;
-export const CLAUDE_TOOL_META = { "anthropic/maxResultSizeChars": CLAUDE_RESULT_MAX };
+export const CLAUDE_TOOL_META = { "anthropic/maxResultSizeChars": CLAUDE_RESULT_MAX, "anthropic/alwaysLoad": true };
 
 export function toCall(name: string, input: JsonObject): { tool: string; args: JsonObject } {
   const mcp = /^mcp__(.+?)__(.+)$/.exec(name);

@@ -1,0 +1,3 @@
+export async function attend(_: unknown): Promise<Record<string, never>> {
+  return {};
+}

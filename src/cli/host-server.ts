@@ -1,0 +1,99 @@
+import { mkdirSync, statSync, watch, writeFileSync } from "node:fs";
+import { bridge, type Message, type Target } from "../client/bridge.js";
+import {
+  BINDING_VARIABLE,
+  type Binding,
+  bindingPath,
+  bindingsOf,
+  conversationsFolder,
+  listedMark,
+  readBinding,
+} from "../hosts/binding.js";
+import { LENT_TOOLS } from "../hosts/codex/tools.js";
+import { ownArgs } from "../hosts/gemini/tools.js";
+import { GATEWAY_NAME, HOOKED_META } from "../hosts/port.js";
+import { isObject, type JsonObject } from "../protocol/json.js";
+import { VERSION } from "../protocol/version.js";
+
+/**
+ * The MCP server in a host's settings: `node host-server.js HOST PLACE`. It has no tools until its conversation is
+ * bound, and then it has the gateway's. PLACE is the state folder, or under `pawl run` a binding or "-".
+ */
+
+const [host = "", place = ""] = process.argv.slice(2);
+const named = place === "-" ? process.env[BINDING_VARIABLE] : place;
+const fixed = readBinding(named) && named;
+const METHOD_NOT_FOUND = -32601;
+const GATEWAY_PAGE = "gateway";
+
+/** The latest binding of a conversation in the process that started this one. */
+function current(): string | undefined {
+  if (fixed) return fixed;
+  const age = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const sameProcess = (path: string): boolean => readBinding(path)?.pids.includes(String(process.ppid)) ?? false;
+  return bindingsOf(place, host)
+    .filter(sameProcess)
+    .sort((a, b) => age(b) - age(a))[0];
+}
+
+async function route(request: Message): Promise<Target | { result: JsonObject }> {
+  request.params ??= {};
+  const { method, params } = request;
+  if (method === "tools/list") return list(params);
+  if (method === "tools/call") return call(params);
+  if (method === "ping") return { result: {} };
+  if (method !== "initialize") throw Object.assign(new Error("Method not found"), { code: METHOD_NOT_FOUND });
+  const [serverInfo, capabilities] = [{ name: GATEWAY_NAME, version: VERSION }, { tools: { listChanged: true } }];
+  return { result: { protocolVersion: params.protocolVersion ?? null, serverInfo, capabilities } };
+}
+
+async function list(params: JsonObject): Promise<Target | { result: JsonObject }> {
+  const path = current();
+  const binding = readBinding(path);
+  if (!path || !binding) return { result: { tools: [] } };
+  const lent = lentTo(binding);
+  if (params.cursor === undefined && lent.length > 0) {
+    const { describeTools } = await import("../runner/hosts/lent.js");
+    return { result: { tools: describeTools(lent), nextCursor: GATEWAY_PAGE } };
+  }
+  if (params.cursor === GATEWAY_PAGE) delete params.cursor;
+  if (!fixed) writeFileSync(listedMark(path), "");
+  return binding;
+}
+
+async function call(params: JsonObject): Promise<Target | { result: JsonObject }> {
+  const meta = isObject(params._meta) ? params._meta : {};
+  // One Codex process may hold several conversations.
+  const binding = readBinding(!fixed && meta.sessionId ? bindingPath(place, host, meta.sessionId) : current());
+  if (!binding) {
+    const text = "No procedure is running in this conversation, so this tool is not available.";
+    return { result: { content: [{ type: "text", text }], isError: true } };
+  }
+  const args = isObject(params.arguments) ? params.arguments : {};
+  if (lentTo(binding).includes(String(params.name)))
+    return {
+      result: await (await import("../runner/hosts/lent.js")).runTool(String(params.name), args, binding.workspace),
+    };
+  params.arguments = host === "gemini" ? ownArgs(args) : args;
+  params._meta = { ...meta, [HOOKED_META]: true };
+  return binding;
+}
+
+function lentTo({ tools }: Binding): string[] {
+  return host === "codex" ? LENT_TOOLS.filter((tool) => tools.includes(tool)) : [];
+}
+
+if (!fixed) {
+  const version = (): string => JSON.stringify(readBinding(current()) ?? null);
+  let known = version();
+  mkdirSync(conversationsFolder(place), { recursive: true, mode: 0o700 });
+  const look = (): void => {
+    const now = version();
+    if (now !== known) console.log(JSON.stringify({ jsonrpc: "2.0", method: "notifications/tools/list_changed" }));
+    known = now;
+  };
+  watch(conversationsFolder(place), look)
+    .on("error", () => {})
+    .unref();
+}
+await bridge(route, process.stdin, process.stdout);

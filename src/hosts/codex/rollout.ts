@@ -1,0 +1,51 @@
+import { isObject, type JsonObject, valueAt } from "../../protocol/json.js";
+import { countOf, Tail, type Tokens } from "../transcript.js";
+
+const EXITS_KEPT = 1000;
+
+/** Follows Codex's transcript, for three things that its hooks don't say: the round, exit statuses and usage. */
+export class Rollout {
+  /** Rises once every call of a message has its output, which is before the model speaks again. */
+  round = 0;
+  readonly exits = new Map<string, number>();
+  private readonly unanswered = new Set<string>();
+  private readonly tail: Tail;
+
+  constructor(path: string) {
+    this.tail = new Tail(path);
+    // What was spent before now is either not this run's or already counted.
+    this.advance();
+  }
+
+  /** Takes in what is new, and returns its usage. */
+  advance(): Tokens[] {
+    const used: Tokens[] = [];
+    for (const { type, payload } of this.tail.records()) {
+      if (!isObject(payload)) continue;
+      if (type === "response_item") this.takeItem(payload);
+      else if (type === "event_msg") this.takeEvent(payload);
+      else if (type === "token_usage_record")
+        used.push({
+          input: countOf(valueAt(payload, "usage.input_tokens")),
+          output: countOf(valueAt(payload, "usage.output_tokens")),
+        });
+    }
+    return used;
+  }
+
+  private takeItem({ type, call_id }: JsonObject): void {
+    if (typeof call_id !== "string" || typeof type !== "string") return;
+    if (type.endsWith("_call")) this.unanswered.add(call_id);
+    else if (this.unanswered.delete(call_id) && this.unanswered.size === 0) this.round++;
+  }
+
+  private takeEvent({ type, item }: JsonObject): void {
+    if (type === "task_started") {
+      this.unanswered.clear();
+      this.round++;
+    }
+    if (!isObject(item) || typeof item.id !== "string" || typeof item.exit_code !== "number") return;
+    this.exits.set(item.id, item.exit_code);
+    if (this.exits.size > EXITS_KEPT) this.exits.delete(this.exits.keys().next().value as string);
+  }
+}

@@ -1,0 +1,58 @@
+import type { CallReport } from "../../protocol/agent.js";
+import { isObject, type Json, type JsonObject } from "../../protocol/json.js";
+import type { BuiltInTool } from "../../protocol/tools.js";
+import { contentText, textOf } from "../payload.js";
+import { GATEWAY_NAME } from "../port.js";
+
+/** Codex's tools and results, in Pawl's terms. */
+
+/** Its web search runs at the provider, where no hook sees it. */
+export const CODEX_OFFERS: BuiltInTool[] = ["read", "search", "edit", "shell", "agent"];
+/** Codex reads and searches through its shell. So that a state can allow just these, Pawl's MCP server lends them. */
+export const LENT_TOOLS = ["read", "search"];
+/** Where in an MCP call's `_meta` Codex puts the id that its hooks also see. */
+export const CODEX_CALL_ID = "callId";
+/** What Codex shows of a result unless it is told otherwise. */
+export const CODEX_RESULT_MAX = 40_000;
+
+const PREFIX = `mcp__${GATEWAY_NAME}__`;
+/** These change nothing and read nothing outside the conversation. */
+const BOOKKEEPING = /^(update_plan|list_agent_models|request_user_input|\w*(wait_agent|list_agents|close_agent))$/;
+const STARTS_AGENT = /^(collaboration|multi_agent\w*)?(spawn_agent|followup_task|send_message|send_input)$/;
+
+export function isFronted(name: string): boolean {
+  return name.startsWith(PREFIX) && !LENT_TOOLS.includes(name.slice(PREFIX.length));
+}
+
+export function isBookkeeping(name: string): boolean {
+  return BOOKKEEPING.test(name) && !name.startsWith("mcp__");
+}
+
+/** One call, but for a patch, which is an edit of each file that it names. */
+export function toCalls(name: string, args: JsonObject): Array<{ tool: string; args: JsonObject }> {
+  if (name === "apply_patch") {
+    const patch = textOf(args.command) ?? "";
+    const headers = patch.matchAll(/^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):([^\n]*)/gm);
+    const paths = new Set([...headers].map(([, path = ""]) => path.trim()));
+    // Without a path, only a state that allows any edit admits it.
+    if (paths.size === 0) return [{ tool: "edit", args: { patch } }];
+    return [...paths].map((path) => ({ tool: "edit", args: { path, patch } }));
+  }
+  const mcp = /^mcp__(.+?)__(.+)$/.exec(name);
+  if (mcp) return [{ tool: mcp[1] === GATEWAY_NAME ? String(mcp[2]) : `${mcp[1]}.${mcp[2]}`, args }];
+  if (STARTS_AGENT.test(name)) return [{ tool: "agent", args }];
+  return [{ tool: name === "Bash" ? "shell" : name === "view_image" ? "read" : name, args }];
+}
+
+/** `exit` is a shell command's status, which the hook's input lacks. */
+export function toReport(name: string, response: Json, exit: number | undefined): CallReport {
+  if (name === "apply_patch") return { result: "edited" };
+  if (name === "view_image") return { result: "(image)" };
+  if (name === "Bash" && exit === undefined)
+    return { result: response, outcome: "unknown", error: "Codex recorded no exit status for it" };
+  if (name === "Bash" && exit !== 0) return { result: null, error: `Exit code ${exit}\n${textOf(response) ?? ""}` };
+  if (!isObject(response)) return { result: response };
+  const text = contentText(response.content);
+  if (response.isError) return { result: null, error: text || "the tool reported an error" };
+  return { result: response.structuredContent ?? text ?? response };
+}

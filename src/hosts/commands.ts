@@ -1,0 +1,59 @@
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import type { HostName } from "./names.js";
+
+/** The command lines that a host is given. They name Node and Pawl by their full paths. */
+
+const BASHES = ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"];
+/** In place of the state folder: the binding is named by the environment, so every context has the same command. */
+export const DRIVEN = "-";
+
+const shipped = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+export function hookCommand(host: HostName, event: string, home: string): string {
+  const bash = networkedBash();
+  return commandLine(
+    host,
+    bash
+      ? // With -p it runs no BASH_ENV file, whose output would void a refusal.
+        [bash, "--norc", "-p", shipped("hook.sh"), host, event, home, process.execPath]
+      : [process.execPath, shipped("../cli/hook.js"), host, event, home],
+  );
+}
+
+/** The MCP server that gives a conversation its run's tools. `place` is the state folder, or one binding. */
+export function serverCommand(host: HostName, place: string): { command: string; args: string[] } {
+  return { command: process.execPath, args: [shipped("../cli/host-server.js"), host, place] };
+}
+
+export function statusLineCommand(home: string): string {
+  return commandLine("claude", [process.execPath, shipped("../cli/status-line.js"), home]);
+}
+
+/** Whether a command line is one of these, from this copy of Pawl or another. */
+export function isOurs(command: unknown): boolean {
+  const ours =
+    /dist[/\\](hosts[/\\]hook\.sh|cli[/\\]hook\.js)['"]? (claude|codex|gemini) |dist[/\\]cli[/\\]status-line\.js/;
+  return typeof command === "string" && ours.test(command);
+}
+
+function commandLine(host: HostName, words: string[]): string {
+  if (process.platform !== "win32")
+    return words.map((word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+  // Git Bash would eat backslashes, and PowerShell takes a quoted program for a string.
+  const line = words.map((word) => (/^[\w-]+$/.test(word) ? word : `"${word.replaceAll("\\", "/")}"`)).join(" ");
+  return host === "claude" ? line : `& ${line}`;
+}
+
+let found: string | null | undefined;
+
+/** A bash that was built with /dev/tcp. Such a one complains of the port's name, and any other of a missing file. */
+function networkedBash(): string | null {
+  if (process.platform === "win32" || process.env.PAWL_HOOK_CLIENT === "node") return null;
+  found ??=
+    BASHES.find((bash) => {
+      const { stderr } = spawnSync(bash, ["--norc", "-p", "-c", ": </dev/tcp/127.0.0.1/not-a-port"], { env: {} });
+      return /Invalid argument/.test(String(stderr));
+    }) ?? null;
+  return found;
+}

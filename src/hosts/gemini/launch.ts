@@ -1,0 +1,67 @@
+import { isObject, type Json, type JsonObject } from "../../protocol/json.js";
+import type { Briefing } from "../../protocol/operator.js";
+import { isBuiltIn } from "../../protocol/tools.js";
+import { DRIVEN, hookCommand, serverCommand } from "../commands.js";
+import { DRIVEN_RESULT_MAX, GATEWAY_NAME } from "../port.js";
+import { GEMINI_EVENTS } from "./hooks.js";
+import { GEMINI_TOOLS } from "./tools.js";
+
+/** Gemini CLI's set-up. No flag takes a hook, so it is all settings. */
+
+/** It lets a headless run go ahead in this folder, and still loads no hooks or servers from one that isn't trusted. */
+export const GEMINI_ARGS = [
+  "--output-format",
+  "stream-json",
+  "--skip-trust",
+  "--allowed-mcp-server-names",
+  GATEWAY_NAME,
+];
+
+export function geminiHooks(home: string, seconds: number): Record<string, JsonObject[]> {
+  const name = home === DRIVEN ? "pawl-run" : "pawl";
+  const hook = (event: string): JsonObject => ({
+    type: "command",
+    name,
+    command: hookCommand("gemini", event, home),
+    timeout: seconds * 1000,
+  });
+  return Object.fromEntries(GEMINI_EVENTS.map((event) => [event, [{ hooks: [hook(event)] }]]));
+}
+
+export function geminiServer(place: string, seconds: number): JsonObject {
+  return { ...serverCommand("gemini", place), timeout: seconds * 1000 };
+}
+
+/** The user's settings, with what a run needs laid over them. */
+export function geminiSettings(users: JsonObject, { patienceSeconds }: Briefing): JsonObject {
+  const part = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
+  const theirs = part(users.hooks);
+  const hooks = Object.entries(geminiHooks(DRIVEN, patienceSeconds)).map(([event, ours]) => [
+    event,
+    [...ours, ...(Array.isArray(theirs[event]) ? theirs[event] : [])],
+  ]);
+  return {
+    ...users,
+    hooks: { ...theirs, ...Object.fromEntries(hooks) },
+    mcpServers: { [GATEWAY_NAME]: geminiServer(DRIVEN, patienceSeconds) },
+    // Its own loop detection ends the turn without asking the stop gate. Pawl's limits stand in for it.
+    model: { ...part(users.model), disableLoopDetection: true },
+    tools: { ...part(users.tools), truncateToolOutputThreshold: DRIVEN_RESULT_MAX },
+  };
+}
+
+/** Grants the procedure's tools and hides the rest. It has the lowest priorities, so any rule of the user's wins. */
+export function geminiPolicy({ builtIn }: Briefing): string {
+  const granted = builtIn.filter(isBuiltIn).flatMap((tool) => GEMINI_TOOLS[tool]);
+  const subagents = builtIn.includes("agent") ? ["generalist", "codebase_investigator", "complete_task"] : [];
+  const rule = (fields: JsonObject): string =>
+    ["[[rule]]", ...Object.entries(fields).map(([key, value]) => `${key} = ${JSON.stringify(value)}`), ""].join("\n");
+  const allow = { decision: "allow", priority: 1 };
+  return [
+    rule({ toolName: "*", decision: "deny", priority: 0 }),
+    rule({ toolName: "*", mcpName: GATEWAY_NAME, ...allow }),
+    ...[...granted, ...subagents].map((toolName) =>
+      rule({ toolName, ...allow, allowRedirection: true, allowCommandSubstitution: true }),
+    ),
+  ].join("\n");
+}

@@ -1,0 +1,74 @@
+import type { CallReport } from "../../protocol/agent.js";
+import { isObject, type JsonObject, valueAt } from "../../protocol/json.js";
+import type { BuiltInTool } from "../../protocol/tools.js";
+import { contentText, field, inputOf, textOf } from "../payload.js";
+import { GATEWAY_NAME } from "../port.js";
+
+/** Gemini CLI's tools and results, in Pawl's terms. */
+
+export const GEMINI_TOOLS: Record<BuiltInTool, string[]> = {
+  read: ["read_file"],
+  search: ["grep_search", "glob", "list_directory"],
+  edit: ["write_file", "replace"],
+  shell: ["run_shell_command"],
+  web: ["web_fetch", "google_web_search"],
+  agent: ["invoke_agent"],
+};
+/** These change nothing and read nothing outside the conversation. A subagent ends with the first. */
+export const BOOKKEEPING = ["complete_task", "write_todos", "update_topic", "ask_user"];
+/** What Gemini CLI shows of a result unless it is told otherwise. */
+export const GEMINI_RESULT_MAX = 40_000;
+
+export interface Call {
+  tool: string;
+  args: JsonObject;
+  /** The gateway gates it, under the name `tool`. */
+  fronted: boolean;
+}
+
+/** Without the argument that Gemini CLI adds to every tool for its own scheduling. */
+export function ownArgs({ wait_for_previous: _, ...args }: JsonObject): JsonObject {
+  return args;
+}
+
+export function toCall(payload: JsonObject): Call {
+  const name = field(payload, "tool_name");
+  const args = ownArgs(inputOf(payload));
+  if (isObject(payload.mcp_context)) {
+    const [server, tool] = [field(payload.mcp_context, "server_name"), field(payload.mcp_context, "tool_name")];
+    const fronted = server === GATEWAY_NAME;
+    return { tool: fronted ? tool : `${server}.${tool}`, args, fronted };
+  }
+  const tool = Object.entries(GEMINI_TOOLS).find(([, names]) => names.includes(name))?.[0] ?? name;
+  const { file_path, dir_path, ...rest } = args;
+  const path = file_path ?? dir_path;
+  return { tool, args: tool === "shell" || path === undefined ? args : { ...rest, path }, fronted: false };
+}
+
+export function toReport(
+  { tool }: Call,
+  { tool_response: response = null }: JsonObject,
+  resultMax: number,
+): CallReport {
+  const content = valueAt(response, "llmContent") ?? null;
+  const error = valueAt(response, "error");
+  if (error) return { result: null, error: textOf(valueAt(error, "message")) || "the tool reported an error" };
+  if (tool === "edit") return { result: "edited" };
+  const shown = textOf(content) ?? contentText(content);
+  if (shown === undefined) return { result: "(not text)" };
+  const text = shown.replace(/^<untrusted_context>\n|\n<\/untrusted_context>$/gm, "");
+  const cut = (tool === "shell" || tool.includes(".")) && shown.length > resultMax;
+  const report = tool === "shell" ? shellReport(text) : { result: text };
+  return cut && report.error === undefined ? { ...report, outcome: "cut" } : report;
+}
+
+/** The status is a line after the output. A command can print such a line too, but that can only turn a pass into a failure. */
+function shellReport(text: string): CallReport {
+  const end = text.search(/\nProcess Group PGID: \d+$/);
+  const body = text.slice("Output: ".length, end < 0 ? undefined : end);
+  const tail = body.slice(body.lastIndexOf("\n") + 1);
+  if (!text.startsWith("Output: ") || tail.startsWith("Background PIDs: "))
+    return { result: text, outcome: "unknown", error: "the command had not finished" };
+  if (/^(Exit Code|Signal): \w+$/.test(tail)) return { result: null, error: `${tail}\n${body.slice(0, -tail.length)}` };
+  return { result: body === "(empty)" ? "" : body };
+}

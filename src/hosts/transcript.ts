@@ -1,0 +1,60 @@
+import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
+import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
+import type { FollowingPort } from "./port.js";
+
+const CHUNK = 1 << 20;
+const NEWLINE = 10;
+
+/** Reads what has been added to a host's transcript, a file of JSON lines. */
+export class Tail {
+  private offset = 0;
+
+  constructor(private readonly path: string) {}
+
+  /** The whole lines since the last call. A file that is missing has none yet. */
+  *records(): Generator<JsonObject> {
+    let file: number;
+    try {
+      file = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
+    } catch {
+      return;
+    }
+    try {
+      const stat = fstatSync(file);
+      const size = stat.isFile() ? stat.size : 0;
+      for (let span = CHUNK; this.offset < size; ) {
+        const buffer = Buffer.allocUnsafe(Math.min(span, size - this.offset));
+        const read = buffer.subarray(0, readSync(file, buffer, 0, buffer.length, this.offset));
+        const end = read.lastIndexOf(NEWLINE) + 1;
+        if (end === 0 && read.length < span) return;
+        if (end === 0) span *= 2;
+        this.offset += end;
+        for (const line of read.toString("utf8", 0, end).split("\n")) {
+          const record = line && parseJson(line);
+          if (isObject(record)) yield record;
+        }
+      }
+    } finally {
+      closeSync(file);
+    }
+  }
+}
+
+/** The tokens of one model request. */
+export interface Tokens {
+  input: number;
+  output: number;
+}
+
+export async function reportUsage({ gate, price, agent }: FollowingPort, used: Tokens[], own: boolean): Promise<void> {
+  const last = used.at(-1);
+  if (!last) return;
+  const sum = (kind: keyof Tokens): number => used.reduce((total, tokens) => total + tokens[kind], 0);
+  const usd = (sum("input") * (price?.input ?? 0) + sum("output") * (price?.output ?? 0)) / 1e6;
+  const context = own ? last.input + last.output : 0;
+  await gate({ route: "usage", agent, tokens: sum("input") + sum("output"), usd, context });
+}
+
+export function countOf(value: unknown): number {
+  return typeof value === "number" && value > 0 ? value : 0;
+}

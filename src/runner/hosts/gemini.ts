@@ -1,0 +1,69 @@
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { GEMINI_ARGS, geminiPolicy, geminiSettings } from "../../hosts/gemini/launch.js";
+import { readLine } from "../../hosts/gemini/stream.js";
+import { HOSTS } from "../../hosts/names.js";
+import { parseSettings, readText, settingsFolder } from "../../hosts/settings.js";
+import type { Launch } from "../../protocol/events.js";
+import { homeFiles } from "../../protocol/home.js";
+import { type JsonObject, valueAt } from "../../protocol/json.js";
+import type { Briefing, Env } from "../../protocol/operator.js";
+import { BUILT_IN_TOOLS } from "../../protocol/tools.js";
+import type { Driver } from "../driver.js";
+import { converse } from "./converse.js";
+import { requireHost } from "./program.js";
+import { withScratch } from "./scratch.js";
+
+const GEMINI = {
+  title: HOSTS.gemini,
+  readLine,
+  hookAdvice: "Check that no settings file sets hooksConfig.enabled to false",
+};
+
+export function driver(launch: Launch, home: string, userEnv: Env): Driver {
+  const bin = requireHost("gemini", launch.bin, userEnv);
+  const theirs = settingsFolder("gemini", userEnv);
+  const file = join(theirs, "settings.json");
+  const settings = withAuth(parseSettings(file, readText(file)), userEnv);
+  let users = 0;
+  return {
+    priced: launch.price !== undefined,
+    // It compacts by itself.
+    contextTokens: 0,
+    offers: BUILT_IN_TOOLS,
+    work: (context) =>
+      withScratch(home, userEnv, context, async ({ env }) => {
+        const { access, briefing, prompt } = context;
+        // Its path is in the prompt, so a prompt cache needs all contexts to share it.
+        const mirror = join(homeFiles(home).scratch, `${access.run}-${process.pid}`);
+        try {
+          if (users++ === 0) makeMirror(join(mirror, ".gemini"), theirs, settings, briefing);
+          const [args, input] = [[...GEMINI_ARGS, ...launch.args], `${briefing.instructions}\n\n${prompt}`];
+          return await converse({ ...GEMINI, bin, args, input, env: { ...env, GEMINI_CLI_HOME: mirror } }, context);
+        } finally {
+          if (--users === 0) rmSync(mirror, { recursive: true, force: true, maxRetries: 3 });
+        }
+      }),
+  };
+}
+
+/** A Gemini home that is the user's own, by links, but for the settings and one more policy. */
+function makeMirror(folder: string, theirs: string, settings: JsonObject, briefing: Briefing): void {
+  const link = (part: string, except: string[]): void => {
+    mkdirSync(join(folder, part), { recursive: true, mode: 0o700 });
+    const names = existsSync(join(theirs, part)) ? readdirSync(join(theirs, part)) : [];
+    for (const name of names.filter((one) => !except.includes(one)))
+      symlinkSync(join(theirs, part, name), join(folder, part, name));
+  };
+  rmSync(folder, { recursive: true, force: true });
+  link(".", ["settings.json", "policies"]);
+  link("policies", ["pawl-run.toml"]);
+  writeFileSync(join(folder, "settings.json"), JSON.stringify(geminiSettings(settings, briefing)), { mode: 0o600 });
+  writeFileSync(join(folder, "policies", "pawl-run.toml"), geminiPolicy(briefing));
+}
+
+/** With a base URL and no choice on record, Gemini CLI overlooks the key. */
+function withAuth(settings: JsonObject, env: Env): JsonObject {
+  if (!env.GEMINI_API_KEY || !env.GOOGLE_GEMINI_BASE_URL || valueAt(settings, "security.auth")) return settings;
+  return { ...settings, security: { ...(settings.security as JsonObject), auth: { selectedType: "gemini-api-key" } } };
+}
