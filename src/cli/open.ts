@@ -20,6 +20,7 @@ export interface OpenFlags {
   judge?: string;
   baseUrl?: string;
   notify?: string;
+  observe?: boolean;
 }
 
 export const DEFAULT_FILE = "procedure.yaml";
@@ -46,12 +47,14 @@ export async function prepareRun(file: string | undefined, flags: OpenFlags, lau
       );
     await languageModel(choice, process.env);
   }
-  if (needsGit(procedure)) {
+  if (needsGit(procedure) && !flags.observe) {
     await git(["--version"], { cwd: definition.workspace, env: process.env }).catch(() => {
       throw new InputError("the procedure uses worktrees or rollback, which need git, and git is not on the PATH");
     });
   }
-  return { procedure, items, definition: { ...definition, judge, notify: flags.notify } };
+  if (flags.observe)
+    console.error("With --observe, nothing is refused: every call runs, irreversible ones too, with no approval.");
+  return { procedure, items, definition: { ...definition, judge, notify: flags.notify, observe: flags.observe } };
 }
 
 /** The checks and the picks that need a model. */

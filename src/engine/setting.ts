@@ -15,4 +15,8 @@ export interface Setting {
   sources: readonly string[];
   /** The full names of the servers' tools. */
   catalog: readonly string[];
+  /** Refuse nothing, and record what would have been refused. `offline`: no command or judge can be run either. */
+  observe?: "live" | "offline";
+  /** Told of each check that is tried and each transition that is taken, by its id. It changes no decision. */
+  probe?(procedure: Procedure, id: string, held: boolean): void;
 }

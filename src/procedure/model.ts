@@ -2,8 +2,10 @@ import type { ItemsSpec } from "../protocol/items.js";
 import type { JsonObject } from "../protocol/json.js";
 import type { ServerSpec } from "../protocol/tools.js";
 import type { Location } from "./diagnostics.js";
-import type { Expression } from "./expression/index.js";
+import type { Path, YamlFile } from "./document.js";
+import type { Expression, Reference } from "./expression/index.js";
 import type { Schema } from "./json-schema.js";
+import type { ProcedureSyntax } from "./syntax.js";
 import type { Template } from "./template.js";
 import type { ToolPattern } from "./tools.js";
 
@@ -28,6 +30,11 @@ export interface Procedure {
   share: string[];
   /** Every procedure of the run, by its path from the first one's folder. The first is "". */
   library: ReadonlyMap<string, Procedure>;
+  lets: ReadonlyMap<string, Expression>;
+  /** For diagnostics: the file, and every expression in it with its place. */
+  file: YamlFile;
+  syntax: ProcedureSyntax;
+  expressions: Array<{ expression: Expression; path: Path; offset: number }>;
   /** Every check in the file. */
   checks: Check[];
   /** The item columns that expressions read. */
@@ -53,6 +60,8 @@ export interface Allow {
 }
 
 export interface Transition {
+  /** Its path in the file, joined by dots, as a check's is. */
+  id: string;
   to: string;
   on?: string;
   submit?: Schema;
@@ -136,6 +145,21 @@ export function stateOf(procedure: Procedure, name: string): State {
 
 export function contractsFor(procedure: Procedure, tool: string): Contract[] {
   return procedure.contracts.filter((contract) => contract.tool.matches(tool));
+}
+
+/** What expressions read, directly or through a `let`. */
+export function readsOf({ lets }: Procedure, expressions: readonly Expression[]): Reference[] {
+  const reached = new Set(expressions);
+  for (const { references } of reached) {
+    for (const through of references.flatMap(({ name }) => lets.get(name) ?? [])) reached.add(through);
+  }
+  return [...reached].flatMap(({ references }) => references);
+}
+
+/** The expressions that decide whether a check holds. Its message is not among them. */
+export function expressionsOf(check: Check): Expression[] {
+  const own = check.kind === "that" ? [check.expression] : check.kind === "grounded" ? check.values : [];
+  return check.if ? [check.if, ...own] : own;
 }
 
 /** Whether `name` is set on the run, the item or any state. */

@@ -92,6 +92,9 @@ export type CommandOutcome = { exit: number; stdout: string; stderr: string };
 /** Why a result is not evidence. Only `error` and `not_run` show that the call had no effect. */
 export type Rejection = "error" | "not_run" | "unknown" | "cut" | "expect" | "late";
 
+/** What an agent tried to do. */
+export type Tried = { tool: string; args: JsonObject } | { on: string; data?: Json };
+
 export type ItemEvent =
   | { type: "claimed"; agent: string; lease: number }
   /** `lost`: the agent vanished at some unknown time before this. */
@@ -129,8 +132,12 @@ export type ItemEvent =
       type: "refused";
       agent: string;
       round?: string;
-      tried: { tool: string; args: JsonObject } | { on: string; data?: Json };
+      tried: Tried;
       cause: string;
+      /** The rule's place in the procedure, such as `tools.refund.require.0`, where one rule is the cause. */
+      rule?: string;
+      /** The run is only observed, so it went ahead. */
+      observed?: true;
       detail?: string;
       /** Whether it counts toward a limit. */
       counts: boolean;
@@ -197,7 +204,8 @@ export type AgentEvent = { agent: string } & (
   /** `worked`: it had been told of the item. `failed`: it must not make the next attempt. */
   | { type: "agent_freed"; worked: boolean; failed: boolean }
   | { type: "agent_round"; round: string | null }
-  | { type: "agent_strayed"; cause: string }
+  /** `observed`: the run is only observed, so this went ahead. */
+  | { type: "agent_strayed"; cause: string; observed?: Tried }
   | { type: "agent_dismissed"; dismissed: boolean }
   | { type: "agent_full" }
   | { type: "agent_left" }

@@ -27,6 +27,8 @@ export interface RunDefinition {
   catalog: string[];
   judge?: ModelChoice;
   notify?: string;
+  /** Nothing is refused, and what would have been is recorded. */
+  observe?: boolean;
 }
 
 export interface ModelChoice {
@@ -51,6 +53,8 @@ export interface Status {
   /** Why an incomplete run stopped. */
   reason: string | null;
   spent: Usage & { calls: number; minutes: number };
+  /** In a run that is only observed: how many actions would have been refused. */
+  observed?: number;
 }
 
 export interface Result {

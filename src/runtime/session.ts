@@ -48,8 +48,9 @@ export class Session {
     const folder = join(homeFiles(home).work, record.id);
     this.worktrees = new Worktrees(folder, workspace, home, () => environment.env);
     const used = (usage: Usage): void => this.run.change((draft) => draft.emit({ type: "run_used", ...usage }));
+    const observe = definition.observe ? "live" : undefined;
     this.run = new Run(
-      { procedure, params, workspace, home, worktrees: join(folder, "trees"), sources, catalog },
+      { procedure, params, workspace, home, worktrees: join(folder, "trees"), sources, catalog, observe },
       this.ledger,
       {
         perform: (job, signal, key) => {

@@ -17,7 +17,8 @@ export function opening(command: Command): Command {
     .option("--param <name=value>", "set one of the procedure's params", repeated)
     .option("--judge <provider/model>", "the model for judge checks")
     .option("--base-url <url>", "the address of the model's server")
-    .option("--notify <command>", "run this when an item waits or the run stops early");
+    .option("--notify <command>", "run this when an item waits or the run stops early")
+    .option("--observe", "refuse nothing, and record what would have been refused");
 }
 
 export function driving(command: Command): Command {

@@ -3,9 +3,11 @@ import type { Check } from "../../procedure/model.js";
 import { render } from "../../procedure/template.js";
 import type { Action } from "../../protocol/events.js";
 import { canonical, type Json, type JsonObject, own, valueAt } from "../../protocol/json.js";
+import type { Setting } from "../setting.js";
 import { listed, quoted } from "../words/clip.js";
 import { blind, type Fault, faultOf } from "./fault.js";
 import { ungrounded } from "./grounded.js";
+import { isUncheckable } from "./observed.js";
 import { checkCommand, checkJudge, checkUnchanged } from "./slow-checks.js";
 import { type Evidence, type Position, sameAction } from "./state.js";
 import type { Turn } from "./turn.js";
@@ -37,20 +39,27 @@ export function firstFault(
   began?: Position,
 ): Fault | undefined {
   for (const check of checks) {
-    if (check.kind === "approval") continue;
-    const fault = checkOne(turn, check, subject, turn.item.position);
-    if (fault) return fault;
+    if (check.kind === "approval" || isUncheckable(turn, check)) continue;
+    const fault = checkOne(turn, check, subject, turn.item.position, turn.setting.probe);
+    if (fault) return { ...fault, rule: check.id };
     const slow = check.kind === "command" || check.kind === "unchanged" || check.kind === "judge";
     const earlier = began && began !== turn.item.position && !slow && checkOne(turn, check, subject, began);
-    if (earlier) return blind(earlier);
+    if (earlier) return blind({ ...earlier, rule: check.id });
   }
   return undefined;
 }
 
-export function checkOne(turn: Turn, check: Check, subject: Subject, position: Position): Fault | undefined {
+export function checkOne(
+  turn: Turn,
+  check: Check,
+  subject: Subject,
+  position: Position,
+  probe?: Setting["probe"],
+): Fault | undefined {
   const applies = check.if ? truth(check.if, factsFor(turn, subject, position)) : true;
   if (applies !== true) return applies || undefined;
   const fault = test(turn, check, subject, position);
+  probe?.(turn.procedure, check.id, !fault);
   if (!fault || !check.message || fault.kind === "error") return fault;
   // Rendered only now, so that it can quote what the check itself ran.
   const message = render(check.message, factsFor(turn, subject, position));
@@ -65,17 +74,20 @@ export function approvalFor(
   subject: Subject,
   action: Action,
 ): string | Fault | undefined {
+  if (turn.setting.observe) return undefined;
   const questions: string[] = [];
+  const approved = turn.item.approved.some((other) => sameAction(other, action));
   const facts = factsFor(turn, subject);
   let message = "";
   for (const check of checks) {
     if (check.kind !== "approval") continue;
     const applies = check.if ? truth(check.if, facts) : true;
     if (typeof applies !== "boolean") return applies;
+    if (applies) turn.setting.probe?.(turn.procedure, check.id, approved);
     if (applies) questions.push(render(check.question, facts));
     if (applies && check.message) message += ` ${render(check.message, facts)}`;
   }
-  if (questions.length === 0 || turn.item.approved.some((other) => sameAction(other, action))) return undefined;
+  if (questions.length === 0 || approved) return undefined;
   const rejection = turn.item.rejected.find((other) => sameAction(other.action, action));
   if (!rejection) return questions.join(" ");
   const cause = `a person rejected this action${rejection.text ? `: ${rejection.text}` : "."}${message}`;

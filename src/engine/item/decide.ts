@@ -10,6 +10,7 @@ import { closeWorktree } from "./files.js";
 import { end, failAttempt, pastLimit, proceed } from "./flow.js";
 import { type CallInput, gate } from "./gate.js";
 import { passedBudget, passedCount } from "./limits.js";
+import { spentOut } from "./observed.js";
 import { personActs } from "./people.js";
 import { type Asker, type Ruling, refuse, type Tried } from "./refuse.js";
 import { takeResult } from "./results.js";
@@ -19,7 +20,8 @@ import { Turn } from "./turn.js";
 
 const WASTED_FREE = 20;
 
-type Leaving = "ended" | "interrupted" | "lost" | "outgrown";
+/** `final`: the run is only observed, so no other context is sent to finish what this one left. */
+type Leaving = "ended" | "final" | "interrupted" | "lost" | "outgrown";
 
 export type ItemInput =
   | { type: "claim"; agent: string }
@@ -179,7 +181,12 @@ function endRound(turn: Turn, agent: string, wasted: boolean): void {
 
 function holdToBudgets(turn: Turn): void {
   const { status, holder, merging } = turn.item;
-  const passed = status === "active" && holder && !merging && !turn.state.end && passedBudget(turn);
+  const passed =
+    status === "active" &&
+    holder &&
+    !merging &&
+    !turn.state.end &&
+    (turn.setting.observe ? spentOut : passedBudget)(turn);
   if (!passed) return;
   pastLimit(turn, passed);
   proceed(turn);
@@ -188,11 +195,19 @@ function holdToBudgets(turn: Turn): void {
 function leave(turn: Turn, how: Leaving): void {
   const { item, state } = turn;
   const settled = !hasIrreversibleOpen(item) && item.steps >= state.enter.length;
-  if (state.mayStop === "done" && how === "ended" && settled) {
+  if (state.mayStop === "done" && (how === "ended" || how === "final") && settled) {
     const fault = closeWorktree(turn);
     if (fault && item.wait) turn.emit({ type: "woken" });
     if (fault) failAttempt(turn, fault.cause);
     else end(turn, "done", null);
+    return;
+  }
+  if (how === "final" && !item.wait) {
+    end(
+      turn,
+      "failed",
+      `the agent stopped in state "${state.name}"${item.lastRefusal ? `: ${item.lastRefusal.cause}` : ""}`,
+    );
     return;
   }
   if (how === "outgrown") turn.emit({ type: "context_ended" });

@@ -5,6 +5,7 @@ import { type Fault, faultOf } from "./fault.js";
 import { closeWorktree, needsWorktree, openWorktree, rollBack, takeCheckpoint } from "./files.js";
 import { failAttempt, proceed } from "./flow.js";
 import { admit, alreadyDone, fullName } from "./gate.js";
+import { isUncheckable } from "./observed.js";
 import { settle } from "./results.js";
 import { hashFiles, runCommand } from "./slow-checks.js";
 import { callKey, hasEnded, hasIrreversibleOpen, type OpenCall, PAWL } from "./state.js";
@@ -53,6 +54,8 @@ function runStep(turn: Turn, step: EnterStep, id: string, clean: boolean): Pick<
     if (!fault) turn.emit({ type: "step_done" });
     return fault;
   };
+  // A snapshot is part of an `unchanged` check, and only reads.
+  if (turn.setting.observe && (step.kind !== "snapshot" || isUncheckable(turn, step.check))) return done();
   switch (step.kind) {
     case "call":
       return runCall(turn, step, id);

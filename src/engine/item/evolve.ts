@@ -169,13 +169,17 @@ function enter(item: ItemState, { state, on, data, approved, because }: Event<"e
   };
 }
 
-function refuse(item: ItemState, { agent, round, tried, cause, detail, counts }: Event<"refused">): ItemState {
+function refuse(
+  item: ItemState,
+  { agent, round, tried, cause, detail, counts, observed }: Event<"refused">,
+): ItemState {
   const key = round === undefined ? undefined : roundKey(item, agent, round);
   const inRound = key !== undefined && key === item.lastRefusal?.round ? item.lastRefusal.inRound + 1 : 1;
   const counter = "on" in tried && tried.on === "stop" ? "stops" : "refusals";
   return {
     ...item,
     [counter]: item[counter] + Number(counts),
+    flagged: item.flagged + Number(observed ?? false),
     lastRefusal: { cause, round: key, inRound },
     lastDetail: detail ?? item.lastDetail,
   };

@@ -9,8 +9,8 @@ import type { Turn } from "./turn.js";
 
 /** An item's files: its worktree, its checkpoints, and going back to one. */
 
-export function needsWorktree({ item, procedure }: Turn): boolean {
-  return !item.worktree && (item.origin?.candidate ? changesFiles(procedure) : procedure.isolated);
+export function needsWorktree({ item, procedure, setting }: Turn): boolean {
+  return !setting.observe && !item.worktree && (item.origin?.candidate ? changesFiles(procedure) : procedure.isolated);
 }
 
 export function openWorktree(turn: Turn): Fault | undefined {

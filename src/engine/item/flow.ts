@@ -1,17 +1,23 @@
-import { stateOf } from "../../procedure/model.js";
+import { stateOf, type Transition } from "../../procedure/model.js";
 import type { Action, Ending } from "../../protocol/events.js";
 import type { Json, JsonObject } from "../../protocol/json.js";
 import { quoted, sentence } from "../words/clip.js";
 import { firstFault } from "./checks.js";
 import { cancelChildren, schedule } from "./children.js";
 import { isBudget, type Passed, passedVisits } from "./limits.js";
+import { isUncheckable } from "./observed.js";
 import { planFault } from "./plan.js";
 import { hasEnded, type OpenCall } from "./state.js";
 import type { Turn } from "./turn.js";
 
 /** How an item moves: into states, past limits, and to its end. */
 
-export function enterState(turn: Turn, state: string, via: { on?: string; data?: Json; approved?: Action } = {}): void {
+export function take(
+  turn: Turn,
+  { id, to: state }: Transition,
+  via: { on?: string; data?: Json; approved?: Action } = {},
+): void {
+  turn.setting.probe?.(turn.procedure, id, true);
   const passed = passedVisits(turn, state, stateOf(turn.procedure, state).limits);
   if (passed) pastLimit(turn, passed, `state "${state}" was entered again and again`);
   else turn.emit({ type: "entered", state, ...via });
@@ -21,6 +27,11 @@ export function enterState(turn: Turn, state: string, via: { on?: string; data?:
 export function pastLimit(turn: Turn, { limit, scope, amount, onward }: Passed, cause?: string): void {
   const { item, procedure } = turn;
   const reason = `passed the ${limit} limit (${amount}) in state "${item.position.state}"${cause ? `: ${cause}` : ""}`;
+  if (turn.setting.observe) {
+    turn.emit({ type: "limit_passed", limit, scope, amount });
+    failAttempt(turn, reason, true);
+    return;
+  }
   // An item's budget spans its attempts. It is renewed once for `then`, and after that the item has nothing left.
   const spentOut = scope === "item" && isBudget(limit);
   const target = onward === undefined || onward === "ask" ? undefined : stateOf(procedure, onward);
@@ -44,7 +55,10 @@ export function failAttempt(turn: Turn, reason: string, final = false): void {
 export function proceed(turn: Turn): void {
   while (!hasEnded(turn.item.status) && turn.item.attempt > 0) {
     const { item } = turn;
-    const irreversible = Object.values(item.open).filter((call) => call.irreversible);
+    // An observer asks nobody what became of a call.
+    const irreversible = Object.values(item.open).filter(
+      (call) => call.irreversible && !(turn.setting.observe && (call.overdue || !item.holder || item.failure)),
+    );
     // With nobody holding the item, nobody is left to report a call.
     const unknown = irreversible.find((call) => call.overdue || item.failure || (!item.holder && !call.fronted));
     if (unknown && (!item.wait || item.wait.kind === "pause")) awaitResolution(turn, unknown);
@@ -69,8 +83,8 @@ export function proceed(turn: Turn): void {
     }
     if (item.steps < state.enter.length || !turn.stirred) return;
     turn.stirred = false;
-    const to = automaticTransition(turn);
-    if (to !== undefined) enterState(turn, to);
+    const transition = automaticTransition(turn);
+    if (transition) take(turn, transition);
   }
 }
 
@@ -83,17 +97,24 @@ export function end(turn: Turn, status: Ending, reason: string | null): void {
     output[name] = result.ok ? result.value : null;
     if (!result.ok && !result.missing) problems.push(`output "${name}" could not be evaluated: ${result.problem}`);
   }
+  const { flagged } = turn.item;
+  if (flagged > 0) problems.push(`${flagged} of its actions would have been refused`);
   turn.emit({ type: "ended", status, output, reason: reason ?? (problems.join("; ") || null) });
 }
 
-function automaticTransition(turn: Turn): string | undefined {
+function automaticTransition(turn: Turn): Transition | undefined {
+  let assumed: Transition | undefined;
   for (const transition of turn.state.next) {
     if (transition.on !== undefined) continue;
     const fault = firstFault(turn, transition.require, {}) ?? planFault(turn, transition.to, {});
-    if (!fault) return transition.to;
-    if (fault.kind === "error") return undefined;
+    if (fault?.kind === "error") return undefined;
+    if (fault) continue;
+    // An observer that can't tell which way the item goes keeps watching it, if any way lets it.
+    if (!stateOf(turn.procedure, transition.to).end) return transition;
+    if (!transition.require.some((check) => isUncheckable(turn, check))) return assumed ?? transition;
+    assumed ??= transition;
   }
-  return undefined;
+  return assumed;
 }
 
 function awaitResolution(turn: Turn, { agent, id, tool, args }: OpenCall): void {

@@ -10,6 +10,7 @@ import { approvalFor, factsFor, firstFault, type Subject } from "./checks.js";
 import { blind, type Fault, faultOf } from "./fault.js";
 import { pastLimit } from "./flow.js";
 import { laps, passedBudget, passedCount } from "./limits.js";
+import { isUnknowable } from "./observed.js";
 import { type Asker, type Ruling, refuse } from "./refuse.js";
 import { fingerprint, type Position } from "./state.js";
 import type { Turn } from "./turn.js";
@@ -30,14 +31,19 @@ interface Act {
 export function gate(turn: Turn, input: CallInput): Ruling {
   const { tool, args } = normalized(turn, input);
   const began = input.round === undefined ? undefined : own(turn.item.rounds, input.agent)?.position;
-  const no = (fault: Fault): Ruling => refuse(turn, input, { tool, args }, fault);
+  const no = (fault: Fault): Ruling => {
+    const ruling = refuse(turn, input, { tool, args }, fault);
+    if (turn.setting.observe) recordAdmission(turn, { ...input, tool, args });
+    return ruling;
+  };
+  const allowIn = ({ state }: Position): string => `states.${state}.allow`;
 
   const reach = reachOf(turn, { ...input, tool });
   if ("cause" in reach) return no(reach);
   const forbidden = accessFault(turn, reach, turn.item.position);
-  if (forbidden) return no(forbidden);
+  if (forbidden) return no({ ...forbidden, rule: allowIn(turn.item.position) });
   const earlier = began && began !== turn.item.position && accessFault(turn, reach, began);
-  if (earlier) return no(blind({ ...earlier, cause: `the item was in state "${began.state}"` }));
+  if (earlier) return no(blind({ ...earlier, rule: allowIn(began), cause: `the item was in state "${began.state}"` }));
 
   const outcome = admit(turn, { ...input, tool, args }, reach.writes, began);
   if (outcome === "admitted") return { ok: true };
@@ -54,7 +60,7 @@ export function admit(
   writes: readonly string[] = [],
   began?: Position,
 ): "admitted" | "diverted" | Fault {
-  const { agent, id, tool, args, fronted } = call;
+  const { agent, tool, args } = call;
   const contracts = contractsFor(turn.procedure, tool);
   const irreversible = isIrreversible(turn.procedure, tool);
   if (irreversible && turn.item.origin?.speculative)
@@ -76,6 +82,9 @@ export function admit(
   const looping = passedCount(turn, "repeats", laps(turn.item.recent, turn.now, fingerprint(tool, args)) + 1);
   const passed = passedBudget(turn, { calls: 1 }) ?? looping;
   if (passed) {
+    const rule = passed.scope === "item" ? "limits" : `states.${turn.state.name}.limits`;
+    if (turn.setting.observe)
+      return { kind: "false", rule, cause: `it passes the ${passed.limit} limit (${passed.amount})` };
     pastLimit(turn, passed, passed === looping ? `${tool} ${quoted(args)} kept giving the same result` : undefined);
     return "diverted";
   }
@@ -89,6 +98,12 @@ export function admit(
     turn.emit({ type: "waiting", wait: { kind: "approval", text: question, action: { tool, args } } });
     return "diverted";
   }
+  recordAdmission(turn, call);
+  return "admitted";
+}
+
+function recordAdmission(turn: Turn, { agent, id, tool, args, fronted }: CallInput): void {
+  const irreversible = isIrreversible(turn.procedure, tool);
   turn.emit({
     type: "call_admitted",
     agent,
@@ -98,7 +113,6 @@ export function admit(
     ...(irreversible && { irreversible }),
     ...(fronted && { fronted }),
   });
-  return "admitted";
 }
 
 /** A server's tool by its full name, so that a contract on `shop.*` can't be dodged by leaving `shop.` off. */
@@ -122,14 +136,15 @@ function normalized({ setting, workspace }: Turn, { tool, args, cwd }: Call): Ca
 function bindFault(turn: Turn, { contracts, subject }: Act, began?: Position): Fault | undefined {
   const at = (position: Position): Fault | undefined =>
     first(
-      contracts.flatMap((contract) => [...contract.bind]),
-      ([path, expression]): Fault | undefined => {
+      contracts.flatMap(({ tool, bind }) => [...bind].map((entry) => [`tools.${tool.text}.bind`, ...entry] as const)),
+      ([rule, path, expression]): Fault | undefined => {
+        if (isUnknowable(turn, [expression])) return undefined;
         const wanted = expression.evaluate(factsFor(turn, subject, position));
-        if (!wanted.ok) return faultOf(wanted, expression.source);
+        if (!wanted.ok) return { ...faultOf(wanted, expression.source), rule };
         const given = valueAt(subject.args ?? {}, path);
         if (given !== undefined && identifies(given, wanted.value)) return undefined;
         const cause = `${path} is ${given === undefined ? "missing" : quoted(given)}, and for this item it must be ${quoted(wanted.value)}`;
-        return { kind: "false", cause, next: `work on this item only, with ${path} = ${quoted(wanted.value)}` };
+        return { kind: "false", cause, rule, next: `work on this item only, with ${path} = ${quoted(wanted.value)}` };
       },
     );
   const fault = at(turn.item.position);
@@ -138,7 +153,7 @@ function bindFault(turn: Turn, { contracts, subject }: Act, began?: Position): F
 }
 
 /** A table's cells are text, and a tool may take the same id as a number. `42` is "42", but `7` is not "007". */
-function identifies(given: Json, wanted: Json): boolean {
+export function identifies(given: Json, wanted: Json): boolean {
   const spelled = (value: Json): string => canonical(typeof value === "number" ? String(value) : value);
   return spelled(given) === spelled(wanted);
 }
@@ -148,8 +163,10 @@ function repeatFault(turn: Turn, call: Call): Fault | undefined {
     ({ tool, args }) => tool === call.tool && canonical(args) === canonical(call.args),
   );
   if (!running && !alreadyDone(turn, call)) return undefined;
+  const contract = contractsFor(turn.procedure, call.tool).find(({ irreversible }) => irreversible);
   return {
     kind: "false",
+    rule: contract && `tools.${contract.tool.text}.irreversible`,
     cause: `${bareName(call.tool)} is irreversible, and ${running ? "is already running" : "has already run"} with these arguments`,
   };
 }
@@ -161,6 +178,7 @@ function slotFault(turn: Turn, contracts: readonly Contract[]): Fault | undefine
   return (
     full && {
       kind: "false",
+      rule: `tools.${full.tool.text}.limits`,
       cause: `${full.tool.text} has had its limit of ${full.calls} call${full.calls === 1 ? "" : "s"} for this item`,
     }
   );

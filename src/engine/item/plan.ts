@@ -52,7 +52,11 @@ export function planFault(turn: Turn, to: string, subject: Subject): Fault | und
   const state = stateOf(turn.procedure, to);
   const step = delegationOf(state);
   // These steps may yet make the list, or unmake it.
-  if (!step || state.enter.some(({ kind }) => kind === "command" || kind === "call" || kind === "rollback"))
+  if (
+    !step ||
+    turn.setting.observe ||
+    state.enter.some(({ kind }) => kind === "command" || kind === "call" || kind === "rollback")
+  )
     return undefined;
   const plan = planOf(turn, to, step, factsFor(turn, subject));
   return "cause" in plan ? plan : undefined;

@@ -1,4 +1,4 @@
-import type { ItemEvent } from "../../protocol/events.js";
+import type { Tried } from "../../protocol/events.js";
 import { refusal } from "../words/refusal.js";
 import type { Fault } from "./fault.js";
 import { pastLimit } from "./flow.js";
@@ -6,7 +6,7 @@ import { passedCount } from "./limits.js";
 import { roundKey } from "./state.js";
 import type { Turn } from "./turn.js";
 
-export type Tried = Extract<ItemEvent, { type: "refused" }>["tried"];
+export type { Tried };
 
 /** What an item makes of an input. */
 export interface Ruling {
@@ -33,11 +33,17 @@ const FREE_IN_ROUND = 200;
 
 /** Records a refusal, and holds the item to its limit on them. */
 export function refuse(turn: Turn, { agent, round }: Asker, tried: Tried, fault: Fault, forgiven = false): Ruling {
+  const { cause, rule, detail } = fault;
+  const refused = { type: "refused", agent, round, tried, cause, rule, detail } as const;
+  if (turn.setting.observe) {
+    turn.emit({ ...refused, counts: false, observed: true });
+    return { ok: true };
+  }
   const last = turn.item.lastRefusal;
   const earlier = round !== undefined && last?.round === roundKey(turn.item, agent, round) ? last.inRound : 0;
   const counts = earlier >= FREE_IN_ROUND || (earlier === 0 && !forgiven);
   const text = refusal(turn.item, tried, fault);
-  turn.emit({ type: "refused", agent, round, tried, cause: fault.cause, detail: fault.detail, counts });
+  turn.emit({ ...refused, counts });
   const limit = "on" in tried && tried.on === "stop" ? "stops" : "refusals";
   const passed = passedCount(turn, limit, turn.item[limit]);
   if (passed) pastLimit(turn, passed, fault.cause);

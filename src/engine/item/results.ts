@@ -9,7 +9,7 @@ import { factsFor, firstFault, truth } from "./checks.js";
 import { parseResult } from "./evolve-calls.js";
 import { proceed } from "./flow.js";
 import { laps } from "./limits.js";
-import type { Ruling } from "./refuse.js";
+import { type Ruling, refuse } from "./refuse.js";
 import { callKey, type OpenCall } from "./state.js";
 import { cutMarker, endsMidway, pagingSign } from "./truncation.js";
 import type { Turn } from "./turn.js";
@@ -20,6 +20,7 @@ export interface Objection {
   why: Rejection;
   reason: string;
   detail?: string;
+  rule?: string;
 }
 
 const WARN_AT_LAPS = 3;
@@ -38,7 +39,13 @@ export function takeResult(turn: Turn, input: CallId & CallReport): Ruling {
   }
   const { visit } = turn.item.position;
   const objection = settle(turn, call, input);
+  const { observe } = turn.setting;
+  if (observe && objection?.why === "expect") {
+    const cause = `its result is not evidence: ${objection.reason}`;
+    refuse(turn, { agent }, { tool: call.tool, args: call.args }, { kind: "false", cause, rule: objection.rule });
+  }
   proceed(turn);
+  if (observe) return { ok: input.error === undefined };
   const stayed = turn.item.position.visit === visit && turn.item.status === "active";
   const notes = [
     objection ? explain(call, objection) : partial(call, input),
@@ -88,14 +95,14 @@ function objectionTo(turn: Turn, call: OpenCall, { result, error, outcome }: Cal
   for (const contract of contracts) {
     const failed = contract.error && truth(contract.error, factsFor(turn, subject));
     if (failed === true) return { why: "error", reason: excerpt(result, 1000) };
-    if (failed) return { why: "expect", reason: failed.cause };
+    if (failed) return { why: "expect", reason: failed.cause, rule: `tools.${contract.tool.text}.error` };
   }
   const fault = firstFault(
     turn,
     contracts.flatMap((contract) => contract.expect),
     subject,
   );
-  return fault && { why: "expect", reason: fault.cause, detail: fault.detail };
+  return fault && { why: "expect", reason: fault.cause, detail: fault.detail, rule: fault.rule };
 }
 
 function explain({ tool, irreversible }: OpenCall, { why, reason }: Objection): string {

@@ -141,6 +141,8 @@ export interface ItemState extends Item {
   renewed: readonly string[];
   refusals: number;
   stops: number;
+  /** What would have been refused, in a run that is only observed. */
+  flagged: number;
   /** Messages whose calls reached no tool. */
   wasted: number;
   lastRefusal: { cause: string; round?: string; inRound: number } | null;
@@ -197,6 +199,7 @@ export function newItem({ key, data }: Item): ItemState {
     renewed: [],
     refusals: 0,
     stops: 0,
+    flagged: 0,
     wasted: 0,
     lastRefusal: null,
     recent: [],

@@ -1,10 +1,10 @@
-import type { Transition } from "../../procedure/model.js";
+import { stateOf, type Transition } from "../../procedure/model.js";
 import type { Action } from "../../protocol/events.js";
 import { type Json, own } from "../../protocol/json.js";
 import { clip, listed } from "../words/clip.js";
 import { approvalFor, firstFault } from "./checks.js";
 import { blind, type Fault } from "./fault.js";
-import { enterState, proceed } from "./flow.js";
+import { failAttempt, proceed, take } from "./flow.js";
 import { planFault } from "./plan.js";
 import { type Asker, type Ruling, refuse } from "./refuse.js";
 import { callKey, type Position } from "./state.js";
@@ -14,8 +14,12 @@ import type { Turn } from "./turn.js";
 
 export function advance(turn: Turn, input: Asker & { on: string; data?: Json }): Ruling {
   const { on, data = {} } = input;
-  const no = (fault: Fault): Ruling =>
-    refuse(turn, input, { on: on === "stop" ? "stop (through pawl_advance)" : on, data }, fault);
+  const no = (fault: Fault): Ruling => {
+    const tried = { on: on === "stop" ? "stop (through pawl_advance)" : on, data };
+    const ruling = refuse(turn, input, tried, { ...fault, rule: fault.rule ?? `states.${turn.state.name}.next` });
+    if (turn.setting.observe && on !== "stop") goAhead(turn, on, data, fault);
+    return ruling;
+  };
   const began = input.round === undefined ? undefined : own(turn.item.rounds, input.agent)?.position;
   const names = [...new Set(turn.state.next.flatMap((transition) => transition.on ?? []))].filter(
     (name) => name !== "stop",
@@ -31,6 +35,15 @@ export function advance(turn: Turn, input: Asker & { on: string; data?: Json }):
   return typeof outcome === "boolean" ? { ok: outcome } : no(outcome);
 }
 
+/** An observed agent goes where it asked to, but its word alone doesn't make an item done. */
+function goAhead(turn: Turn, on: string, data: Json, { cause }: Fault): void {
+  const transition = turn.state.next.find((candidate) => candidate.on === on);
+  if (!transition) return;
+  if (stateOf(turn.procedure, transition.to).end === "done")
+    failAttempt(turn, `it was called finished, but ${cause}`, true);
+  else take(turn, transition, { on, data });
+}
+
 export function stop(turn: Turn, { agent, text = "" }: Asker & { text?: string }): Ruling {
   awaitStragglers(turn, agent);
   if (turn.item.status !== "active") return { ok: true };
@@ -41,7 +54,8 @@ export function stop(turn: Turn, { agent, text = "" }: Asker & { text?: string }
     pause(turn, text);
     return { ok: true };
   }
-  return refuse(turn, { agent }, { on: "stop" }, tried ?? { kind: "missing", cause: "the item is not finished" });
+  const fault: Fault = tried ?? { kind: "missing", cause: "the item is not finished" };
+  return refuse(turn, { agent }, { on: "stop" }, { ...fault, rule: fault.rule ?? `states.${state.name}.next` });
 }
 
 export function pause(turn: Turn, text: string): void {
@@ -77,8 +91,8 @@ function tryTransitions(turn: Turn, agent: string, on: string, data: Json, began
   const faults: Array<[Transition, Fault]> = [];
   for (const transition of turn.state.next.filter((candidate) => candidate.on === on)) {
     const misfit = transition.submit?.problem(data, "data");
-    const outcome = misfit
-      ? { kind: "false" as const, cause: misfit }
+    const outcome: Fault | string | undefined = misfit
+      ? { kind: "false" as const, cause: misfit, rule: `${transition.id}.submit` }
       : (firstFault(turn, transition.require, subject, began) ??
         planFault(turn, transition.to, subject) ??
         approvalFor(turn, transition.require, subject, action));
@@ -88,7 +102,7 @@ function tryTransitions(turn: Turn, agent: string, on: string, data: Json, began
     }
     if (!outcome) {
       const approved = transition.require.some(({ kind }) => kind === "approval") ? action : undefined;
-      enterState(turn, transition.to, { on, data, approved });
+      take(turn, transition, { on, data, approved });
       proceed(turn);
       return true;
     }
@@ -106,6 +120,7 @@ function combined(faults: Array<[Transition, Fault]>): Fault {
   return {
     kind: "false",
     cause: distinct.map(([{ to }, { cause }]) => `for "${to}", ${cause}`).join("; "),
+    rule: distinct[0]?.[1].rule,
     next: distinct[0]?.[1].next,
     detail: [...new Set(distinct.flatMap(([, { detail }]) => detail ?? []))].join("\n") || undefined,
   };

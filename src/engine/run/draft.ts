@@ -61,6 +61,16 @@ export class Draft implements Changes {
     return item?.holder && item.lease === lease?.number ? item : undefined;
   }
 
+  /** Every item that the agent is at work on, in input order. Only in an observed run can there be several. */
+  allHeldBy(id: string): ItemState[] {
+    const stored = (["active", "waiting"] as const).flatMap((lane) =>
+      this.ledger.queue(lane, this.ledger.run.lanes[lane], null),
+    );
+    return [...new Set([...stored, ...this.items.keys()])]
+      .map((key) => this.item(key))
+      .filter(({ holder }) => holder === id);
+  }
+
   /** For reading an item, to describe it. */
   view(item: ItemState): Turn {
     return new Turn(this.setting, item, this.now);
@@ -73,7 +83,7 @@ export class Draft implements Changes {
     this.sheet = decision.sheet;
     if (events.length > 0) this.items.set(key, item);
     for (const event of events) this.append({ item: key, event });
-    this.noteMove(before, item, input.type !== "person");
+    this.noteMove(before, item, input.type !== "person" && !this.setting.observe);
     for (const event of events) this.tellFamily(item, event);
     if ("need" in decision) throw new Blocked(decision.need);
     return decision.ruling;
@@ -132,7 +142,7 @@ export class Draft implements Changes {
       return;
     }
     const mark = counted && before.status !== item.status ? markOf(item) : undefined;
-    const alone = item.holder !== null && worksAlone(this.setting.procedure);
+    const alone = item.holder !== null && !this.setting.observe && worksAlone(this.setting.procedure);
     this.emit({
       type: "item_moved",
       key,

@@ -35,7 +35,10 @@ export function conclude(draft: Draft, request: AgentRequest, progress: Progress
   }
 
   const from = item.key === seen?.item && item.lease === seen.lease ? seen : undefined;
-  const ok = request.route === "stop" ? turnEnds(draft, item, ruling, from?.state, request.text) : ruling.ok;
+  const ok =
+    request.route === "stop"
+      ? turnEnds(draft, item, ruling, from?.state, request.text) || Boolean(draft.setting.observe)
+      : ruling.ok;
   const preface =
     request.route === "brief" && request.instructions !== false && `${instructions(draft.setting.procedure)}\n`;
   const turn = draft.view(item);
@@ -81,6 +84,11 @@ function findWork(draft: Draft, { agent, route }: AgentRequest, progress: Progre
     if (draft.heldBy(agent)) return;
     const { lease, parent } = draft.agent(agent);
     if (lease) letGo(draft, agent, draft.item(lease.item), progress);
+    if (draft.setting.observe) {
+      const [begun] = draft.allHeldBy(agent);
+      if (begun) draft.emit({ type: "agent_leased", agent, lease: { item: begun.key, number: begun.lease } });
+      if (begun || route === "stop") return;
+    }
     const asks = route === "brief" || route === "stop" || progress.fate !== undefined;
     const key =
       parent === null && asks && !ruling.dismiss ? nextFor(draft, draft.agent(agent), route === "brief") : undefined;
@@ -110,6 +118,8 @@ function idle(draft: Draft, agent: string): string {
 
 function reply(draft: Draft, agent: string, ok: boolean, lines: Lines, { withhold, halt }: Ruling): Reply {
   const item = draft.heldBy(agent);
+  // An observer ends only the contexts that Pawl started.
+  const astray = draft.agent(agent).strays > STRAYS_MAX && !(draft.setting.observe && !draft.run.dispatch.runner);
   return {
     ok,
     message: lines.filter(Boolean).join("\n"),
@@ -117,6 +127,6 @@ function reply(draft: Draft, agent: string, ok: boolean, lines: Lines, { withhol
     state: item?.position.state ?? null,
     ...(item && folderOf(item) !== null && { workspace: draft.view(item).workspace }),
     ...(withhold && { withhold }),
-    ...((halt || draft.agent(agent).strays > STRAYS_MAX) && { halt: true }),
+    ...((halt || astray) && { halt: true }),
   };
 }

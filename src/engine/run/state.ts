@@ -21,6 +21,8 @@ export interface RunState {
   marks: ReadonlyArray<"good" | "bad">;
   /** Rises whenever an item gets further, for better or worse. */
   moves: number;
+  /** What would have been refused, in a run that is only observed. */
+  flagged?: number;
   lastAt: number;
 }
 
@@ -31,6 +33,8 @@ export interface AgentState {
   lease: Lease | null;
   /** The model message under way, and the lease that it began under. */
   round: { id: string; lease: Lease | null } | null;
+  /** How many messages it has begun. */
+  rounds?: number;
   /** Items that it has been through, for its share. */
   worked: number;
   /** Items whose next attempt must go to another context. */
@@ -113,6 +117,9 @@ export function evolveRun(run: RunState, { event }: Entry): RunState {
       return spend(run, event.at, event);
     case "call_admitted":
       return spend(run, event.at, { calls: 1 });
+    case "refused":
+    case "agent_strayed":
+      return event.observed ? { ...run, flagged: (run.flagged ?? 0) + 1 } : run;
     case "entered":
     case "attempt_failed":
     case "waiting":
@@ -133,7 +140,8 @@ export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
       return { ...agent, lease: null, worked: agent.worked + Number(event.worked), failed };
     }
     case "agent_round":
-      return { ...agent, round: event.round === null ? null : { id: event.round, lease: agent.lease } };
+      if (event.round === null) return { ...agent, round: null };
+      return { ...agent, round: { id: event.round, lease: agent.lease }, rounds: (agent.rounds ?? 0) + 1 };
     case "agent_strayed":
       return { ...agent, strays: agent.strays + 1 };
     case "agent_dismissed":

@@ -4,6 +4,7 @@ import { type Answer, type AnswerSheet, Blocked, type Need } from "../jobs.js";
 import type { Setting } from "../setting.js";
 import { type Changes, Draft, type Ledger } from "./draft.js";
 import { conclude } from "./handover.js";
+import { observe } from "./observe.js";
 import { judge } from "./requests.js";
 
 /** How far a request has come. It is plain data, so that a repeat after a crash can carry on from it. */
@@ -18,6 +19,8 @@ export interface Progress {
   fate?: string;
   /** The item whose `enter` call has just been answered. */
   called?: string;
+  /** In an observed run: the items that a stop has been held against so far. */
+  stopped?: string[];
   sheet: AnswerSheet;
 }
 
@@ -34,7 +37,7 @@ export function step(setting: Setting, ledger: Ledger, request: AgentRequest, no
   try {
     if (progress.called !== undefined) draft.tell(progress.called, { type: "collect" });
     progress.called = undefined;
-    progress.ruling ??= judge(draft, request, progress);
+    progress.ruling ??= (setting.observe ? observe : judge)(draft, request, progress);
     outcome = { reply: conclude(draft, request, progress, progress.ruling) };
   } catch (signal) {
     if (!(signal instanceof Blocked)) throw signal;
@@ -56,7 +59,7 @@ function arrive(draft: Draft, { agent, parent, round }: AgentRequest): Progress[
   const held = draft.heldBy(agent);
   if (round !== undefined && draft.agent(agent).round?.id !== round) {
     draft.emit({ type: "agent_round", agent, round });
-    if (held) draft.tell(held.key, { type: "round", agent, round });
+    if (held && !draft.setting.observe) draft.tell(held.key, { type: "round", agent, round });
   }
   const { lease } = draft.agent(agent);
   if (!lease) return null;

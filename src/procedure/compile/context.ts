@@ -37,8 +37,9 @@ const BROKEN: Expression = { source: "", references: [], evaluate: () => ({ ok: 
 export class Context {
   readonly checks: Check[] = [];
   readonly columns: Procedure["columns"] = [];
+  readonly parsed: Procedure["expressions"] = [];
+  readonly lets = new Map<string, Expression>();
   private readonly compiler: Compiler;
-  private readonly lets = new Map<string, Expression>();
 
   constructor(
     readonly file: YamlFile,
@@ -152,6 +153,7 @@ export class Context {
     try {
       const expression = this.compiler.compile(source, letName);
       for (const reference of expression.references) this.note(path, reference, offset + reference.offset);
+      this.parsed.push({ expression, path, offset });
       return expression;
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;

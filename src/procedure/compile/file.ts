@@ -54,6 +54,10 @@ export function compileFile(
     isolated: syntax.workspace === "isolated",
     share: syntax.share ?? SHARED,
     library,
+    lets: context.lets,
+    file,
+    syntax,
+    expressions: context.parsed,
     checks: context.checks,
     columns: context.columns,
   };

@@ -99,6 +99,7 @@ function compileTransition(context: Context, path: Path, syntax: TransitionSynta
     );
   }
   return {
+    id: path.join("."),
     to: context.stateName([...path, "to"], syntax.to),
     on,
     submit: submit && context.schema([...path, "submit"], submit),
