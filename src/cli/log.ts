@@ -1,7 +1,15 @@
-import { logLine } from "../report/log.js";
-import { connect, type Printing } from "./common.js";
+import { InputError } from "../protocol/errors.js";
+import { logLine, verdict } from "../report/log.js";
+import { connect, type Printing, print } from "./common.js";
 
-export async function log(name: string | undefined, flags: Printing & { item?: string }): Promise<number> {
+export interface LogFlags extends Printing {
+  item?: string;
+  verify?: boolean;
+  head?: string;
+}
+
+export async function log(name: string | undefined, flags: LogFlags): Promise<number> {
+  if (flags.verify || flags.head !== undefined) return verify(name, flags);
   const operator = connect();
   const { run } = await operator.call("status", { run: name });
   // Written a page at a time, since a long run's log doesn't fit in memory.
@@ -17,4 +25,14 @@ export async function log(name: string | undefined, flags: Printing & { item?: s
   }
   if (flags.json) console.log(separator === ",\n" ? "\n]" : "[]");
   return 0;
+}
+
+async function verify(run: string | undefined, flags: LogFlags): Promise<number> {
+  const head = flags.head?.trim().toLowerCase();
+  if (flags.item !== undefined) throw new InputError("--verify checks a whole run, so it can't go with --item");
+  if (head !== undefined && !/^[0-9a-f]{64}$/.test(head))
+    throw new InputError("--head takes the 64 hex digits that `pawl log --verify` or a report gave");
+  const found = await connect().page("verify", { run, head });
+  print(flags, found, verdict(found, head !== undefined));
+  return found.ok ? 0 : 1;
 }

@@ -1,13 +1,51 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Operator } from "../client/operator.js";
+import type { Standing, Status, TreeNode } from "../protocol/operator.js";
 import { exitCodeOf, summary } from "../report/status.js";
 import { connect, type Printing, print } from "./common.js";
 
 const STANDINGS_SHOWN_MAX = 20;
+const WATCH_MS = 1000;
 
-export async function status(run: string | undefined, flags: Printing): Promise<number> {
+type Look = Status & { items: Standing[]; plans: TreeNode[] };
+
+export async function status(run: string | undefined, flags: Printing & { watch?: boolean }): Promise<number> {
   const operator = connect();
+  const current = await look(operator, run);
+  if (flags.watch) return watch(operator, current, flags);
+  print(flags, current, summary(current, current.items, current.plans));
+  return exitCodeOf(current);
+}
+
+async function look(operator: Operator, run: string | undefined): Promise<Look> {
   const current = await operator.call("status", { run });
   const items = await operator.call("standings", { run: current.run, limit: STANDINGS_SHOWN_MAX });
-  const plans = await operator.call("trees", { run: current.run });
-  print(flags, { ...current, items, plans }, summary(current, items, plans));
+  return { ...current, items, plans: await operator.call("trees", { run: current.run }) };
+}
+
+/** Until the run has finished or stopped. One that waits for a person is watched on, since an answer may come. */
+async function watch(operator: Operator, first: Look, { json }: Printing): Promise<number> {
+  const { Screen, frame, headline } = await import("../report/watch.js");
+  const screen = process.stdout.isTTY && process.env.TERM !== "dumb" && !json ? new Screen(process.stdout) : undefined;
+  const stop = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop.abort());
+  // In `pawl status --watch | head`, nobody is reading any more.
+  process.stdout.once("error", () => stop.abort());
+  let current = first;
+  let shown = "";
+  try {
+    while (!stop.signal.aborted && (current.status === "running" || current.status === "waiting")) {
+      const { upTo } = await operator.call("dispatch", { run: current.run });
+      const state = JSON.stringify([current.status, current.counts]);
+      if (screen) screen.draw(frame(current, upTo, summary(current, current.items, current.plans)));
+      else if (state !== shown) console.log(json ? JSON.stringify(current) : headline(current, upTo));
+      shown = state;
+      await sleep(WATCH_MS, undefined, { signal: stop.signal }).catch(() => {});
+      current = await look(operator, current.run);
+    }
+  } finally {
+    screen?.close();
+  }
+  console.log(json ? JSON.stringify(current) : summary(current, current.items, current.plans));
   return exitCodeOf(current);
 }

@@ -9,6 +9,7 @@ import type {
   Result,
   RunAccess,
 } from "../protocol/operator.js";
+import type { PageReply, PageRequest, PageRoute } from "../protocol/page.js";
 import { ensureDaemon } from "./daemon.js";
 import { post, Unreachable } from "./post.js";
 
@@ -27,6 +28,11 @@ export class Operator {
 
   call<Route extends OperatorRoute>(route: Route, request: OperatorRequest<Route>): Promise<OperatorReply<Route>> {
     return this.send(route, ({ url, token }) => post(`${url}/operator/${route}`, token, request));
+  }
+
+  /** The routes behind the page. */
+  page<Route extends PageRoute>(route: Route, request: PageRequest<Route>): Promise<PageReply<Route>> {
+    return this.send(route, ({ url, token }) => post(`${url}/ui/api/${route}`, token, request));
   }
 
   /** The agent API of a run. */

@@ -1,3 +1,4 @@
+import type { Verification } from "../protocol/audit.js";
 import type { LogEntry } from "../protocol/operator.js";
 import { oneLine } from "./text.js";
 
@@ -8,6 +9,18 @@ export function logLine({ item, event }: LogEntry): string | undefined {
   const text = describe(event);
   const time = new Date(event.at).toISOString().slice(0, 19).replace("T", " ");
   return text && `${time}  ${oneLine(item ?? "(run)")}  ${oneLine(text, LINE_MAX)}`;
+}
+
+export function verdict({ run, events, head, problem }: Verification, anchored: boolean): string {
+  if (problem) {
+    const before = problem.seq === null ? "" : ` The ${events} events before it are intact.`;
+    return `The log of run ${run} fails verification: ${oneLine(problem.message)}.${before}`;
+  }
+  return [
+    `The log of run ${run} is intact: ${events} events${anchored ? ", the head that you gave among them" : ""}.`,
+    `Head: ${head}`,
+    "Keep the head somewhere else. Given it as --head, this command also detects a log that was rewritten whole.",
+  ].join("\n");
 }
 
 function describe(event: LogEntry["event"]): string | undefined {

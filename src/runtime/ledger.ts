@@ -9,6 +9,7 @@ import type { CallId, Entry, Lane } from "../protocol/events.js";
 import type { Result } from "../protocol/operator.js";
 import type { Commit, RequestKey } from "../store/commit.js";
 import type { Store } from "../store/store.js";
+import { Secrets } from "./secrets.js";
 
 /** What is kept of a request that has an id. */
 export interface StoredRequest {
@@ -22,17 +23,24 @@ export interface StoredRequest {
 
 const CACHED_MAX = 1000;
 
-/** A run in the store, as the engine reads it. Memory only ever holds what has been committed. */
+/**
+ * A run in the store, as the engine reads it. Memory only ever holds what has been committed. Secrets are sealed on
+ * the way in and unsealed on the way out, so guards see true values and the store sees none.
+ */
 export class StoredLedger implements Ledger {
   run: RunState;
   private readonly items = new Map<string, ItemState>();
   private readonly agents = new Map<string, AgentState>();
+  /** How many secrets were known when the cached items were read. */
+  private known: number;
 
   constructor(
     private readonly store: Store,
     private readonly number: number,
+    readonly secrets = new Secrets(),
   ) {
-    this.run = store.runState<RunState>(number) ?? UNOPENED;
+    this.known = secrets.count;
+    this.run = secrets.unseal(store.runState<RunState>(number) ?? UNOPENED);
   }
 
   has(key: string): boolean {
@@ -40,11 +48,16 @@ export class StoredLedger implements Ledger {
   }
 
   item(key: string): ItemState {
+    if (this.known !== this.secrets.count) {
+      this.known = this.secrets.count;
+      this.items.clear();
+    }
     const cached = this.items.get(key);
     if (cached) return cached;
     const item = this.store.item(this.number, key);
     if (!item) throw new InputError(`this run has no item "${key}". \`pawl results\` lists the keys.`);
-    return remember(this.items, key, this.store.itemEvents(this.number, key).reduce(evolve, newItem(item)));
+    const events = this.secrets.unseal(this.store.itemEvents(this.number, key));
+    return remember(this.items, key, events.reduce(evolve, newItem(item)));
   }
 
   agent(id: string): AgentState | undefined {
@@ -65,23 +78,25 @@ export class StoredLedger implements Ledger {
   }
 
   request(key: RequestKey): StoredRequest | undefined {
-    return this.store.request(this.number, key);
+    return this.secrets.unseal(this.store.request(this.number, key));
   }
 
   commit(changes: Changes, request?: { key: RequestKey; body: StoredRequest }): void {
     if (changes.entries.length === 0 && !request) return;
+    const { secrets } = this;
     const items = [...changes.items.values()].flatMap((item): Commit["items"] => {
       const before = this.has(item.key) ? this.item(item.key) : undefined;
       if (before && laneOf(before) === laneOf(item) && before.status === item.status && before.wait === item.wait)
         return [];
-      return [{ lane: laneOf(item), result: resultOf(item), ...(!before && { child: true }) }];
+      const result = { ...secrets.seal(resultOf(item)), key: item.key };
+      return [{ lane: laneOf(item), result, ...(!before && { child: true }) }];
     });
     const commit: Commit = {
-      entries: changes.entries,
-      runState: changes.run === this.run ? undefined : changes.run,
+      entries: changes.entries.map((entry) => sealed(entry, secrets)),
+      runState: changes.run === this.run ? undefined : secrets.seal(changes.run),
       items,
       agents: [...changes.agents.values()],
-      request,
+      request: request && { key: request.key, body: secrets.seal(request.body) },
       flush: changes.entries.some(mustFlush),
     };
     this.store.commit(this.number, commit);
@@ -96,6 +111,12 @@ export class StoredLedger implements Ledger {
 
 export function resultOf({ key, status, output, reason, wait, failure }: ItemState): Result {
   return { key, status, output, reason: reason ?? wait?.text ?? failure?.reason ?? null };
+}
+
+/** An item's key is the name of its stream, and stays as it is. */
+function sealed(entry: Entry, secrets: Secrets): Entry {
+  const event = secrets.seal(entry.event);
+  return event === entry.event ? entry : ({ item: entry.item, event: { ...event, type: entry.event.type } } as Entry);
 }
 
 /** Losing one of these to a power cut could make something irreversible happen twice. */

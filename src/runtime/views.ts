@@ -18,14 +18,17 @@ const CHILDREN_SHOWN_MAX = 50;
 const RERUNS = 3;
 const PATIENCE_MAX_SECONDS = 7 * 24 * 3600;
 
-export function statusView({ record, ledger: { run }, procedure }: Session): Status {
+export function statusView({ record, ledger: { run, secrets }, procedure }: Session): Status {
   const status = statusOf(run);
   return {
     run: record.id,
     status,
     counts: run.counts,
     procedure: procedure.name,
-    reason: status === "incomplete" ? (run.halted ?? "its runner had ended before these items were ready") : null,
+    reason:
+      status === "incomplete"
+        ? (secrets.hide(run.halted) ?? "its runner had ended before these items were ready")
+        : null,
     spent: run.spent,
   };
 }
@@ -38,43 +41,51 @@ export function standings({ ledger }: Session, limit: number): Standing[] {
   return items
     .filter(({ attempt }) => attempt > 0)
     .slice(0, limit)
-    .map(standingOf);
+    .map((item) => ({ ...ledger.secrets.hide(standingOf(item)), key: item.key }));
 }
 
 /** The plans under way, or if there are none the first of the batch's. */
 export function trees({ ledger, procedure }: Session, first: readonly string[]): TreeNode[] {
   if (![...procedure.states.values()].some(delegationOf)) return [];
   const live = ledger.keys(["delegated", "waiting", "active", "failed"], TREES_MAX * 10);
-  const nodeOf = ({ key, status, position, attempt, reason, wait, brood }: ItemState): TreeNode => {
-    const all = brood?.children ?? [];
-    // In a long plan, what is not done comes before the cut.
-    const shown =
-      all.length > CHILDREN_SHOWN_MAX
-        ? all.toSorted((a, b) => Number(a.status === "done") - Number(b.status === "done")).slice(0, CHILDREN_SHOWN_MAX)
-        : all;
-    const children = shown.map((child): TreeNode => {
-      const full = `${key}/${child.key}`;
-      const leaf = { key: full, state: null, children: [], more: 0 };
-      if (child.status === "blocked")
-        return { ...leaf, status: "blocked", note: child.needs.length > 0 ? `needs ${child.needs.join(", ")}` : null };
-      const node = child.status !== "skipped" && ledger.has(full) ? nodeOf(ledger.item(full)) : leaf;
-      return child.status === "running"
-        ? (node as TreeNode)
-        : { ...node, status: child.status, note: child.key === brood?.winner ? "picked" : child.reason };
-    });
-    return {
-      key,
-      status,
-      state: attempt > 0 ? position.state : null,
-      note: reason ?? wait?.text ?? null,
-      children,
-      more: all.length - shown.length,
-    };
-  };
   const roots = [...new Set([...live, ...first])]
     .map((key) => ledger.item(key))
     .filter(({ origin, brood }) => !origin && brood);
-  return roots.slice(0, TREES_MAX).map(nodeOf);
+  const find = (key: string): ItemState | undefined => (ledger.has(key) ? ledger.item(key) : undefined);
+  return ledger.secrets.hide(roots.slice(0, TREES_MAX).map((root) => treeOf(root, find, CHILDREN_SHOWN_MAX)));
+}
+
+/** An item with its latest plan, and at most `max` children at each level. */
+export function treeOf(
+  { key, status, position, attempt, reason, wait, brood }: ItemState,
+  find: (key: string) => ItemState | undefined,
+  max: number,
+): TreeNode {
+  const all = brood?.children ?? [];
+  // In a long plan, what is not done comes before the cut.
+  const shown =
+    all.length > max
+      ? all.toSorted((a, b) => Number(a.status === "done") - Number(b.status === "done")).slice(0, max)
+      : all;
+  const children = shown.map((child): TreeNode => {
+    const full = `${key}/${child.key}`;
+    const leaf = { key: full, state: null, children: [], more: 0 };
+    if (child.status === "blocked")
+      return { ...leaf, status: "blocked", note: child.needs.length > 0 ? `needs ${child.needs.join(", ")}` : null };
+    const started = child.status === "skipped" ? undefined : find(full);
+    const node = started ? treeOf(started, find, max) : { ...leaf, status: "pending" as const, note: null };
+    return child.status === "running"
+      ? node
+      : { ...node, status: child.status, note: child.key === brood?.winner ? "picked" : child.reason };
+  });
+  return {
+    key,
+    status,
+    state: attempt > 0 ? position.state : null,
+    note: reason ?? wait?.text ?? null,
+    children,
+    more: all.length - shown.length,
+  };
 }
 
 export async function briefing({ record, procedure, servers }: Session): Promise<Briefing> {

@@ -7,10 +7,12 @@ import { unfinished } from "../engine/run/state.js";
 import { codeOf } from "../protocol/errors.js";
 import { homeFiles } from "../protocol/home.js";
 import type { DaemonAddress } from "../protocol/operator.js";
+import { Follower } from "../runtime/follower.js";
 import type { Session } from "../runtime/session.js";
 import { newToken, Sessions } from "../runtime/sessions.js";
 import { tryLock } from "../store/lock.js";
 import { Store } from "../store/store.js";
+import { PageRoutes } from "./page-routes.js";
 import { Router } from "./routes.js";
 
 export interface Daemon {
@@ -35,6 +37,7 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
   closeSync(openSync(files.store, "a", 0o600));
   const store = new Store(files.store);
   const sessions = new Sessions(store, home);
+  const follower = new Follower(sessions);
   const server = createServer({ keepAliveTimeout: 600_000, noDelay: true });
   const { url, notice } = await listen(server, store);
   const token = store.setting("token") ?? newToken();
@@ -46,6 +49,7 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
     rmSync(files.address, { force: true });
     server.close();
     server.closeAllConnections();
+    await follower.close();
     await Promise.all(sessions.all().map((session) => sessions.release(session)));
     store.close();
     lock.release();
@@ -54,7 +58,7 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
     ending.abort();
     return stopped;
   };
-  const router = new Router(sessions, token, url, stop);
+  const router = new Router(sessions, token, url, stop, new PageRoutes(sessions, follower, token, url));
   server.on("request", router.serve);
 
   const watcher = setInterval(

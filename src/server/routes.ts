@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { inspect } from "node:util";
 import { InputError, messageOf } from "../protocol/errors.js";
 import { own } from "../protocol/json.js";
 import type { Session } from "../runtime/session.js";
@@ -8,6 +9,7 @@ import type { Gateway } from "./gateway.js";
 import { onHook } from "./hooks.js";
 import { checkLocal, HttpError, hasToken, keepingAlive, readJson, sendJson } from "./http.js";
 import { type OperatorHandlers, operatorApi } from "./operator-api.js";
+import type { PageRoutes } from "./page-routes.js";
 import { CallRelay } from "./relay.js";
 
 const AGENT_MEGABYTES = 64;
@@ -33,6 +35,7 @@ export class Router {
     private readonly token: string,
     url: string,
     stop: () => void,
+    private readonly page: PageRoutes,
   ) {
     this.operator = operatorApi(sessions, {
       url,
@@ -54,13 +57,14 @@ export class Router {
       const [, area, name = "", ...rest] = (request.url ?? "").split("?")[0]?.split("/") ?? [];
       if (area === "operator") await this.serveOperator(request, response, name);
       else if (area === "runs") await this.serveAgent(request, response, name, rest.join("/"));
+      else if (area === "ui") await this.page.serve(request, response, [name, ...rest].join("/"), this.operator);
       else throw new HttpError(404, "there is nothing here");
     } catch (error) {
       const status = error instanceof HttpError ? error.status : error instanceof InputError ? 400 : 500;
-      if (status === 500) console.error(error);
+      if (status === 500) console.error(this.hidden(inspect(error)));
       // Once a slow reply has begun as a 200, only breaking it off tells a host that the hook failed.
       if (response.headersSent) response.destroy();
-      else sendJson(response, status, { ok: false, message: messageOf(error), item: null, state: null });
+      else sendJson(response, status, { ok: false, message: this.hidden(messageOf(error)), item: null, state: null });
     } finally {
       this.requests--;
       this.usedAt = performance.now();
@@ -101,6 +105,10 @@ export class Router {
       attached.requests--;
       attached.usedAt = performance.now();
     }
+  }
+
+  private hidden(text: string): string {
+    return this.sessions.all().reduce((rest, { ledger }) => ledger.secrets.hide(rest), text);
   }
 
   private attached(session: Session): Attachments {

@@ -1,5 +1,6 @@
 import type { Entry, Lane } from "../protocol/events.js";
 import type { Result } from "../protocol/operator.js";
+import { Chain } from "./chain.js";
 import type { Sqlite } from "./sqlite.js";
 
 export interface RequestKey {
@@ -23,10 +24,12 @@ export interface Commit {
 /** Writes commits into the tables, in order. The caller holds a transaction. */
 export function spread(db: Sqlite, commits: ReadonlyArray<{ run: number; commit: Commit }>): void {
   const runStates = new Map<number, object>();
+  const chains = new Map<number, Chain>();
   for (const { run, commit } of commits) {
     const { entries, runState, items, agents, request } = commit;
-    for (const { item, event } of entries)
-      db.run("INSERT INTO events VALUES (NULL, ?, ?, ?)", run, item, JSON.stringify(event));
+    const chain = chains.get(run) ?? new Chain(db, run);
+    chains.set(run, chain);
+    for (const { item, event } of entries) chain.append(item, JSON.stringify(event));
     if (runState) runStates.set(run, runState);
     for (const { lane, result, child } of items) {
       if (child)
@@ -58,6 +61,7 @@ export function spread(db: Sqlite, commits: ReadonlyArray<{ run: number; commit:
       );
     }
   }
+  for (const chain of chains.values()) chain.save();
   for (const [run, state] of runStates)
     db.run("INSERT OR REPLACE INTO run_states VALUES (?, ?)", run, JSON.stringify(state));
 }

@@ -9,11 +9,19 @@ const MIGRATIONS = [
    -- Commits that are durable, and not yet spread over the tables below. One row here is all that a request waits for.
    CREATE TABLE journal (seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, body TEXT NOT NULL);
 
-   -- The record. item is null for an event of the run or of an agent.
-   CREATE TABLE events (seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, item TEXT, body TEXT NOT NULL);
+   -- The record. item is null for an event of the run or of an agent. link counts a run's events from 1.
+   CREATE TABLE events (
+     seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, item TEXT, link INTEGER NOT NULL, hash BLOB NOT NULL,
+     body TEXT NOT NULL
+   );
    CREATE INDEX events_by_item ON events (run, item) WHERE item IS NOT NULL;
    CREATE TRIGGER events_never_change BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
    CREATE TRIGGER events_never_go BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+
+   -- Each run's hash chain: the hashes of what it pinned, which it starts from, and its last link.
+   CREATE TABLE chains (
+     run INTEGER PRIMARY KEY, definition TEXT NOT NULL, items TEXT NOT NULL, links INTEGER NOT NULL, head TEXT NOT NULL
+   );
 
    -- Answers already given, for a request that is repeated.
    CREATE TABLE requests (
@@ -31,7 +39,13 @@ const MIGRATIONS = [
    CREATE UNIQUE INDEX items_by_key ON items (run, key);
    CREATE INDEX items_by_lane ON items (run, lane, position) WHERE lane IS NOT NULL;
    CREATE TABLE run_states (run INTEGER PRIMARY KEY, state TEXT NOT NULL);
-   CREATE TABLE agents (run INTEGER NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, PRIMARY KEY (run, id)) WITHOUT ROWID;`,
+   CREATE TABLE agents (run INTEGER NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, PRIMARY KEY (run, id)) WITHOUT ROWID;
+
+   -- What the page shows, summed from the events up to the setting "digested". No decision reads these.
+   CREATE TABLE run_digests (run INTEGER PRIMARY KEY, body TEXT NOT NULL);
+   CREATE TABLE item_digests (
+     run INTEGER NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, position)
+   ) WITHOUT ROWID;`,
 ];
 
 export const FORMAT = MIGRATIONS.length;

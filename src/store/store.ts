@@ -1,6 +1,7 @@
 import type { ItemEvent, Lane, Stamped } from "../protocol/events.js";
 import type { Item } from "../protocol/items.js";
 import type { LogEntry, Result, RunDefinition } from "../protocol/operator.js";
+import { beginChain, ItemsHash, sha256 } from "./chain.js";
 import { type Commit, type RequestKey, spread } from "./commit.js";
 import { Journal } from "./journal.js";
 import { openDatabase } from "./schema.js";
@@ -24,7 +25,7 @@ export class Store {
   }
 
   /** The database, with every commit so far in its tables. */
-  private get tables(): Sqlite {
+  get tables(): Sqlite {
     this.journal.drain();
     return this.db;
   }
@@ -40,22 +41,15 @@ export class Store {
 
   createRun(record: Omit<RunRecord, "number">, items: readonly Item[], opening: Commit): RunRecord {
     return this.tables.transaction(() => {
-      const number = this.db.run(
-        "INSERT INTO runs VALUES (NULL, ?, ?, ?)",
-        record.id,
-        record.token,
-        JSON.stringify(record.definition),
-      );
-      for (const [position, { key, data }] of items.entries()) {
-        this.db.run(
-          "INSERT INTO items VALUES (?, ?, ?, ?, ?, NULL)",
-          number,
-          position,
-          key,
-          JSON.stringify(data),
-          "new",
-        );
+      const definition = JSON.stringify(record.definition);
+      const number = this.db.run("INSERT INTO runs VALUES (NULL, ?, ?, ?)", record.id, record.token, definition);
+      const pinned = new ItemsHash();
+      for (const [position, item] of items.entries()) {
+        const data = JSON.stringify(item.data);
+        this.db.run("INSERT INTO items VALUES (?, ?, ?, ?, ?, NULL)", number, position, item.key, data, "new");
+        pinned.add(item.key, data);
       }
+      beginChain(this.db, { number, id: record.id }, sha256(definition), pinned.digest());
       spread(this.db, [{ run: number, commit: opening }]);
       return { ...record, number };
     });

@@ -1,0 +1,99 @@
+import type { Arrow, StateNode } from "../protocol/diagram.js";
+import { delegationOf, procedureOf } from "./family.js";
+import type { Check, Command, Procedure, State } from "./model.js";
+import type { Template } from "./template.js";
+
+/** A procedure as states and arrows, in the words that a diagram shows. */
+export interface Outline {
+  id: string;
+  name: string;
+  nodes: StateNode[];
+  arrows: Arrow[];
+}
+
+const LINE_MAX = 30;
+const LINES_MAX = 3;
+
+/** The procedure, then those that it hands work to. `hide` sees each check's text before it is shortened. */
+export function outlines(root: Procedure, hide = (text: string): string => text): Outline[] {
+  const members = [...root.library].sort(([a], [b]) => Number(b === "") - Number(a === ""));
+  return members.map(([id, procedure]) => {
+    const states = [...procedure.states.values()];
+    const nodes = states.map((state) => ({
+      name: state.name,
+      start: state.name === procedure.start,
+      end: state.end,
+      note: shortened(noteOn(state, root)),
+    }));
+    return { id, name: procedure.name, nodes, arrows: states.flatMap((state) => arrowsFrom(state, procedure, hide)) };
+  });
+}
+
+function commandText({ run }: Command): string {
+  return typeof run === "string" ? run : run.map(templateText).join(" ");
+}
+
+function noteOn(state: State, root: Procedure): string {
+  const step = delegationOf(state);
+  if (step) return `${step.kind === "each" ? "each" : "best of n"}: ${procedureOf(root, step.procedure).name}`;
+  return state.end
+    ? ""
+    : [...new Set(state.allow.map(({ tool }) => (tool.text === "*" ? "any tool" : tool.text)))].join(", ");
+}
+
+function arrowsFrom(
+  { name: from, next, limits, end }: State,
+  procedure: Procedure,
+  hide: (text: string) => string,
+): Arrow[] {
+  const arrows = next.map(({ to, on, require }): Arrow => {
+    const lines = [...(on === undefined ? [] : [`on ${on}`]), ...require.map((check) => hide(checkText(check)))];
+    const shown =
+      lines.length > LINES_MAX ? [...lines.slice(0, LINES_MAX - 1), `and ${lines.length - LINES_MAX + 1} more`] : lines;
+    return {
+      from,
+      to,
+      kind: on === undefined ? "automatic" : "event",
+      label: shown.map(shortened),
+      detail: lines.join("\n"),
+    };
+  });
+  const onward = new Set(
+    end ? [] : [limits.onward, procedure.limits.item.onward === from ? undefined : procedure.limits.item.onward],
+  );
+  for (const to of onward) {
+    if (to !== undefined && procedure.states.has(to))
+      arrows.push({ from, to, kind: "limit", label: ["past a limit"], detail: "past a limit" });
+  }
+  return arrows;
+}
+
+function checkText(check: Check): string {
+  switch (check.kind) {
+    case "called":
+      return `called ${check.tools.map(({ text }) => text).join(", ")}`;
+    case "that":
+      return check.expression.source;
+    case "command":
+      return `${check.fails ? "fails" : "passes"}: ${commandText(check.command)}`;
+    case "unchanged":
+      return `unchanged ${check.globs.map(templateText).join(", ")}`;
+    case "grounded":
+      return `grounded ${check.values.map(({ source }) => source).join(", ")}`;
+    case "judge":
+      return `judge: ${templateText(check.criteria)}`;
+    case "approval":
+      return "a person approves";
+    case "schema":
+      return "fits a schema";
+  }
+}
+
+function templateText(template: Template): string {
+  return template.map((part) => (typeof part === "string" ? part : `{{${part.source}}}`)).join("");
+}
+
+function shortened(text: string): string {
+  const characters = [...text.replace(/[\p{Cc}\s]+/gu, " ").trim()];
+  return characters.length > LINE_MAX ? `${characters.slice(0, LINE_MAX - 1).join("")}…` : characters.join("");
+}

@@ -1,0 +1,180 @@
+import type { Verification } from "./audit.js";
+import type { Diagram } from "./diagram.js";
+import type { ItemStatus, PersonAct, Wait } from "./events.js";
+import type { Json, JsonObject } from "./json.js";
+import type { Result, Status, TreeNode } from "./operator.js";
+
+/** What the page and the exported report show, and `POST /ui/api/NAME`, which serves it. It is not a public contract. */
+
+/** A stretch of a run. */
+export interface Slice {
+  from: number;
+  to: number;
+  /** How many items ended in it, or in a run of few items, how many steps were taken. */
+  size: number;
+  calls: number;
+  refusals: number;
+  /** Failed attempts, and items that ended failed without one. */
+  failures: number;
+  tokens: number;
+  usd: number;
+}
+
+export interface StateTally {
+  procedure: string;
+  state: string;
+  /** The items whose last state this is. */
+  items: Partial<Record<ItemStatus, number>>;
+  /** By the tool or the transition that was tried. */
+  refusals: Array<[tried: string, count: number]>;
+  /** Transitions taken, by where they led. */
+  exits: Array<[state: string, count: number]>;
+}
+
+/** A run's events, summed. Its size doesn't grow with the run. This is a stored format. */
+export interface RunDigest {
+  opened: number;
+  lastAt: number;
+  unit: "item" | "step";
+  /** The size at which a slice is full. */
+  width: number;
+  slices: Slice[];
+  states: StateTally[];
+}
+
+/** An item's events, summed. This is a stored format. */
+export interface ItemDigest {
+  procedure: string;
+  parent: string | null;
+  state: string | null;
+  status: ItemStatus;
+  attempt: number;
+  calls: number;
+  refusals: number;
+  /** The states in which it was refused. */
+  refusedIn: string[];
+  /** Whether this attempt's failure has been counted. */
+  failed: boolean;
+  tasks: number;
+}
+
+export interface RunSummary extends Omit<Status, "procedure"> {
+  opened: number;
+  lastAt: number;
+  /** Items, children included, that wait for a person. */
+  asking: number;
+  secondsLeft: number | null;
+}
+
+export interface Overview extends RunSummary {
+  digest: RunDigest;
+  tasks: { total: number; ended: number };
+}
+
+export interface ProcedureView {
+  name: string;
+  /** The procedure's own first, then those of its children. */
+  diagrams: Diagram[];
+  files: Array<{ name: string; text: string; sha256: string }>;
+  params: JsonObject;
+}
+
+export interface Filter {
+  status?: ItemStatus;
+  text?: string;
+  procedure?: string;
+  /** With `refused`, the state of a refusal. Without, the state that the item is in. */
+  state?: string;
+  refused?: boolean;
+}
+
+export interface Row extends Result, Pick<ItemDigest, "state" | "attempt" | "calls" | "refusals" | "tasks"> {
+  position: number;
+}
+
+/** One line of an item's timeline. */
+export interface Step {
+  seq: number;
+  at: number;
+  kind: "attempt" | "state" | "call" | "refusal" | "check" | "wait" | "person" | "plan" | "files" | "note" | "end";
+  tone: "plain" | "good" | "warn" | "bad";
+  title: string;
+  /** A tool, a state or a command, shown as code after the title. */
+  subject?: string;
+  /** One line more. */
+  text?: string;
+  /** What opens under it. */
+  parts: Array<{ name: string; text: string }>;
+  /** The first step at which something went wrong. */
+  firstBad?: true;
+}
+
+export interface ItemView extends Result {
+  data: JsonObject;
+  parent: string | null;
+  state: string | null;
+  attempt: number;
+  spent: Status["spent"];
+  steps: Step[];
+  /** How many steps were left out of the middle. */
+  omitted: number;
+  plan: TreeNode | null;
+  /** Whether snapshots were kept, from which its file changes can be shown. */
+  hasChanges: boolean;
+  asking: Asking | null;
+  /** What a person may do to it now, besides answering. */
+  acts: Array<"retry" | "skip">;
+}
+
+/** Something that waits for a person. */
+export interface Asking {
+  key: string;
+  state: string;
+  wait: Wait;
+  /** The event that asked. An answer names it, so that it can't land on a later question. */
+  seq: number;
+  at: number;
+  /** The call or the transition in question. */
+  action: { name: string; args: Json } | null;
+  evidence: Array<{ name: string; args: string; result: string }>;
+  /** The agent's own words, which nothing has checked. */
+  claims: Array<{ name: string; text: string }>;
+}
+
+export interface PersonStep {
+  key: string | null;
+  step: Step;
+  /** What it answers. */
+  asked: string | null;
+}
+
+interface Of {
+  run: string;
+}
+
+export interface PageApi {
+  runs(request: { limit: number }): RunSummary[];
+  overview(request: Of): Overview;
+  procedure(request: Of): ProcedureView;
+  /** The positions of the matching items, as ranges from the first up to the second. */
+  find(request: Of & { filter: Filter }): Array<[number, number]>;
+  rows(request: Of & { positions: number[] }): Row[];
+  item(request: Of & { key: string }): ItemView;
+  changes(request: Of & { key: string }): string;
+  inbox(request: Of & { limit: number }): Asking[];
+  act(request: Of & { key: string; act: PersonAct; seq?: number }): Result;
+  verify(request: { run?: string; head?: string }): Verification;
+  /** The rest need the operator's token. `ticket` opens the page once, and is safe on a browser's command line. */
+  link(request: { run?: string; by: string }): { run: string | null; url: string; ticket: string };
+  /** Items as they stood at the event `seq`, with their file changes. */
+  dossiers(request: Of & { from: number; seq: number }): {
+    items: Array<ItemView & { changes: string }>;
+    next: number | null;
+  };
+  /** What people did, and what stopped or resumed the run, up to the event `seq`. */
+  people(request: Of & { seq: number }): PersonStep[];
+}
+
+export type PageRoute = keyof PageApi;
+export type PageRequest<Route extends PageRoute> = Parameters<PageApi[Route]>[0];
+export type PageReply<Route extends PageRoute> = ReturnType<PageApi[Route]>;

@@ -1,0 +1,159 @@
+import { type RunState, statusOf, UNOPENED } from "../engine/run/state.js";
+import { clip } from "../engine/words/clip.js";
+import { layOut } from "../procedure/layout.js";
+import { outlines } from "../procedure/outline.js";
+import { InputError } from "../protocol/errors.js";
+import { asText } from "../protocol/json.js";
+import { secondsLeft } from "../protocol/pace.js";
+import type { PageReply, PageRequest, PageRoute, ProcedureView, RunSummary } from "../protocol/page.js";
+import { newItemDigest, newRunDigest } from "../runtime/digest.js";
+import type { Follower } from "../runtime/follower.js";
+import { ItemViews } from "../runtime/item-views.js";
+import type { Session } from "../runtime/session.js";
+import type { Sessions } from "../runtime/sessions.js";
+import { timeline } from "../runtime/timeline.js";
+import { statusView } from "../runtime/views.js";
+import { eventsOfType, findItems, itemsAt, latestRuns } from "../store/browse.js";
+import { sha256 } from "../store/chain.js";
+import { runDigest } from "../store/digests.js";
+import { verify } from "../store/verify.js";
+import type { OperatorHandlers } from "./operator-api.js";
+
+export type PageHandlers = {
+  [Route in Exclude<PageRoute, "link">]: (request: PageRequest<Route>) => PageReply<Route> | Promise<PageReply<Route>>;
+};
+
+const STEPS_MAX = 1000;
+const CELL_MAX = 200;
+const DOSSIERS = 50;
+
+export function pageApi(sessions: Sessions, follower: Follower, operator: OperatorHandlers): PageHandlers {
+  const { store } = sessions;
+  const procedures = new WeakMap<Session, ProcedureView>();
+  const views = (run: string, seq?: number): ItemViews => new ItemViews(store, sessions.named(run), seq);
+
+  const summary = (id: string, number: number, state: RunState): RunSummary => {
+    const { opened, lastAt } = runDigest(store, number) ?? newRunDigest();
+    const status = { status: statusOf(state), counts: state.counts, spent: state.spent };
+    const asking = state.lanes.waiting + state.lanes.paused;
+    return {
+      run: id,
+      ...status,
+      reason: null,
+      opened,
+      lastAt,
+      asking,
+      secondsLeft: secondsLeft(status, state.dispatch.upTo),
+    };
+  };
+
+  return {
+    async runs({ limit }) {
+      await follower.catchUp();
+      return latestRuns(store, limit).map(({ id, number }) => {
+        const state = store.runState<RunState>(number) ?? UNOPENED;
+        // Opening a run notices that its runner has died.
+        const driven = statusOf(state) === "running" && state.dispatch.runner;
+        return summary(id, number, driven ? sessions.named(id).ledger.run : state);
+      });
+    },
+    async overview({ run }) {
+      const session = sessions.named(run);
+      await follower.catchUp();
+      const { record, ledger } = session;
+      const digest = runDigest(store, record.number) ?? newRunDigest();
+      return { ...summary(run, record.number, ledger.run), ...statusView(session), digest, tasks: ledger.run.tasks };
+    },
+    procedure({ run }) {
+      const session = sessions.named(run);
+      const view = procedures.get(session) ?? procedureView(session);
+      procedures.set(session, view);
+      return view;
+    },
+    async find({ run, filter }) {
+      const { record, ledger } = sessions.named(run);
+      if (!Object.values(filter).some(Boolean)) return [[0, ledger.run.counts.total]];
+      await follower.catchUp();
+      return findItems(store, record.number, filter);
+    },
+    async rows({ run, positions }) {
+      const { record } = sessions.named(run);
+      await follower.catchUp();
+      return itemsAt(store, record.number, positions).map(({ position, result, digest = newItemDigest() }) => {
+        const { state, attempt, calls, refusals, tasks } = digest;
+        const cells = Object.entries(result.output ?? {}).map(([name, value]) => [
+          name,
+          asText(value).slice(0, CELL_MAX),
+        ]);
+        const output = result.output && Object.fromEntries(cells);
+        return {
+          ...result,
+          output,
+          reason: result.reason?.slice(0, CELL_MAX) ?? null,
+          position,
+          state,
+          attempt,
+          calls,
+          refusals,
+          tasks,
+        };
+      });
+    },
+    item: ({ run, key }) => views(run).view(key, STEPS_MAX),
+    changes: ({ run, key }) => views(run).changes(key),
+    inbox({ run, limit }) {
+      const items = views(run);
+      const keys = sessions.named(run).ledger.keys(["waiting", "paused"], limit).slice(0, limit);
+      return keys.flatMap((key) => items.asking(key) ?? []);
+    },
+    async act({ run, key, act, seq }) {
+      const answers = act.act !== "retry" && act.act !== "skip";
+      if (answers && views(run).asking(key)?.seq !== seq)
+        throw new InputError(`${key} is no longer waiting for this, so nothing was changed.`);
+      const result = await operator.act({
+        run,
+        key,
+        act,
+        by: `${store.setting("page_user") ?? "the operator"}, on the page`,
+      });
+      return sessions.named(run).ledger.secrets.hide(result);
+    },
+    // A run whose procedure was tampered with may not open.
+    verify: ({ run = store.latestRunIds(1)[0], head }) =>
+      verify(store, latestRuns(store, -1).find(({ id }) => id === run)?.id ?? sessions.named(run).record.id, head),
+    async dossiers({ run, from, seq }) {
+      const { record, ledger } = sessions.named(run);
+      const all = views(run, seq);
+      const results = store.results(record.number, from, DOSSIERS);
+      const items: PageReply<"dossiers">["items"] = [];
+      for (const [i, { key }] of results.entries()) {
+        const view = all.view(key);
+        const unborn = from + i >= ledger.run.counts.total && view.parent === null;
+        if (!unborn) items.push({ ...view, changes: view.hasChanges ? await all.changes(key) : "" });
+      }
+      return { items, next: results.length < DOSSIERS ? null : from + DOSSIERS };
+    },
+    async people({ run, seq }) {
+      const types = ["person_acted", "waiting", "run_halted", "run_resumed"];
+      const asked = new Map<string | null, string>();
+      return (await eventsOfType(store, sessions.named(run).record.number, types, seq)).flatMap((entry) => {
+        const { item: key, event } = entry;
+        if (event.type === "waiting") asked.set(key, clip(event.wait.text, CELL_MAX));
+        const steps = event.type === "waiting" ? [] : timeline([entry]);
+        const answers = event.type === "person_acted" && ["approve", "reject", "answer", "resolve"].includes(event.act);
+        return steps.map((step) => ({ key, step, asked: (answers && asked.get(key)) || null }));
+      });
+    },
+  };
+}
+
+function procedureView({ record, procedure, ledger: { secrets } }: Session): ProcedureView {
+  const { source, params } = record.definition;
+  const files = [[source.name, source.text] as const, ...Object.entries(source.includes)];
+  return {
+    name: procedure.name,
+    diagrams: outlines(procedure, (text) => secrets.hide(text)).map(layOut),
+    files: files.map(([name, text]) => ({ name, text: secrets.hide(text), sha256: sha256(text) })),
+    params: secrets.hide(params),
+  };
+}
