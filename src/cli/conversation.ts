@@ -1,3 +1,145 @@
-export async function attend(_: unknown): Promise<Record<string, never>> {
-  return {};
+import { existsSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Operator } from "../client/operator.js";
+import { post } from "../client/post.js";
+import { type Binding, listedMark, readBinding, removeBinding, writeBinding } from "../hosts/binding.js";
+import { briefing } from "../hosts/briefing.js";
+import { forward } from "../hosts/forward.js";
+import type { HostName } from "../hosts/names.js";
+import { hostProcess } from "../hosts/parent.js";
+import { context, field, textOf } from "../hosts/payload.js";
+import { InputError, messageOf } from "../protocol/errors.js";
+import type { JsonObject } from "../protocol/json.js";
+import type { RunAccess } from "../protocol/operator.js";
+import { summary } from "../report/status.js";
+import { readTyped, type Typed } from "./typed.js";
+
+/** The hooks by which a person binds a conversation to a run, and frees it. */
+
+export interface Occasion {
+  host: HostName;
+  event: string;
+  home: string;
+  /** Of the conversation's binding, whether or not it has one. */
+  path: string;
+  payload: JsonObject;
+}
+
+const LEAVE_MS = 1000;
+/** How long the host gets to fetch the run's tools, and then to take them in. */
+const LISTING_POLLS = 100;
+const POLL_MS = 50;
+const TAKING_IN_MS = 400;
+
+export async function attend(occasion: Occasion): Promise<JsonObject> {
+  const { host, event, path, payload } = occasion;
+  const bound = readBinding(path);
+  if (event === "SessionEnd") {
+    if (!bound) return {};
+    writeBinding(path, { ...bound, pid: undefined });
+    await leave(bound);
+    return {};
+  }
+  if (event === "SessionStart") return bound && payload.source === "compact" ? forward(host, bound, payload) : {};
+  try {
+    const typed = readTyped(textOf(payload.prompt) ?? "", host);
+    return typed ? await obey(typed, bound, occasion) : bound ? await carryOn(bound, occasion) : {};
+  } catch (error) {
+    return forPerson(`pawl: ${messageOf(error)}`);
+  }
+}
+
+async function obey(typed: Typed, bound: Binding | undefined, occasion: Occasion): Promise<JsonObject> {
+  const operator = new Operator(occasion.home);
+  if (typed.verb === "stop") {
+    removeBinding(occasion.path);
+    if (!bound) return forPerson("No procedure is running in this conversation.");
+    await leave(bound, true);
+    return forPerson(`This conversation is free of run ${bound.run}, which is kept and can be resumed.`);
+  }
+  if (typed.verb === "status") {
+    const status = await operator.call("status", { run: typed.subject ?? bound?.run });
+    return forPerson(summary(status, await operator.call("standings", { run: status.run, limit: 5 }), []));
+  }
+  if (bound && typed.verb === "start")
+    throw new InputError(`this conversation is already in run ${bound.run}. Leave that first, with: pawl stop`);
+  const access =
+    typed.verb === "start"
+      ? await open(typed, operator, occasion)
+      : await reopen(typed.subject ?? bound?.run, operator, occasion.host);
+  if (bound) await leave(bound, true);
+  const { agent } = await bind(access, operator, occasion);
+  const said = await briefing({ gate: operator.gate(access), interactive: true }, { agent });
+  return { ...context(occasion.event, said), systemMessage: `Pawl: this conversation is now in run ${access.run}.` };
+}
+
+async function open({ subject, flags }: Typed, operator: Operator, { host, payload }: Occasion): Promise<RunAccess> {
+  const [{ prepareRun }, { metered }] = await Promise.all([import("./open.js"), import("../procedure/family.js")]);
+  process.chdir(field(payload, "cwd"));
+  const { procedure, definition, items } = await prepareRun(subject, flags);
+  checkMeters(metered(procedure), host);
+  const dispatch = { fresh: 0, upTo: null, runner: null };
+  return operator.call("open", { definition, items, dispatch, env: process.env, strict: true });
+}
+
+async function reopen(name: string | undefined, operator: Operator, host: HostName): Promise<RunAccess> {
+  const { run, metered, runner, fresh } = await operator.call("dispatch", { run: name });
+  if ((await operator.call("status", { run })).status === "finished") throw new InputError(`run ${run} has finished`);
+  checkMeters(metered, host);
+  const dispatch = { fresh: runner ? 0 : fresh, upTo: null, runner: null };
+  return operator.call("resume", { run, dispatch, env: process.env });
+}
+
+function checkMeters(limits: string[], host: HostName): void {
+  const unseen = limits.filter((limit) => limit === "usd" || host === "claude");
+  if (unseen.length > 0)
+    throw new InputError(`the procedure limits ${unseen.join(" and ")}, which Pawl can't see here. Use \`pawl run\`.`);
+}
+
+/** Any other prompt in a bound conversation. It starts the daemon if need be, and hands over work that has come up. */
+async function carryOn({ run }: Binding, occasion: Occasion): Promise<JsonObject> {
+  const operator = new Operator(occasion.home);
+  const status = await operator.call("status", { run }).catch(() => undefined);
+  // The gates refuse by themselves while the daemon is away, and the person may well want to ask about that.
+  if (!status) return { systemMessage: `Pawl can't reach run ${run}, so tools are refused. To leave it: pawl stop` };
+  if (status.status === "finished") {
+    removeBinding(occasion.path);
+    return {};
+  }
+  const access = await operator.call("access", { run });
+  const { agent } = await bind(access, operator, occasion);
+  const gate = operator.gate(access);
+  if ((await gate({ route: "usage", agent, tokens: 0, usd: 0 })).item !== null) return {};
+  const { ok, message } = await gate({ route: "brief", agent, instructions: false });
+  return ok ? context(occasion.event, message) : {};
+}
+
+async function bind(access: RunAccess, operator: Operator, { host, path, payload }: Occasion): Promise<Binding> {
+  const before = readBinding(path);
+  const pid = hostProcess();
+  const unchanged = before?.url === access.url && before.pid === pid;
+  const binding = unchanged ? before : await announce();
+  // The adapter takes its bearings from this.
+  await forward(host, binding, payload);
+  return binding;
+
+  async function announce(): Promise<Binding> {
+    const { workspace, builtIn } = await operator.call("briefing", { run: access.run });
+    const fresh = { ...access, agent: field(payload, "session_id"), workspace, tools: builtIn, pid };
+    rmSync(listedMark(path), { force: true });
+    writeBinding(path, fresh);
+    for (let polls = 0; polls < LISTING_POLLS && !existsSync(listedMark(path)); polls++) await sleep(POLL_MS);
+    await sleep(TAKING_IN_MS);
+    return fresh;
+  }
+}
+
+/** With the daemon away there is nothing to tell: `resume` frees the item. */
+async function leave({ url, token, agent }: Binding, interrupted = false): Promise<void> {
+  await post(`${url}/leave`, token, { agent, interrupted }, AbortSignal.timeout(LEAVE_MS)).catch(() => {});
+}
+
+/** An answer that the model is not asked about. */
+function forPerson(reason: string): JsonObject {
+  return { decision: "block", reason };
 }

@@ -30,7 +30,7 @@ const GATEWAY_PAGE = "gateway";
 function current(): string | undefined {
   if (fixed) return fixed;
   const age = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const sameProcess = (path: string): boolean => readBinding(path)?.pids.includes(String(process.ppid)) ?? false;
+  const sameProcess = (path: string): boolean => readBinding(path)?.pid === String(process.ppid);
   return bindingsOf(place, host)
     .filter(sameProcess)
     .sort((a, b) => age(b) - age(a))[0];

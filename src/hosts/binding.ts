@@ -11,8 +11,8 @@ export interface Binding extends RunAccess {
   /** The built-in tools that some state allows. */
   tools: string[];
   workspace: string;
-  /** The processes just above the hook. One is the host, and the parent of its MCP server. */
-  pids: string[];
+  /** The host's process, by which its MCP server knows the binding for its own. */
+  pid?: string;
 }
 
 /** Names the binding of a context that `pawl run` has started. */
@@ -36,17 +36,16 @@ export function writeBinding(path: string, binding: Binding): void {
   renameSync(draft, path);
 }
 
-const encoded = (key: string, value: string | string[]): string =>
+const encoded = (key: string, value: string | string[] = ""): string =>
   key === "workspace" ? encodeURIComponent(String(value)) : String(value);
 
 export function readBinding(path: string | undefined): Binding | undefined {
   try {
     const lines = readFileSync(path ?? "", "utf8").matchAll(/^(\w+)=(.*)$/gm);
     const fields = Object.fromEntries([...lines].map(([, key, value]) => [key, value]));
-    const { run, url, token, agent, workspace = "", tools = "", pids = "" } = fields;
-    const list = (text: string): string[] => text.split(",").filter(Boolean);
+    const { run, url, token, agent, workspace = "", tools = "", pid } = fields;
     if (!url || !token || !agent) return undefined;
-    return { run, url, token, agent, workspace: decodeURIComponent(workspace), tools: list(tools), pids: list(pids) };
+    return { run, url, token, agent, workspace: decodeURIComponent(workspace), tools: tools.split(","), pid };
   } catch {
     return undefined;
   }

@@ -5,7 +5,7 @@ import type { Port } from "./port.js";
 const CONTEXT_MAX = 9000;
 
 /** Where the agent stands, for a context that has just begun or been compacted. */
-export async function briefing({ gate, interactive }: Port, caller: Caller): Promise<string> {
+export async function briefing({ gate, interactive }: Omit<Port, "relay">, caller: Caller): Promise<string> {
   const instructions = interactive === true && caller.parent === undefined;
   const { message } = await gate({ ...caller, route: "brief", instructions });
   return interactive && message.length > CONTEXT_MAX

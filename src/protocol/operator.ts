@@ -146,6 +146,8 @@ export interface OperatorApi {
     strict: boolean;
   }): RunAccess;
   resume(request: Of & { dispatch: Dispatch; env: Env }): RunAccess;
+  /** How an agent reaches the run. Unlike `resume`, it changes nothing. */
+  access(request: Of): RunAccess;
   /** How the run was last driven. */
   dispatch(request: Of): Dispatch & { run: string; metered: Briefing["metered"] };
   briefing(request: Of): Briefing;

@@ -33,7 +33,7 @@ function describe(event: LogEntry["event"]): string | undefined {
     case "run_halted":
       return `stopped: ${event.reason}`;
     case "agent_strayed":
-      return `refused ${event.cause}`;
+      return `${refused(event)} ${event.cause}`;
     case "claimed":
       return `claimed by ${event.agent} (lease ${event.lease})`;
     case "released":
@@ -53,7 +53,7 @@ function describe(event: LogEntry["event"]): string | undefined {
     case "result_unadmitted":
       return `gap: a result came for ${event.id}, which was never admitted`;
     case "refused":
-      return `refused ${"tool" in event.tried ? event.tried.tool : event.tried.on}: ${event.cause}`;
+      return `${refused(event)} ${"tool" in event.tried ? event.tried.tool : event.tried.on}: ${event.cause}`;
     case "command_ran":
       return `ran ${event.work}: exit ${event.exit}`;
     case "work_failed":
@@ -87,4 +87,8 @@ function describe(event: LogEntry["event"]): string | undefined {
     default:
       return undefined;
   }
+}
+
+function refused({ observed }: { observed?: unknown }): string {
+  return observed ? "would have refused" : "refused";
 }

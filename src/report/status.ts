@@ -25,6 +25,10 @@ export function summary(status: Status, standings: readonly Standing[], plans: r
   const used = [`${spent.calls} calls`, span(spent.minutes * 60), ...(spent.tokens > 0 ? [costOf(spent)] : [])];
   const lines = [`Run ${run} is ${status.status}: ${countsOf(status)} (${used.join(", ")}).`];
   if (reason) lines.push(`It stopped because ${reason.replace(/\.$/, "")}.`);
+  if (status.observed !== undefined)
+    lines.push(
+      `It is only observed: ${status.observed} actions would have been refused. \`pawl log ${run}\` shows them.`,
+    );
   for (const plan of plans) lines.push("", ...tree(plan));
   for (const standing of standings) lines.push("", ...describe(standing, run));
   const unlisted =

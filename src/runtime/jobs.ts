@@ -61,7 +61,7 @@ export async function perform(
 
 async function consult(
   job: Job & { kind: "judge" | "choose" },
-  { definition: { judge }, env, used }: Surroundings,
+  { definition: { judge }, servers, env, used }: Surroundings,
   signal: AbortSignal,
 ): Promise<string> {
   const choice = job.model === undefined || job.model === judge?.model ? judge : { model: job.model };
@@ -69,5 +69,7 @@ async function consult(
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(new Error(`it timed out after ${job.seconds} s`)), job.seconds * 1000);
   signal.addEventListener("abort", () => deadline.abort());
-  return askJudge(choice, job.prompt, env, deadline.signal, used).finally(() => clearTimeout(timer));
+  return askJudge(choice, servers.secrets.hide(job.prompt), env, deadline.signal, used).finally(() =>
+    clearTimeout(timer),
+  );
 }

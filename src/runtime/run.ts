@@ -103,6 +103,7 @@ export class Run {
         if (this.closed) throw new Error("the daemon is stopping");
         const next = step(this.setting, this.ledger, request, this.now(), progress);
         ({ progress } = next);
+        if ("reply" in next) next.reply.message = this.ledger.secrets.hide(next.reply.message);
         const outcome = "reply" in next ? { reply: next.reply } : { progress: { ...progress, sheet: {} } };
         const body = { fingerprint: record?.fingerprint, admitted: progress.admitted, ...outcome };
         // The agent acts as soon as it hears "ok". Answering before this write could let a crash forget a call that ran.

@@ -8,6 +8,7 @@ import type { Env } from "../protocol/operator.js";
 import type { ServerSpec } from "../protocol/tools.js";
 import type { RpcError } from "./mcp/connection.js";
 import type { Requester, Rpc } from "./mcp/requester.js";
+import { Secrets } from "./secrets.js";
 import { Upstream } from "./upstream.js";
 
 export interface Called {
@@ -21,11 +22,13 @@ export interface Called {
 
 /** All of a run's MCP servers, with tools named `server.tool`. */
 export class Servers {
+  readonly secrets: Secrets;
   readonly upstreams: Upstream[];
   /** Emits the servers' notifications that belong to no request. */
   readonly events = new EventEmitter<{ notification: [Rpc] }>();
 
   constructor(specs: Record<string, ServerSpec>, directory: string, env: () => Env) {
+    this.secrets = new Secrets(specs, env);
     const tell = (notification: Rpc): void => void this.events.emit("notification", notification);
     this.upstreams = Object.entries(specs).map(([name, spec]) => new Upstream(name, spec, directory, env, tell));
   }
@@ -38,7 +41,7 @@ export class Servers {
     );
     return {
       tools: new Map(lists.flatMap((list) => (list.status === "fulfilled" ? list.value : []))),
-      problems: lists.flatMap((list) => (list.status === "rejected" ? messageOf(list.reason) : [])),
+      problems: lists.flatMap((list) => (list.status === "rejected" ? this.secrets.hide(messageOf(list.reason)) : [])),
     };
   }
 
@@ -51,11 +54,11 @@ export class Servers {
     };
     if ("problem" in forwarded) {
       const { problem, outcome } = forwarded;
-      return { result: failed(problem), report: { result: null, error: problem, outcome } };
+      return { result: failed(this.secrets.hide(problem)), report: { result: null, error: problem, outcome } };
     }
     const error = "error" in forwarded ? forwarded.error : undefined;
     const result = "error" in forwarded ? failed(forwarded.error.message) : (forwarded.result as CallToolResult);
-    return { result, report: reportOf(result), error };
+    return { result: this.secrets.hide(result), report: reportOf(result), error: error && this.secrets.hide(error) };
   }
 
   async close(): Promise<void> {

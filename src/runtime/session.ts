@@ -30,7 +30,7 @@ export class Session {
   readonly run: Run;
   readonly ledger: StoredLedger;
   readonly files: RunFiles;
-  private readonly worktrees: Worktrees;
+  readonly worktrees: Worktrees;
   /** When the runner was last heard from. */
   heardAt = performance.now();
 
@@ -44,7 +44,7 @@ export class Session {
   ) {
     const { definition } = record;
     const { params, workspace, sources, catalog } = definition;
-    this.ledger = new StoredLedger(store, record.number);
+    this.ledger = new StoredLedger(store, record.number, servers.secrets);
     const folder = join(homeFiles(home).work, record.id);
     this.worktrees = new Worktrees(folder, workspace, home, () => environment.env);
     const used = (usage: Usage): void => this.run.change((draft) => draft.emit({ type: "run_used", ...usage }));
@@ -103,10 +103,11 @@ export class Session {
         PAWL_RUN: this.record.id,
         PAWL_KEY: item ?? "",
         PAWL_EVENT: kind,
-        PAWL_MESSAGE: text,
+        PAWL_MESSAGE: this.servers.secrets.hide(text),
       };
       runCommand(notify, { cwd: workspace, env, seconds: NOTIFY_SECONDS }).then(
-        ({ exit, stderr }) => exit !== 0 && console.error(`--notify exited ${exit}: ${stderr}`),
+        ({ exit, stderr }) =>
+          exit !== 0 && console.error(`--notify exited ${exit}: ${this.servers.secrets.hide(stderr)}`),
         (error) => console.error(`--notify failed: ${messageOf(error)}`),
       );
     }

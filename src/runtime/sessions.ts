@@ -36,7 +36,7 @@ export class Sessions {
       if (problems.length === 0) checkSteps(procedure, catalog);
       const opened: Entry = {
         item: null,
-        event: { type: "run_opened", total: items.length, dispatch, at: Date.now() },
+        event: { type: "run_opened", total: items.length, dispatch: servers.secrets.seal(dispatch), at: Date.now() },
       };
       const record = this.store.createRun(
         { id: newRunId(procedure.name), token: newToken(), definition: { ...definition, catalog } },

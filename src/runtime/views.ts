@@ -30,6 +30,7 @@ export function statusView({ record, ledger: { run, secrets }, procedure }: Sess
         ? (secrets.hide(run.halted) ?? "its runner had ended before these items were ready")
         : null,
     spent: run.spent,
+    ...(record.definition.observe && { observed: run.flagged ?? 0 }),
   };
 }
 

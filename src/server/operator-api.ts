@@ -57,6 +57,7 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       if (unfinished(session.ledger.run) > 0) session.run.change((draft) => resume(draft, dispatch, session.live()));
       return access(session);
     },
+    access: ({ run }) => access(sessions.named(run)),
     dispatch({ run }) {
       const session = sessions.named(run);
       return { ...session.ledger.run.dispatch, run: session.record.id, metered: metered(session.procedure) };
@@ -80,7 +81,7 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       const ruling = session.run.change((draft) => draft.tell(key, { type: "person", act, by }));
       if (!ruling.ok) throw new InputError(ruling.text);
       await session.files.sweep();
-      return resultOf(session.ledger.item(key));
+      return { ...session.ledger.secrets.hide(resultOf(session.ledger.item(key))), key };
     },
     status: ({ run }) => statusView(sessions.named(run)),
     pulse({ run, agent = "", agents, env }) {

@@ -52,11 +52,13 @@ export async function scriptedModel(script) {
       name: tools.find((tool) => tool.endsWith(`__${name}`) || tool === `mcp_pawl_${name}`) ?? name,
       args,
     }));
-    const events = dialect.write({ id: `msg_${++ids}`, model: body.model, calls: named, said, tokens });
-    if (request.url.includes(":generateContent"))
-      return response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(events[0]));
+    const message = { id: `msg_${++ids}`, model: body.model, calls: named, said, tokens };
+    if (dialect.whole && !body.stream && !request.url.includes(":stream"))
+      return response
+        .writeHead(200, { "content-type": "application/json" })
+        .end(JSON.stringify(dialect.whole(message)));
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const event of events) {
+    for (const event of dialect.write(message)) {
       response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
     }
     response.end();
@@ -143,6 +145,10 @@ const DIALECTS = [
   },
   {
     path: /\/chat\/completions$/,
+    whole(message) {
+      const [first, last] = this.write(message);
+      return { ...last, object: "chat.completion", choices: [{ ...last.choices[0], message: first.choices[0].delta }] };
+    },
     read: (body) => ({
       tools: (body.tools ?? []).map((tool) => tool.function.name),
       turns: body.messages.map(({ role, content }) => ({
@@ -195,6 +201,9 @@ const DIALECTS = [
   },
   {
     path: /:(streamG|g)enerateContent/,
+    whole(message) {
+      return this.write(message)[0];
+    },
     read: (body) => ({
       tools: (body.tools ?? []).flatMap((tool) => tool.functionDeclarations.map(({ name }) => name)),
       turns: body.contents.map(({ role, parts }) => ({

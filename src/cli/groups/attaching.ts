@@ -1,4 +1,5 @@
 import { Argument } from "commander";
+import { HOST_NAMES } from "../../hosts/names.js";
 import type { Commands } from "./commands.js";
 import { opening } from "./flags.js";
 
@@ -9,6 +10,17 @@ export function attaching({ add, heading }: Commands): void {
       (await import("../start.js")).start(file, flags),
     ),
   ).option("--reports-usage", "the agent posts to the usage route, so tokens and usd can be limited");
+  add("install", "let a host's conversations start procedures", async (host, flags) =>
+    (await import("../install.js")).install(host, flags),
+  )
+    .addArgument(new Argument("<host>").choices(HOST_NAMES))
+    .option("--remove", "take out what was installed")
+    .option("--agent-bin <path>", "the host's program");
+  add("doctor", "run the installed hooks, and show which promises hold", async (host, flags) =>
+    (await import("../doctor.js")).doctor(host, flags),
+  )
+    .addArgument(new Argument("[host]").choices(HOST_NAMES))
+    .option("--agent-bin <path>", "the host's program");
   add("daemon", "start, stop or ask after the daemon", async (action, flags) =>
     (await import("../daemon.js")).daemon(action, flags),
   ).addArgument(new Argument("<action>").choices(["start", "stop", "status"]));

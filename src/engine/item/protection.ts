@@ -6,8 +6,20 @@ import type { Turn } from "./turn.js";
 /** What no state can allow: an agent's hands on the things that restrain it. */
 
 const HOST_SETTINGS =
-  /\/(\.claude(\/settings[\w.-]*\.json)?|\.codex(\/config\.toml|\/hooks\.json)?|\.gemini(\/settings\.json)?)$/i;
-const OPERATOR_COMMANDS = ["approve", "reject", "answer", "resolve", "skip", "retry", "abort", "resume", "daemon"];
+  /\/(\.claude(\/settings[\w.-]*\.json|\/skills\/pawl(\/.*)?)?|\.codex(\/config\.toml|\/hooks\.json)?|\.gemini(\/settings\.json)?)$/i;
+const OPERATOR_COMMANDS = [
+  "approve",
+  "reject",
+  "answer",
+  "resolve",
+  "skip",
+  "retry",
+  "abort",
+  "resume",
+  "daemon",
+  "ui",
+  "install",
+];
 const NEXT = "leave it alone, and call pawl_ask if the procedure itself is in the way";
 
 export function protectedPath(turn: Turn, read: readonly string[], changed: readonly string[]): Fault | undefined {

@@ -9,7 +9,10 @@ export const GATEWAY_PREFIX = `mcp__${GATEWAY_NAME}__`;
 /** The same tools, where the plugin brings them. */
 export const PLUGIN_PREFIX = `mcp__plugin_${GATEWAY_NAME}_${GATEWAY_NAME}__`;
 
-/** Claude Code doesn't name a message, but it does say when one's calls are over. `end_round` then parts two rounds. */
+/**
+ * Claude Code doesn't name a message, but it does say when one's calls are over, and `end_round` then parts two rounds.
+ * It doesn't when a person interrupts, so a round is named for its prompt where that has an id.
+ */
 const ROUND = "message";
 
 /** Translates one hook call into the agent API, and the reply into hook output. Throws on a payload that isn't one. */
@@ -61,7 +64,7 @@ async function beforeTool(
   { gate, relay, interactive }: Port,
 ): Promise<JsonObject> {
   const [name, id] = [field(payload, "tool_name"), field(payload, "tool_use_id")];
-  const caller = { ...sender, round: ROUND };
+  const caller = { ...sender, round: textOf(payload.prompt_id) || ROUND };
   if (isFronted(name)) relay.announce(id, { caller, resultMax: CLAUDE_RESULT_MAX });
   if (passesThrough(name)) return {};
   const input = inputOf(payload);

@@ -25,7 +25,7 @@ export async function withScratch<T>(
   const marks = { NO_PROXY: loopback, no_proxy: loopback, PAWL_AGENT_OF: home, [BINDING_VARIABLE]: binding };
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   try {
-    writeBinding(binding, { ...access, agent, workspace, tools: briefing.builtIn, pids: [] });
+    writeBinding(binding, { ...access, agent, workspace, tools: briefing.builtIn });
     return await work({ folder, binding, env: { ...env, ...marks } });
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -1,0 +1,36 @@
+import { HOST_NAMES, HOSTS, type HostName } from "../hosts/names.js";
+import { InputError } from "../protocol/errors.js";
+import { pawlHome } from "../protocol/home.js";
+import { type Examination, examine } from "../runner/hosts/examine.js";
+import { type Printing, print } from "./common.js";
+
+export async function doctor(only: HostName | undefined, flags: Printing & { agentBin?: string }): Promise<number> {
+  if (flags.agentBin && !only)
+    throw new InputError("--agent-bin needs the host's name: pawl doctor HOST --agent-bin PATH");
+  const hosts: Examination[] = [];
+  for (const host of only ? [only] : HOST_NAMES)
+    hosts.push(await examine(host, flags.agentBin, pawlHome(), process.env));
+  print(flags, { hosts }, hosts.map(describe).join("\n\n"));
+  return hosts.some(({ checks }) => checks.some(({ problem }) => problem)) ? 1 : 0;
+}
+
+function describe({ host, program, version, tested, installed, checks, promises }: Examination): string {
+  if (!program && checks.length === 0) return `${HOSTS[host]}: not found.`;
+  const lines = [`${HOSTS[host]} ${version ?? "(version unknown)"}: ${program ?? "not found"}`];
+  if (version !== tested) lines.push(`  Pawl is tested with ${tested}. The gaps below are that version's.`);
+  if (!installed)
+    lines.push(
+      `  No hooks are installed, so none were run. \`pawl run\` needs none; conversations need \`pawl install ${host}\`.`,
+    );
+  for (const { check, problem } of checks)
+    lines.push(problem ? `  FAILED  ${check}: ${problem}` : `  ok      ${check}`);
+  if (installed && checks.some(({ problem }) => problem))
+    lines.push(`  \`pawl install ${host}\` writes the hooks anew.`);
+  lines.push("  Promises");
+  for (const [index, { promise, holds, gaps }] of promises.entries()) {
+    lines.push(`  ${(holds ? (gaps.length > 0 ? "partly" : "holds") : "BROKEN").padEnd(7)} ${index + 1}. ${promise}`);
+    for (const { interactive, text } of gaps)
+      lines.push(`             ${text}${interactive ? " (Not under `pawl run`.)" : ""}`);
+  }
+  return lines.join("\n");
+}

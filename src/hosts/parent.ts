@@ -1,0 +1,26 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+
+const SHELL = /(^|[/-])(ba|da|k|z|fi|a)?sh$/;
+
+/** The process that ran this hook: the nearest above it that is not a shell. Undefined where that can't be told. */
+export function hostProcess(): string | undefined {
+  for (let pid = String(process.ppid); ; ) {
+    const found = describe(pid);
+    if (!found) return undefined;
+    if (!SHELL.test(found.name)) return pid;
+    pid = found.parent;
+  }
+}
+
+function describe(pid: string): { name: string; parent: string } | undefined {
+  try {
+    const match =
+      process.platform === "linux"
+        ? /\((?<name>.*)\) \S (?<parent>\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, "utf8"))
+        : /(?<parent>\d+) +(?<name>.*)/.exec(String(spawnSync("/bin/ps", ["-o", "ppid=,comm=", "-p", pid]).stdout));
+    return match?.groups as { name: string; parent: string } | undefined;
+  } catch {
+    return undefined;
+  }
+}

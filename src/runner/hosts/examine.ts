@@ -1,0 +1,92 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { survey } from "../../hosts/codex/survey.js";
+import { JsonFile } from "../../hosts/install/json-file.js";
+import { HOOK_FILES, INSTALLED_EVENTS } from "../../hosts/install/setups.js";
+import type { HostName } from "../../hosts/names.js";
+import { GAPS, type Gap, PROMISES, TESTED } from "../../hosts/promises.js";
+import { settingsFolder } from "../../hosts/settings.js";
+import { messageOf } from "../../protocol/errors.js";
+import type { Env } from "../../protocol/operator.js";
+import { type Finding, probe } from "./probe.js";
+import { findHost } from "./program.js";
+
+/** What `pawl doctor` finds of one host. */
+export interface Examination {
+  host: HostName;
+  program: string | null;
+  version: string | null;
+  /** The version that the gaps are known for. */
+  tested: string;
+  installed: boolean;
+  checks: Finding[];
+  promises: Array<{ promise: string; holds: boolean; gaps: Array<Omit<Gap, "promise">> }>;
+}
+
+const VERSION_MS = 60_000;
+/** What is lost when no hook runs. The store keeps the rest true by itself. */
+const HOOKS_KEEP = [1, 4, 5, 6];
+
+export async function examine(host: HostName, bin: string | undefined, home: string, env: Env): Promise<Examination> {
+  const program = findHost(host, bin, env) ?? null;
+  const version = program && (await versionOf(program, env));
+  const checks: Finding[] = [];
+  const note = (check: string, problem: string | false | undefined): void =>
+    void checks.push({ check, promises: HOOKS_KEEP, problem: problem || null });
+  let installed = false;
+  try {
+    const file = new JsonFile(join(settingsFolder(host, env), HOOK_FILES[host]));
+    const commands = new Map(file.ourHooks().map((path) => [String(path[1]), String(file.get(...path, "command"))]));
+    installed = commands.size > 0;
+    if (installed) {
+      const absent = INSTALLED_EVENTS[host].filter((event) => !commands.has(event));
+      const lost = [...new Set([...commands.values()].flatMap(programsOf))].filter((path) => !existsSync(path));
+      note("every hook is installed", absent.length > 0 && `there is none for ${absent.join(", ")}`);
+      note("their programs exist", lost.map((path) => `${path} is missing`).join("; "));
+      note("the host runs them", await switchedOff(host, file, program, env));
+      checks.push(...(await probe(host, commands, home, env)));
+    }
+  } catch (error) {
+    note("its hooks can be examined", messageOf(error));
+  }
+  const promises = PROMISES.map((promise, index) => ({
+    promise,
+    holds: !checks.some(({ problem, promises }) => problem !== null && promises.includes(index + 1)),
+    gaps: GAPS[host].filter((gap) => gap.promise === index + 1).map(({ promise: _, ...gap }) => gap),
+  }));
+  return { host, program, version, tested: TESTED[host], installed, checks, promises };
+}
+
+async function versionOf(program: string, env: Env): Promise<string | null> {
+  const said = await promisify(execFile)(program, ["--version"], { env, timeout: VERSION_MS }).catch(() => undefined);
+  return /\d+\.\d+\.\d+/.exec(said?.stdout ?? "")?.[0] ?? null;
+}
+
+/** The interpreters and the script that a hook's command line names. */
+function programsOf(command: string): string[] {
+  const words = [...command.matchAll(/(?:'[^']*'|"[^"]*"|\\.|\S)+/g)].map(([word]) =>
+    word.replace(/'([^']*)'|"([^"]*)"|\\(.)/g, "$1$2$3"),
+  );
+  const script = words.findIndex((word) => /hook\.(sh|js)$/.test(word));
+  return [words.find((word) => word !== "&"), words[script], words[script + 4]].filter((word) => word !== undefined);
+}
+
+async function switchedOff(host: HostName, file: JsonFile, program: string | null, env: Env): Promise<string | false> {
+  if (host === "codex") {
+    if (!program) return "codex was not found, so it could not be asked whether it trusts them";
+    const { hooks } = await survey(program, [], process.cwd(), env);
+    const trusted = hooks.filter((hook) => hook.trusted).length;
+    return trusted < INSTALLED_EVENTS.codex.length && `Codex trusts ${trusted} of them, and skips the rest`;
+  }
+  const local =
+    host === "claude" ? [".claude/settings.json", ".claude/settings.local.json"] : [".gemini/settings.json"];
+  const off = [file, ...local.map((path) => new JsonFile(join(process.cwd(), path)))].find(
+    (settings) =>
+      settings.get("disableAllHooks") === true ||
+      settings.get("hooksConfig", "enabled") === false ||
+      settings.list("hooksConfig", "disabled").includes("pawl"),
+  );
+  return off !== undefined && `${off.path} switches them off`;
+}
