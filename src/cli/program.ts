@@ -2,7 +2,6 @@ import { Command } from "commander";
 import { VERSION } from "../protocol/version.js";
 import { attaching } from "./groups/attaching.js";
 import type { Commands } from "./groups/commands.js";
-import { mcp } from "./groups/mcp.js";
 import { people } from "./groups/people.js";
 import { running } from "./groups/running.js";
 import { watching } from "./groups/watching.js";
@@ -27,6 +26,6 @@ export function program(hostArgs: string[], exitWith: (code: number) => void): C
         .option("--json", "print JSON")
         .action(async (...args) => exitWith(await action(...args))),
   };
-  for (const group of [running, watching, people, attaching, mcp]) group(commands);
+  for (const group of [running, watching, people, attaching]) group(commands);
   return pawl;
 }
