@@ -5,6 +5,7 @@ states:
     enter: [fresh]
     do: "The problem: {{item.problem}} Answer only this part of it: {{item.question}}"
     next:
+      # pawl-ignore claim-only: there is nothing to hold an answer against
       - on: answered
         to: done
         submit: { type: object, required: [answer], properties: { answer: { type: number } } }

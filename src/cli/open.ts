@@ -1,5 +1,4 @@
-import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { demandSound } from "../authoring/check/index.js";
 import { languageModel } from "../models/providers.js";
 import { delegationOf, family, needsGit } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
@@ -9,6 +8,7 @@ import type { Launch } from "../protocol/events.js";
 import type { ModelChoice } from "../protocol/operator.js";
 import { type Plan, type Prepared, prepare } from "../runner/prepare.js";
 import { git } from "../workspace/git.js";
+import { DEFAULT_FILE, procedureFile } from "./procedure-file.js";
 
 /** What `run` and `start` share: from a command line to all that a run pins. */
 
@@ -23,7 +23,7 @@ export interface OpenFlags {
   observe?: boolean;
 }
 
-export const DEFAULT_FILE = "procedure.yaml";
+export { DEFAULT_FILE };
 
 export async function prepareRun(file: string | undefined, flags: OpenFlags, launch?: Launch): Promise<Prepared> {
   const plan = {
@@ -34,6 +34,7 @@ export async function prepareRun(file: string | undefined, flags: OpenFlags, lau
     env: process.env,
   };
   const { procedure, definition, items } = await prepare(plan);
+  demandSound(procedure, items, definition.params);
   const model = flags.judge ?? (process.env.PAWL_JUDGE || (launch?.agent.includes("/") ? launch.agent : undefined));
   // --base-url belongs to the agent's provider, if the agent has one.
   const sameServer = !launch?.agent.includes("/") || launch.agent.split("/")[0] === model?.split("/")[0];
@@ -69,17 +70,7 @@ function judgings(root: Procedure): Array<{ model?: string }> {
 
 function procedureOf(file: string | undefined, { items, do: task, until }: OpenFlags): Plan["procedure"] {
   if (task === undefined && until === undefined) {
-    if (file === undefined && !existsSync(DEFAULT_FILE)) {
-      throw new InputError(
-        `there is no ${DEFAULT_FILE} here. Name a procedure file, or pass --items FILE --do TEXT --until COMMAND.`,
-      );
-    }
-    return {
-      file:
-        file && statSync(file, { throwIfNoEntry: false })?.isDirectory()
-          ? join(file, DEFAULT_FILE)
-          : (file ?? DEFAULT_FILE),
-    };
+    return { file: procedureFile(file, ", or pass --items FILE --do TEXT --until COMMAND") };
   }
   if (file !== undefined)
     throw new InputError(`--do and --until stand in for a procedure file, so they can't go with ${file}`);

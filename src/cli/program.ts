@@ -4,6 +4,7 @@ import { attaching } from "./groups/attaching.js";
 import type { Commands } from "./groups/commands.js";
 import { people } from "./groups/people.js";
 import { running } from "./groups/running.js";
+import { verifying } from "./groups/verifying.js";
 import { watching } from "./groups/watching.js";
 
 export function program(hostArgs: string[], exitWith: (code: number) => void): Command {
@@ -26,6 +27,6 @@ export function program(hostArgs: string[], exitWith: (code: number) => void): C
         .option("--json", "print JSON")
         .action(async (...args) => exitWith(await action(...args))),
   };
-  for (const group of [running, watching, people, attaching]) group(commands);
+  for (const group of [running, watching, people, verifying, attaching]) group(commands);
   return pawl;
 }

@@ -42,7 +42,7 @@ export class YamlFile {
   /** Throws a ProcedureError if the text is not plain YAML. */
   constructor(
     readonly name: string,
-    private readonly text: string,
+    readonly text: string,
   ) {
     this.document = parseDocument(text, { lineCounter: this.lines, prettyErrors: false, merge: true });
     this.rejectTraps();

@@ -62,6 +62,7 @@ export interface Allow {
 export interface Transition {
   /** Its path in the file, joined by dots, as a check's is. */
   id: string;
+  path: Path;
   to: string;
   on?: string;
   submit?: Schema;
@@ -85,7 +86,7 @@ export interface Command {
   as?: string;
 }
 
-export type Check = { id: string; if?: Expression; message?: Template } & (
+export type Check = { id: string; path: Path; if?: Expression; message?: Template } & (
   | { kind: "called"; tools: ToolPattern[]; since?: string; same: string[] }
   | { kind: "that"; expression: Expression }
   | { kind: "schema"; schema: Schema }

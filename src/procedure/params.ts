@@ -2,8 +2,8 @@ import { InputError } from "../protocol/errors.js";
 import { type Json, type JsonObject, own, parseJson } from "../protocol/json.js";
 import { suggest } from "../protocol/suggest.js";
 
-/** A procedure's params with `name=value` settings applied. A value takes the type of its default. */
-export function resolveParams(defaults: JsonObject, settings: readonly string[]): JsonObject {
+/** A procedure's params with `name=value` settings applied. A value takes the type of its default. With `complete`, all must have one. */
+export function resolveParams(defaults: JsonObject, settings: readonly string[], complete = true): JsonObject {
   const params = { ...defaults };
   for (const setting of settings) {
     const [, name, text = ""] = /^([^=]+)=(.*)$/s.exec(setting) ?? [];
@@ -20,7 +20,7 @@ export function resolveParams(defaults: JsonObject, settings: readonly string[])
     params[name] = value;
   }
   const unset = Object.keys(params).filter((name) => params[name] === null);
-  if (unset.length > 0)
+  if (complete && unset.length > 0)
     throw new InputError(`the procedure needs ${unset.map((name) => `--param ${name}=VALUE`).join(" and ")}`);
   return params;
 }

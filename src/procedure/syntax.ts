@@ -4,7 +4,7 @@ import { COLUMN_TYPES } from "../protocol/items.js";
 /** The shape of a procedure file. The loader and the published JSON Schema both come from it. */
 
 /** An unknown key's issue carries the known keys as its message, for the "did you mean". */
-function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+export function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   const known = Object.keys(shape).join(" ");
   return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? known : undefined) });
 }
@@ -22,6 +22,8 @@ const command = z
   .union([text, z.array(scalar).min(1)])
   .describe("Shell text, which gets values as PAWL_ITEM_* variables, or an argument vector, which may hold {{…}}.");
 
+const quote = names.describe("The sentences of the written procedure that this enforces.");
+
 const check = object({
   called: names.describe("Each of these tools has an accepted call in this attempt."),
   that: expression.describe("This CEL expression is true."),
@@ -33,6 +35,7 @@ const check = object({
   approval: template.describe("A person is asked this, and approves the action."),
   if: expression.describe("The check applies only when this is true."),
   message: template.describe("What the agent is told when the check fails."),
+  quote,
   since: text.describe("For called and unchanged: count from this state's last entry."),
   same: names.describe("For called: the earlier call had this call's values for these arguments."),
   fails: z.boolean().describe("For command: it must exit non-zero."),
@@ -68,6 +71,7 @@ const contract = object({
   error: expression.describe("True when an ordinary-looking result is really a failure."),
   limits: object({ calls: count.describe("Calls for one item, over all attempts.") }),
   irreversible: z.boolean().describe("Never run twice with the same arguments."),
+  quote,
 }).partial();
 
 const transition = object({
@@ -75,6 +79,7 @@ const transition = object({
   on: text.describe('The name that pawl_advance gives, or "stop". Without it the transition is automatic.').optional(),
   submit: jsonSchema.describe("A JSON Schema for pawl_advance's data.").optional(),
   require: z.array(check).optional(),
+  quote: quote.optional(),
 });
 
 const enterStep = object({
@@ -117,6 +122,7 @@ const state = object({
   may_stop: z
     .literal([true, false, "done"])
     .describe('The turn may end here. With "done", leaving here ends the item.'),
+  quote,
   end: z.enum(["done", "failed"]).describe("Makes this an end state."),
 }).partial();
 

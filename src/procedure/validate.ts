@@ -15,10 +15,14 @@ const KINDS: Record<string, string> = {
 
 /** Holds a file to the shape of a procedure. Throws a ProcedureError. */
 export function validate(file: YamlFile): ProcedureSyntax {
-  const result = procedureSyntax.safeParse(file.value, { reportInput: true });
+  return validateAs(file, procedureSyntax);
+}
+
+export function validateAs<Shape>(file: YamlFile, shape: z.ZodType<Shape>): Shape {
+  const result = shape.safeParse(file.value, { reportInput: true });
   for (const issue of result.error?.issues ?? []) report(file, issue, []);
   file.throwIfAny();
-  return result.data as ProcedureSyntax;
+  return result.data as Shape;
 }
 
 function report(file: YamlFile, issue: z.core.$ZodIssue, parent: Path): void {
@@ -65,7 +69,7 @@ function expectedBy(issue: z.core.$ZodIssue): string {
 
 function nameOf(path: Path): string {
   const last = path.at(-1);
-  if (last === undefined) return "the procedure";
+  if (last === undefined) return "the file";
   return typeof last === "number" ? `entry ${last + 1} of ${nameOf(path.slice(0, -1))}` : `"${String(last)}"`;
 }
 

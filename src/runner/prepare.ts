@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { decodeText } from "../items/decode.js";
 import { readItems } from "../items/read.js";
 import { compile } from "../procedure/compile/index.js";
-import { ProcedureError } from "../procedure/diagnostics.js";
+import { type Diagnostic, ProcedureError } from "../procedure/diagnostics.js";
 import type { Procedure } from "../procedure/model.js";
 import { resolveParams } from "../procedure/params.js";
 import { codeOf, InputError, messageOf } from "../protocol/errors.js";
@@ -27,8 +27,23 @@ export interface Prepared {
   items: Item[];
 }
 
+export interface Loaded {
+  procedure: Procedure;
+  pinned: Pick<RunDefinition, "source" | "directory" | "workspace" | "sources">;
+}
+
 /** Reads and checks all that a run pins. Throws an InputError, before anything is stored. */
 export async function prepare(plan: Plan): Promise<Prepared> {
+  const { procedure, pinned } = load(plan);
+  const params = resolveParams(procedure.params, plan.params ?? []);
+  const items = await itemsOf(procedure, plan, pinned);
+  const faults = columnFaults(procedure, items);
+  if (faults.length > 0) throw new ProcedureError(faults);
+  return { procedure, items, definition: { ...pinned, params } };
+}
+
+/** Reads and compiles the procedure alone. */
+export function load(plan: Pick<Plan, "procedure" | "workspace">): Loaded {
   const workspace = realpathSync(plan.workspace);
   const sources: string[] = [];
   const read = (path: string, shown: string): string => {
@@ -47,13 +62,10 @@ export async function prepare(plan: Plan): Promise<Prepared> {
     includes[path] = read(resolve(directory, path), path);
     return includes[path];
   });
-  const params = resolveParams(procedure.params, plan.params ?? []);
-  const items = await itemsOf(procedure, plan, directory, workspace);
-  checkColumns(procedure, items);
-  return { procedure, items, definition: { source: { name, text, includes }, directory, workspace, sources, params } };
+  return { procedure, pinned: { source: { name, text, includes }, directory, workspace, sources } };
 }
 
-function readText(path: string, shown: string): string {
+export function readText(path: string, shown: string): string {
   try {
     return decodeText(readFileSync(path), shown).replace(/\r\n?/g, "\n");
   } catch (error) {
@@ -63,7 +75,11 @@ function readText(path: string, shown: string): string {
   }
 }
 
-async function itemsOf(procedure: Procedure, plan: Plan, directory: string, workspace: string): Promise<Item[]> {
+export async function itemsOf(
+  procedure: Procedure,
+  plan: Pick<Plan, "items" | "env">,
+  { directory, workspace }: Loaded["pinned"],
+): Promise<Item[]> {
   const from = plan.items ?? procedure.items?.from;
   if (from === undefined && procedure.items)
     throw new InputError("the procedure's items have no `from`: add one, or pass --items FILE");
@@ -80,13 +96,13 @@ async function itemsOf(procedure: Procedure, plan: Plan, directory: string, work
 }
 
 /** A misspelt column would otherwise show only once an agent was being refused for it. */
-function checkColumns({ columns }: Procedure, items: readonly Item[]): void {
+export function columnFaults({ columns }: Procedure, items: readonly Item[]): Diagnostic[] {
   const known = Object.keys(items[0]?.data ?? {});
   const absent = columns.filter(
     ({ name, optional }) => !optional && !items.some(({ data }) => Object.hasOwn(data, name)),
   );
   const guarded = columns.filter(({ optional }) => optional).map(({ name }) => name);
-  const diagnostics = absent
+  return absent
     .filter(({ name }) => !guarded.includes(name))
     .map(({ name, at }) => ({
       code: "unknown-column",
@@ -94,5 +110,4 @@ function checkColumns({ columns }: Procedure, items: readonly Item[]): void {
       message: `no item has a column "${name}"`,
       fix: known.length > 0 ? suggest(name, known) : "give the procedure its items, with items.from or --items",
     }));
-  if (diagnostics.length > 0) throw new ProcedureError(diagnostics);
 }

@@ -23,9 +23,9 @@ export function opening(command: Command): Command {
 
 export function driving(command: Command): Command {
   return command
-    .option("--agent <agent>", "claude (the default), or PROVIDER/MODEL")
+    .option("--agent <agent>", "claude (the default), codex, gemini, or PROVIDER/MODEL")
     .option("--agent-bin <path>", "the host's program")
-    .option("--price <in,out>", "for PROVIDER/MODEL: dollars for a million tokens", price)
+    .option("--price <in,out>", "dollars for a million tokens, for any agent but claude", price)
     .option("--fresh <n>", "items for each context; 1 by default, 0 for one context", wholeNumber(0))
     .option("--jobs <n>", "how many agents work at once; 1 by default", wholeNumber(1, JOBS_MAX))
     .option("--context-tokens <n>", "go on in a fresh context past this size; 0 for never", wholeNumber(0))

@@ -64,6 +64,7 @@ function compileCheck(context: Context, path: Path, syntax: CheckSyntax, place: 
   const since = syntax.since && context.stateName([...path, "since"], syntax.since);
   const common = {
     id: path.join("."),
+    path,
     if: syntax.if === undefined ? undefined : context.expression([...path, "if"], syntax.if, sees),
     message: syntax.message === undefined ? undefined : context.template([...path, "message"], syntax.message, sees),
   };
@@ -120,7 +121,7 @@ function kindOf({ file }: Context, path: Path, syntax: CheckSyntax, place: Place
     file.report([...path, key], "bad-check", message, fix, "key");
   if (second) report(second, `one check has both "${kind}" and "${second}"`, "make each an entry of its own");
   for (const key of second ? [] : Object.keys(syntax)) {
-    if ([kind, "if", "message", ...OPTIONS[kind]].includes(key)) continue;
+    if ([kind, "if", "message", "quote", ...OPTIONS[kind]].includes(key)) continue;
     const owners = KINDS.filter((owner) => OPTIONS[owner].includes(key));
     report(key, `"${key}" does not go with "${kind}"`, `remove it, or use it with ${owners.join(" or ")}`);
   }

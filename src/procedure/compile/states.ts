@@ -11,7 +11,7 @@ import { compileDelegation } from "./delegation.js";
 export function compileState(context: Context, name: string, syntax: StateSyntax, everywhere: Allow[]): State {
   const path = ["states", name];
   if (syntax.end) {
-    for (const key of Object.keys(syntax).filter((key) => key !== "end")) {
+    for (const key of Object.keys(syntax).filter((key) => key !== "end" && key !== "quote")) {
       context.file.report(
         [...path, key],
         "bad-state",
@@ -100,6 +100,7 @@ function compileTransition(context: Context, path: Path, syntax: TransitionSynta
   }
   return {
     id: path.join("."),
+    path,
     to: context.stateName([...path, "to"], syntax.to),
     on,
     submit: submit && context.schema([...path, "submit"], submit),

@@ -1,4 +1,4 @@
-import { Environment, ParseError } from "@marcbachmann/cel-js";
+import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Json } from "../../protocol/json.js";
 import { HELPERS, OPERATORS } from "./functions.js";
@@ -54,6 +54,11 @@ const runtime = new Environment({ homogeneousAggregateLiterals: false, limits })
   .registerFunction("_apply(string, dyn): dyn", (name: string, args: unknown[]) =>
     (HELPERS[name]?.run ?? OPERATORS[name])?.(...args),
   );
+
+/** The tree of an expression that has compiled, as it was written. */
+export function treeOf({ source }: Expression): ASTNode {
+  return parser.parse(source).ast;
+}
 
 /** Compiles the expressions of one procedure, which share its `let` names. */
 export class Compiler {

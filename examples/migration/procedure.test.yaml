@@ -1,0 +1,27 @@
+given:
+  - { command: check.mjs }
+  - { command: check.mjs --list, stdout: [a.js, b.js] }
+define:
+  - &plan { advance: planned, data: { tasks: [{ file: a.js, needs: [b.js] }, { file: b.js }] } }
+  - &stall { stop: true, refused: exited 1 }
+
+scenarios:
+  - name: each file is migrated after those that it needs, and the whole is checked
+    steps:
+      - forbids: [edit, shell]
+      - { advance: planned, data: { tasks: [{ file: a.js }] }, refused: exactly these files }
+      - *plan
+      - { says: Migrate b.js, forbids: [{ call: edit, args: { path: a.js } }, shell] }
+      - { call: edit, args: { path: b.js } }
+      - stop: true
+      - stop: true
+      - forbids: [read, search, edit, shell]
+      - { <<: *stall, given: [{ command: check.mjs, exit: 1 }] }
+      - { stop: Both files are migrated., given: [{ command: check.mjs, exit: 0 }] }
+    status: done
+
+  - name: a file that keeps failing its check leads to a new plan
+    given: [{ command: check.mjs b.js, exit: 1 }]
+    # Six refused stops end an attempt, and there are two attempts.
+    steps: [*plan, *stall, *stall, *stall, *stall, *stall, *stall, *stall, *stall, *stall, *stall, *stall, *stall]
+    state: plan

@@ -1,0 +1,88 @@
+import { type Finding, formatFinding } from "../authoring/check/findings.js";
+import { type Checked, checkProcedure } from "../authoring/check/index.js";
+import { findMisquotes, unenforced } from "../authoring/check/quotes.js";
+import { ProcedureError } from "../procedure/diagnostics.js";
+import { family } from "../procedure/family.js";
+import { resolveParams } from "../procedure/params.js";
+import { InputError } from "../protocol/errors.js";
+import type { Item } from "../protocol/items.js";
+import { itemsOf, type Loaded, load, readText } from "../runner/prepare.js";
+import { type Printing, print } from "./common.js";
+import { counted, procedureFile } from "./procedure-file.js";
+
+export interface CheckFlags extends Printing {
+  items?: string;
+  param?: string[];
+  live?: boolean;
+  sop?: string;
+  strict?: boolean;
+  bound?: number;
+}
+
+export async function check(named: string | undefined, flags: CheckFlags): Promise<number> {
+  const { findings, explored, ...more } = await examine(procedureFile(named), flags);
+  const errors = findings.filter(({ severity }) => severity === "error").length;
+  const extent =
+    explored &&
+    ` Explored ${counted(explored.positions, "position")} in ${counted(explored.moves, "move")}${explored.complete ? ", which is all of them" : ", which is not all"}.`;
+  const lines = [
+    ...findings.map(formatFinding),
+    ...(more.unenforced?.length
+      ? [`Nothing enforces these sentences of ${flags.sop}:`, ...more.unenforced.map((text) => `  - ${text}`)]
+      : []),
+    `${counted(errors, "error")}, ${counted(findings.length - errors, "warning")}.${extent ?? ""}`,
+  ];
+  print(
+    flags,
+    { findings: findings.map(({ at, ...finding }) => ({ ...finding, ...at })), explored, ...more },
+    lines.join("\n"),
+  );
+  return (flags.strict ? findings.length : errors) > 0 ? 1 : 0;
+}
+
+async function examine(
+  file: string,
+  flags: CheckFlags,
+): Promise<Partial<Checked> & { findings: Finding[]; unenforced?: string[] }> {
+  const written = flags.sop === undefined ? undefined : readText(flags.sop, flags.sop);
+  let loaded: Loaded;
+  try {
+    loaded = load({ procedure: { file }, workspace: process.cwd() });
+  } catch (error) {
+    if (!(error instanceof ProcedureError)) throw error;
+    const faults = error.diagnostics.toSorted((a, b) => a.at.line - b.at.line || a.at.column - b.at.column);
+    return { findings: faults.map((fault) => ({ severity: "error", ...fault })) };
+  }
+  const { procedure, pinned } = loaded;
+  const live = flags.live ? await import("../authoring/check/live.js") : undefined;
+  const catalog = await live?.catalogOf(procedure.servers, pinned.directory, process.env);
+  const items = await itemsToCheck(loaded, flags);
+  const checked = checkProcedure(procedure, {
+    items: typeof items === "string" ? undefined : items,
+    params: resolveParams(procedure.params, flags.param ?? [], false),
+    bound: flags.bound,
+    more(findings) {
+      if (catalog) live?.findUnknownTools(findings, catalog);
+      if (written !== undefined) findMisquotes(findings, written);
+      if (typeof items === "string" && findings.procedure === procedure)
+        findings.add("warning", "no-items", ["items", "from"], {
+          message: `columns were not checked: ${items}`,
+          fix: "mend that, or pass --items FILE",
+        });
+    },
+  });
+  return { ...checked, ...(written !== undefined && { unenforced: unenforced(family(procedure), written) }) };
+}
+
+/** The items, or why they can't be read. Without `--live` a check runs nothing, so not an `items` command either. */
+async function itemsToCheck(
+  { procedure, pinned }: Loaded,
+  { items, live }: CheckFlags,
+): Promise<Item[] | string | undefined> {
+  const from = items ?? procedure.items?.from;
+  if (from === undefined || (typeof from === "object" && "command" in from && !live)) return undefined;
+  return itemsOf(procedure, { items, env: process.env }, pinned).catch((error) => {
+    if (items !== undefined || !(error instanceof InputError)) throw error;
+    return error.message;
+  });
+}

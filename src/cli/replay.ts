@@ -1,0 +1,85 @@
+import { type Replayed, replay as replayTrace } from "../authoring/replay/index.js";
+import { readTraces } from "../authoring/replay/read.js";
+import type { Procedure } from "../procedure/model.js";
+import { resolveParams } from "../procedure/params.js";
+import { InputError } from "../protocol/errors.js";
+import { oneLine, table } from "../report/text.js";
+import { itemsOf, load } from "../runner/prepare.js";
+import { type Printing, print } from "./common.js";
+import { counted, procedureFile } from "./procedure-file.js";
+
+const REASON_MAX = 200;
+
+export async function replay(
+  named: string,
+  paths: string[],
+  flags: Printing & { items?: string; param?: string[] },
+): Promise<number> {
+  const warn = (text: string): void => console.error(`pawl: warning: ${text}`);
+  const { procedure, pinned } = load({ procedure: { file: procedureFile(named) }, workspace: process.cwd() });
+  const params = resolveParams(procedure.params, flags.param ?? []);
+  const from = flags.items ?? procedure.items?.from;
+  // A replay runs nothing, and today's output of an `items` command says little of the past.
+  const listed = from !== undefined && !(typeof from === "object" && "command" in from);
+  const items = listed
+    ? await itemsOf(procedure, { items: flags.items, env: process.env }, pinned).catch((error) => {
+        if (flags.items !== undefined || !(error instanceof InputError)) throw error;
+        warn(`${error.message}. The items are taken from the calls instead.`);
+        return undefined;
+      })
+    : undefined;
+  const results = paths.flatMap((path) =>
+    readTraces(path, warn).map((trace) => replayTrace({ procedure, params, items }, trace, Date.now())),
+  );
+  print(flags, results, report(procedure, results));
+  return results.some(({ refusals }) => refusals.length > 0) ? 1 : 0;
+}
+
+function report(procedure: Procedure, results: readonly Replayed[]): string {
+  const flagged = results.filter(({ refusals }) => refusals.length > 0);
+  const lines = flagged.flatMap(({ trace, refusals }) => [
+    trace,
+    ...refusals.map(({ tool, item, reason }) =>
+      oneLine(`${tool}${procedure.items && item ? ` for ${item}` : ""}: ${reason}`, REASON_MAX).replace(/^/, "  "),
+    ),
+  ]);
+  const byRule = new Map<string | null, string[]>();
+  for (const { trace, refusals } of flagged)
+    for (const { rule } of refusals) byRule.set(rule, [...(byRule.get(rule) ?? []), trace]);
+  const rows = [...byRule]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([rule, traces]) => [
+      String(traces.length),
+      String(new Set(traces).size),
+      rule ?? "(outside the procedure)",
+      rule === null ? "" : placeOf(procedure, rule),
+    ]);
+  if (rows.length > 0) lines.push("", table([["refusals", "conversations", "rule", ""], ...rows]), "");
+  const total = (count: (result: Replayed) => number): number =>
+    results.reduce((sum, result) => sum + count(result), 0);
+  lines.push(
+    `${flagged.length} of ${counted(results.length, "conversation")} would have met a refusal: ${total(({ refusals }) => refusals.length)} in all, over ${counted(
+      total(({ calls }) => calls),
+      "call",
+    )}.`,
+  );
+  const unrun = [...new Set(procedure.checks.map(({ kind }) => kind))].filter((kind) =>
+    ["command", "unchanged", "judge", "approval"].includes(kind),
+  );
+  if (unrun.length > 0)
+    lines.push(`These kinds of check can't be run on the past, and were taken to hold: ${unrun.join(", ")}.`);
+  return lines.join("\n");
+}
+
+/** A rule's path has dots in it, and so may the name of a tool or a state. */
+function placeOf({ syntax, file }: Procedure, rule: string): string {
+  const owners = [
+    ...Object.keys(syntax.tools ?? {}).map((name) => ["tools", name]),
+    ...Object.keys(syntax.states).map((name) => ["states", name]),
+  ];
+  const [owner = []] = owners
+    .filter((path) => rule.startsWith(`${path.join(".")}.`))
+    .sort((a, b) => b.join().length - a.join().length);
+  const at = file.locate([...owner, ...rule.slice(owner.join(".").length).split(".").filter(Boolean)], "key");
+  return `${at.file}:${at.line}`;
+}
