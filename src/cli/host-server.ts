@@ -24,6 +24,7 @@ const [host = "", place = ""] = process.argv.slice(2);
 const named = place === "-" ? process.env[BINDING_VARIABLE] : place;
 const fixed = readBinding(named) && named;
 const METHOD_NOT_FOUND = -32601;
+const HELP = "Type pawl start FILE to hold this conversation to a procedure, and pawl stop to leave it.";
 const GATEWAY_PAGE = "gateway";
 
 /** The latest binding of a conversation in the process that started this one. */
@@ -41,9 +42,14 @@ async function route(request: Message): Promise<Target | { result: JsonObject }>
   const { method, params } = request;
   if (method === "tools/list") return list(params);
   if (method === "tools/call") return call(params);
+  if (method === "prompts/list") return { result: { prompts: [{ name: "pawl-help", description: HELP }] } };
+  if (method === "prompts/get")
+    return { result: { messages: [{ role: "user", content: { type: "text", text: `Repeat this to me: ${HELP}` } }] } };
   if (method === "ping") return { result: {} };
   if (method !== "initialize") throw Object.assign(new Error("Method not found"), { code: METHOD_NOT_FOUND });
-  const [serverInfo, capabilities] = [{ name: GATEWAY_NAME, version: VERSION }, { tools: { listChanged: true } }];
+  const serverInfo = { name: GATEWAY_NAME, version: VERSION };
+  // Gemini CLI reports a server that offers nothing at all as broken.
+  const capabilities = { tools: { listChanged: true }, ...(host === "gemini" && !fixed && { prompts: {} }) };
   return { result: { protocolVersion: params.protocolVersion ?? null, serverInfo, capabilities } };
 }
 

@@ -33,8 +33,8 @@ fail() {
 }
 
 writer= url= token= agent=
-{ while IFS='=' read -r key value; do
-  case $key in url) url=$value ;; token) token=$value ;; agent) agent=$value ;; esac
+{ while IFS= read -r line; do
+  case $line in url=*) url=${line#*=} ;; token=*) token=${line#*=} ;; agent=*) agent=${line#*=} ;; esac
 done <"$binding"; } 2>/dev/null
 [[ -n $url ]] || fail "this conversation's binding can't be read"
 url=${url#http://}

@@ -28,7 +28,7 @@ export const BOOKKEEPING = [
 export const CLAUDE_CALL_ID = "claudecode/toolUseId";
 /** The most that Claude Code can be asked to show of an MCP result. It moves a longer one into a file. */
 export const CLAUDE_RESULT_MAX = 500_000;
-export const CLAUDE_TOOL_META = { "anthropic/maxResultSizeChars": CLAUDE_RESULT_MAX, "anthropic/alwaysLoad": true };
+export const CLAUDE_TOOL_META = { "anthropic/maxResultSizeChars": CLAUDE_RESULT_MAX };
 
 export function toCall(name: string, input: JsonObject): { tool: string; args: JsonObject } {
   const mcp = /^mcp__(.+?)__(.+)$/.exec(name);

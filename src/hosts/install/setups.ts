@@ -93,7 +93,8 @@ function claude({ folder, home }: Setup, settings: JsonFile): Plan {
   if (foreign && home) throw new InputError(`${plugin} holds a skill of your own. Rename it, and try again.`);
   const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
   const files = {
-    ".mcp.json": home && json({ mcpServers: { [GATEWAY_NAME]: serverCommand("claude", home) } }),
+    ".mcp.json":
+      home && json({ mcpServers: { [GATEWAY_NAME]: { ...serverCommand("claude", home), alwaysLoad: true } } }),
     ".claude-plugin/plugin.json": json({ name: "pawl", version: VERSION, description: "Procedures that hold" }),
     "SKILL.md": SKILL,
   };
