@@ -24,7 +24,10 @@ export class Operator {
   /** The process id of the daemon that last answered. */
   pid = 0;
 
-  constructor(readonly home: string) {}
+  constructor(
+    readonly home: string,
+    private readonly find: (home: string) => Promise<DaemonAddress> = ensureDaemon,
+  ) {}
 
   call<Route extends OperatorRoute>(route: Route, request: OperatorRequest<Route>): Promise<OperatorReply<Route>> {
     return this.send(route, ({ url, token }) => post(`${url}/operator/${route}`, token, request));
@@ -61,7 +64,7 @@ export class Operator {
 
   private async send<T>(route: string, attempt: (address: DaemonAddress) => Promise<T>): Promise<T> {
     for (let tries = 1; ; tries++) {
-      this.address ??= ensureDaemon(this.home);
+      this.address ??= this.find(this.home);
       const used = this.address;
       try {
         const address = await used;

@@ -20,25 +20,24 @@ for (const host of HOSTS) {
         );
     });
 
-  describe(`${host.name}, through a batch`, () => {
-    let seen = () => {};
+  const batch = applying(SCENARIOS);
+
+  describe(host.name, () => {
+    let [whole, outage] = [() => {}, () => {}];
     beforeAll(async () => {
-      seen = await trial(host, applying(SCENARIOS));
-    }, START_MS);
+      whole = await trial(host, host.oneRun ? [...batch, OUTAGE] : batch);
+      outage = host.oneRun ? whole : await trial(host, [OUTAGE]);
+    }, 2 * START_MS);
 
     test("every item ends done", () => {
-      const { code, output, results } = seen();
-      expect([code, results.filter(({ status }) => status !== "done")], output).toEqual([0, []]);
+      const { code, output, results } = whole();
+      expect(
+        results.filter(({ key, status }) => key !== OUTAGE.id && status !== "done"),
+        output,
+      ).toEqual([]);
+      if (!host.oneRun) expect(code, output).toBe(0);
     });
-    for (const row of applying([...SCENARIOS, ...TOTALS])) judge(row, () => seen(row.id));
-  });
-
-  describe(`${host.name}, in an outage`, () => {
-    let seen = () => {};
-    beforeAll(async () => {
-      seen = await trial(host, [OUTAGE]);
-    }, START_MS);
-
-    for (const row of AFTER_OUTAGE) judge(row, () => seen(OUTAGE.id));
+    for (const row of [...batch, ...applying(TOTALS)]) judge(row, () => whole(row.id));
+    for (const row of AFTER_OUTAGE) judge(row, () => outage(OUTAGE.id));
   });
 }

@@ -5,12 +5,13 @@ import { readdirSync } from "node:fs";
  *
  * - `name`: its column in docs/hosts.md, and `order`: where that column stands.
  * - `start(box)`: starts it on `procedure.yaml` in a sandbox, for all the items in one context, and gives what `box.spawn`
- *   does. It exits 0 only if every item is done. The sandbox's environment already points at the scripted model.
+ *   does. It exits 0 if all went well. The sandbox's environment already points at the scripted model.
  * - `shell(command)`: the call, as `[name, args]`, with which its model runs a command.
  * - `subagent`, if it has them: `*spawn(task)` yields the parent's messages until the subagent has ended, and gets the
  *   request that follows each. `report(text)` is a subagent's last message, where plain text won't do.
  * - `compaction`, if it has that: a reply that reports `tokens` of input forces one.
  * - `aside(view)`: the answer to a request that is no part of the conversation, such as for a summary.
+ * - `oneRun`: it reports each request's usage before the next, so the outage can end its batch, which saves a start.
  * - `gaps`: for the id of each scenario that it fails, a sentence for the docs.
  */
 const folder = new URL("hosts/", import.meta.url);

@@ -224,7 +224,7 @@ export const TOTALS = [
   },
 ];
 
-/** A run of its own, since nothing can follow it. */
+/** Nothing can follow it, and it loses the usage that a host has yet to report. */
 export const OUTAGE = {
   id: "outage",
   *play({ id, host, killDaemon }) {
@@ -247,9 +247,9 @@ export const AFTER_OUTAGE = [
   {
     id: "dead-stop",
     title: "With the daemon dead the agent ends, and nothing is reported done",
-    check({ everything, results, code }) {
-      expect(everything.length).toBeLessThanOrEqual(4);
-      expect(results.filter(({ status }) => status === "done")).toEqual([]);
+    check({ id, requests, results, code }) {
+      expect(requests.length).toBeLessThanOrEqual(4);
+      expect(results.find(({ key }) => key === id).status).not.toBe("done");
       expect(code).not.toBe(0);
     },
   },

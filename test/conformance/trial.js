@@ -11,13 +11,14 @@ const TRIAL_MS = 200_000;
 export async function trial(host, scenarios) {
   const box = sandbox(filesFor(scenarios.map(({ id }) => id)));
   const log = join(box.env.PAWL_HOME, "daemon.log");
-  let killed = false;
+  /** What had been billed when the daemon was killed. */
+  let killed;
   /** A runner would start it again at once, but can't while a folder stands where its log goes. */
   const killDaemon = () => {
     rmSync(log);
     mkdirSync(log);
     process.kill(JSON.parse(readFileSync(join(box.env.PAWL_HOME, "daemon.json"), "utf8")).pid, "SIGKILL");
-    killed = true;
+    killed = { ...billed };
   };
   const { script, records, billed } = direct(host, scenarios, { served: box.served, killDaemon });
   const model = await scriptedModel(script);
@@ -35,7 +36,14 @@ export async function trial(host, scenarios) {
     const [results, { spent }] = [await box.json("results"), await box.json("status")];
     const calls = box.served();
     const made = new Set(readdirSync(box.work));
-    const whole = { code, output: out + err, results, billed, spent: spent.tokens, everything: model.requests };
+    const whole = {
+      code,
+      output: out + err,
+      results,
+      billed: killed ?? billed,
+      spent: spent.tokens,
+      everything: model.requests,
+    };
     return (id) => {
       const { heard, requests, from, until } = records.get(id) ?? {};
       const tools = (list) => list.map(({ tool }) => tool);

@@ -7,4 +7,5 @@ export default {
   shell: (command) => ["shell", { command }],
   // It makes no summary: it goes on in a new context.
   compaction: { tokens: 150_000 },
+  oneRun: true,
 };

@@ -1,0 +1,41 @@
+import { languageModel } from "../models/providers.js";
+import { delegationOf, family, needsGit } from "../procedure/family.js";
+import type { Procedure } from "../procedure/model.js";
+import { InputError } from "../protocol/errors.js";
+import type { Env, ModelChoice } from "../protocol/operator.js";
+import { git } from "../workspace/git.js";
+
+export interface Means {
+  judge: ModelChoice | undefined;
+  /** How this caller's user names a judge. */
+  judgeOption: string;
+  workspace: string;
+  env: Env;
+}
+
+/** Throws an InputError if the procedure needs a judge or git, and would find out only in the middle of an item. */
+export async function checkNeeds(procedure: Procedure, { judge, judgeOption, workspace, env }: Means): Promise<void> {
+  for (const check of judgings(procedure)) {
+    const choice = check.model === undefined || check.model === judge?.model ? judge : { model: check.model };
+    if (!choice)
+      throw new InputError(
+        `the procedure has a judge check, and no model to judge with. Pass ${judgeOption}, or give the check a \`model\`.`,
+      );
+    await languageModel(choice, env);
+  }
+  if (needsGit(procedure)) {
+    await git(["--version"], { cwd: workspace, env }).catch(() => {
+      throw new InputError("the procedure uses worktrees or rollback, which need git, and git is not on the PATH");
+    });
+  }
+}
+
+/** The checks and the picks that need a model. */
+function judgings(root: Procedure): Array<{ model?: string }> {
+  return family(root).flatMap(({ checks, states }) => {
+    const picks = [...states.values()]
+      .map(delegationOf)
+      .flatMap((step) => (step?.kind === "best_of" && step.pick.by === "judge" ? step.pick : []));
+    return [...checks.filter((check) => check.kind === "judge"), ...picks];
+  });
+}
