@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../protocol/version.js";
 import { attaching } from "./groups/attaching.js";
 import type { Commands } from "./groups/commands.js";
+import { measuring } from "./groups/measuring.js";
 import { people } from "./groups/people.js";
 import { running } from "./groups/running.js";
 import { verifying } from "./groups/verifying.js";
@@ -27,6 +28,6 @@ export function program(hostArgs: string[], exitWith: (code: number) => void): C
         .option("--json", "print JSON")
         .action(async (...args) => exitWith(await action(...args))),
   };
-  for (const group of [running, watching, people, verifying, attaching]) group(commands);
+  for (const group of [running, watching, people, verifying, measuring, attaching]) group(commands);
   return pawl;
 }

@@ -29,6 +29,8 @@ export interface RunDefinition {
   notify?: string;
   /** Nothing is refused, and what would have been is recorded. */
   observe?: boolean;
+  /** The agent is not offered Pawl's own tools. It is for the baselines of `pawl eval`. */
+  bare?: boolean;
 }
 
 export interface ModelChoice {

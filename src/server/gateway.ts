@@ -98,7 +98,7 @@ export class Gateway {
     const fronted = [...(await this.exposed())]
       .filter(([, { full }]) => everAllowed(this.session.procedure, full))
       .map(([name, { tool }]) => ({ ...tool, name, _meta: { ...tool._meta, ...CLAUDE_TOOL_META } }));
-    return [...fronted, ...own];
+    return this.session.record.definition.bare ? fronted : [...fronted, ...own];
   }
 
   /** A tool keeps its own name unless that would be ambiguous. */

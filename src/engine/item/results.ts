@@ -8,7 +8,7 @@ import { hints } from "../words/guidance.js";
 import { factsFor, firstFault, truth } from "./checks.js";
 import { parseResult } from "./evolve-calls.js";
 import { proceed } from "./flow.js";
-import { laps } from "./limits.js";
+import { laps, passedCount } from "./limits.js";
 import { type Ruling, refuse } from "./refuse.js";
 import { callKey, type OpenCall } from "./state.js";
 import { cutMarker, endsMidway, pagingSign } from "./truncation.js";
@@ -24,6 +24,8 @@ export interface Objection {
 }
 
 const WARN_AT_LAPS = 3;
+/** Further from the limit than this, the warning would be an empty threat. */
+const WARN_WITHIN = 10;
 const NARROW = "ask for less at a time: a page, a range or a narrower query";
 
 export function takeResult(turn: Turn, input: CallId & CallReport): Ruling {
@@ -125,6 +127,6 @@ function partial({ tool, args }: OpenCall, { result }: CallReport): string | und
 
 function circling(turn: Turn): string | undefined {
   const count = laps(turn.item.recent, turn.now);
-  if (count < WARN_AT_LAPS) return undefined;
+  if (count < WARN_AT_LAPS || !passedCount(turn, "repeats", count + WARN_WITHIN)) return undefined;
   return `You have had the same result ${count} times from the same calls. Repeating them will end the attempt: do something different.`;
 }

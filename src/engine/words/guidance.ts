@@ -19,8 +19,26 @@ export function guidance(turn: Turn): string {
   return [task ? `${head} ${task}` : head, ...folder, `Allowed here: ${allowed(turn)}.`, ...ways].join("\n");
 }
 
-/** The messages of automatic transitions that have had their calls, and that a `that` still holds shut. */
+/** What goes with an accepted result that leaves the item where it was. */
 export function hints(turn: Turn): string[] {
+  return [...heldShut(turn), ...repeated(turn)];
+}
+
+/** An agent that fetches the same thing twice has lost its place, so it is told which call is due. */
+function repeated(turn: Turn): string[] {
+  const { item, state } = turn;
+  const calls = Object.entries(item.position.calls).flatMap(([tool, list]) => list.map((call) => ({ tool, ...call })));
+  const [latest, again] = calls.filter(({ signature }) => signature === item.recent.at(-1)?.signature);
+  const due = state.next.flatMap(({ require }) =>
+    require.flatMap((check) => (check.kind === "called" && checkOne(turn, check, {}, item.position)?.next) || []),
+  );
+  return latest && again && due.length > 0
+    ? [`You already had that result. Next: ${[...new Set(due)].join(", or ")}.`]
+    : [];
+}
+
+/** The messages of automatic transitions that have had their calls, and that a `that` still holds shut. */
+function heldShut(turn: Turn): string[] {
   const notes: string[] = [];
   for (const { on, to, require } of turn.state.next) {
     if (on !== undefined) continue;

@@ -45,6 +45,7 @@ async function converse(asker: Asker, { price }: Launch, context: Context, toolb
     ]),
   );
   const messages: ModelMessage[] = [{ role: "user", content: context.prompt }];
+  let idle = false;
   for (let round = 1; !signal.aborted; round++) {
     const { calls, text, usage, messages: said } = await asker.ask(context, messages, tools);
     const { inputTokens = 0, outputTokens = 0 } = usage;
@@ -57,6 +58,7 @@ async function converse(asker: Asker, { price }: Launch, context: Context, toolb
     if (calls.length === 0) {
       const reply = await gate({ route: "stop", agent, text });
       if (reply.ok) return;
+      idle = false;
       messages.push({ role: "user", content: reply.message });
       continue;
     }
@@ -74,7 +76,9 @@ async function converse(asker: Asker, { price }: Launch, context: Context, toolb
     }
     messages.push({ role: "tool", content: results });
     const reply = await gate({ route: "end_round", agent });
-    if (reply.halt) return;
+    // A small model may go on calling tools after it has been told that its work is over.
+    if (reply.halt || (idle && reply.item === null)) return;
+    idle = reply.item === null;
     if (reply.message) messages.push({ role: "user", content: reply.message });
   }
 }

@@ -1,0 +1,153 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { evaluate } from "../eval/evaluate.js";
+import { EvalFolder } from "../eval/folder.js";
+import { type Labels, readLabels, unlabelled } from "../eval/labels.js";
+import type { Condition } from "../eval/names.js";
+import { plots } from "../eval/plots.js";
+import { changesSince, readEarlier } from "../eval/regression.js";
+import { reportOf } from "../eval/report.js";
+import { stepsOf } from "../eval/rubric.js";
+import { experimentOf } from "../eval/sop-bench/experiment.js";
+import { Subject } from "../eval/subject.js";
+import { tables } from "../eval/tables.js";
+import { decodeText } from "../items/decode.js";
+import { YamlFile } from "../procedure/document.js";
+import { everAllowed, metered } from "../procedure/family.js";
+import { isInside, normalizePath } from "../procedure/paths.js";
+import { validate } from "../procedure/validate.js";
+import { InputError } from "../protocol/errors.js";
+import type { Launch } from "../protocol/events.js";
+import { driverFor } from "../runner/drivers.js";
+import type { Prepared } from "../runner/prepare.js";
+import { connect, connectAsPerson, type Printing, print } from "./common.js";
+import { type LaunchFlags, launchOf } from "./launch.js";
+import { type OpenFlags, prepareRun } from "./open.js";
+
+export interface EvalFlags extends OpenFlags, LaunchFlags, Printing {
+  labels?: string;
+  sopBench?: string;
+  conditions: Condition[];
+  seeds: number;
+  skip?: number;
+  maxCalls?: number;
+  maxUsd?: number;
+  maxTokens?: number;
+  approve?: boolean;
+  against?: string;
+  out: string;
+}
+
+/** By default, an item with no gates may take this many times the calls that it needs. */
+const CALLS_SLACK = 5;
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export async function evalCommand(file: string | undefined, flags: EvalFlags, hostArgs: string[]): Promise<number> {
+  if ((flags.labels === undefined) === (flags.sopBench === undefined))
+    throw new InputError("give either --labels FILE, with the right output for each item, or --sop-bench FOLDER");
+  const operator = flags.approve ? connectAsPerson() : connect();
+  const launch = launchOf(flags, hostArgs);
+  const { procedure, definition, items, labels } = await load(file, flags, launch);
+  if (definition.judge && !launch.agent.includes("/")) launch.baseUrl = undefined;
+  const chosen = items.slice(flags.skip).slice(0, flags.limit);
+  if (chosen.length === 0) throw new InputError(`--skip ${flags.skip} leaves none of the ${items.length} items`);
+  const subject = new Subject(procedure, definition, unlabelled(chosen, labels, procedure));
+  keepLabelsAway(subject, [flags.labels, flags.sopBench, flags.against, flags.out]);
+  const { conditions, seeds, maxUsd: usd, maxTokens: tokens } = flags;
+  const keys = chosen.map(({ key }) => key);
+  const earlier = flags.against === undefined ? undefined : readEarlier(flags.against, conditions, keys);
+
+  const driver = await driverFor(launch, metered(procedure), operator.home, process.env);
+  if (usd !== undefined && !driver.priced)
+    throw new InputError(
+      `${launch.agent} doesn't report cost, so --max-usd needs --price IN,OUT. Or pass --max-tokens.`,
+    );
+  const settings = {
+    fresh: flags.fresh ?? 1,
+    contextTokens: flags.contextTokens ?? driver.contextTokens,
+    approve: flags.approve ?? false,
+  };
+  const maxCalls = flags.maxCalls ?? CALLS_SLACK * (stepsOf(subject.rubric).length + 1);
+  const folder = new EvalFolder(flags.out);
+  folder.pin({
+    procedure: digest([definition.source.text, definition.source.includes, definition.params]),
+    "list of items": digest(subject.items),
+    agent: [launch.agent, ...launch.args],
+    "--price": launch.price ?? null,
+    "--fresh": settings.fresh,
+    "--context-tokens": settings.contextTokens,
+    "--approve": settings.approve,
+    "--max-calls": maxCalls,
+  });
+
+  if (flags.labels !== undefined && procedure.contracts.some(({ irreversible }) => irreversible))
+    console.error(
+      "Every trial makes the procedure's irreversible calls again. Its servers should be copies for testing.",
+    );
+  const stop = new AbortController();
+  for (const signal of SIGNALS) process.on(signal, () => (stop.signal.aborted ? process.exit(3) : stop.abort()));
+  const cap = { usd, tokens };
+  const capped = (["usd", "tokens"] as const).filter((unit) => cap[unit] !== undefined);
+  const harness = { operator, driver, launch, ...settings, metered: capped, env: process.env, say: console.error };
+  const evaluation = await evaluate(subject, { conditions, seeds, maxCalls, cap }, harness, folder, stop.signal);
+
+  const report = reportOf(subject, labels, launch.agent, evaluation);
+  const changes = earlier && changesSince(earlier, report);
+  const whole = { ...report, ...(changes && { against: changes }) };
+  const written = Object.entries({ "report.json": JSON.stringify(whole, null, 2), ...plots(report) }).map(
+    ([name, text]) => folder.write(name, text),
+  );
+  const unfinished = report.stopped ? `\nIt is unfinished: ${report.stopped}. The same command carries on.` : "";
+  print(flags, whole, `${tables(report, changes)}\n\nWrote ${written.join(", ")}.${unfinished}`);
+  if (report.stopped) return 3;
+  return changes?.some(({ regressed }) => regressed.length > 0) ? 1 : 0;
+}
+
+async function load(
+  file: string | undefined,
+  flags: EvalFlags,
+  launch: Launch,
+): Promise<Prepared & { labels: Labels }> {
+  if (flags.sopBench === undefined) {
+    const prepared = await prepareRun(file, flags, launch);
+    return { ...prepared, labels: await readLabels(flags.labels ?? "", prepared.procedure, process.cwd()) };
+  }
+  if (flags.items !== undefined)
+    throw new InputError("--sop-bench brings its own items. Choose among them with --skip and --limit.");
+  const { procedure, items, labels } = await experimentOf(
+    flags.sopBench,
+    file === undefined ? undefined : guardsIn(file),
+  );
+  const folder = new EvalFolder(flags.out);
+  const prepared = await prepareRun(
+    folder.write("procedure.yaml", procedure),
+    { ...flags, items: folder.write("items.json", items) },
+    launch,
+  );
+  return { ...prepared, labels };
+}
+
+function guardsIn(file: string): string {
+  if (!existsSync(file)) throw new InputError(`${file} does not exist`);
+  const text = decodeText(readFileSync(file), file);
+  const yaml = new YamlFile(file, text);
+  validate(yaml);
+  yaml.throwIfAny();
+  return text;
+}
+
+/** Reports quote labels too. */
+function keepLabelsAway({ procedure, definition }: Subject, paths: Array<string | undefined>): void {
+  const tool = ["read", "search", "shell"].find((name) => everAllowed(procedure, name));
+  const real = (path: string): string => normalizePath(existsSync(path) ? realpathSync(path) : resolve(path));
+  const exposed = paths.find((path) => path !== undefined && isInside(real(path), normalizePath(definition.workspace)));
+  if (tool && exposed)
+    throw new InputError(
+      `the procedure allows ${tool}, so the agent could find labels in ${exposed}. Keep that outside ${definition.workspace}.`,
+    );
+}
+
+function digest(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
+}

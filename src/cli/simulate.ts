@@ -1,0 +1,33 @@
+import { type Chain, closedForm, monteCarlo, type Outlook } from "../eval/simulate.js";
+import { table } from "../report/text.js";
+import { type Printing, print } from "./common.js";
+
+export async function simulate(flags: Chain & Printing & { trials: number; seed: number }): Promise<number> {
+  const { steps, p, detect, retries, trials, seed } = flags;
+  const chain = { steps, p, detect, retries };
+  const exact = closedForm(chain);
+  const unchecked = closedForm({ ...chain, detect: 0 });
+  const sampled = trials > 0 ? monteCarlo(chain, trials, seed) : undefined;
+  const { success, calls } = sampled ?? exact;
+  const interval = sampled ? [sampled.interval.low, sampled.interval.high] : null;
+  const row = (name: string, outlook: Outlook): string[] => [
+    name,
+    outlook.success.toFixed(3),
+    outlook.calls.toFixed(1),
+  ];
+  const rows = [
+    ["", "Success", "Calls"],
+    row("Without the check", unchecked),
+    row("With it, closed form", exact),
+    ...(sampled ? [row(`With it, ${trials} trials in the engine`, sampled)] : []),
+  ];
+  const doubt = interval
+    ? `\n\nThe trials' 95% interval is ${interval.map((end) => end.toFixed(3)).join(" to ")}, with seed ${seed}.`
+    : "";
+  print(
+    flags,
+    { success, calls, interval, exact, unchecked, ...chain, trials, seed },
+    `Steps: ${steps}, each right with chance ${p}. The check catches ${detect} of errors. Retries: ${retries}.\n\n${table(rows)}${doubt}`,
+  );
+  return 0;
+}

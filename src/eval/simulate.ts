@@ -1,0 +1,89 @@
+import { decide, type ItemInput } from "../engine/item/decide.js";
+import type { Ruling } from "../engine/item/refuse.js";
+import { hasEnded, newItem } from "../engine/item/state.js";
+import type { Setting } from "../engine/setting.js";
+import { compile } from "../procedure/compile/index.js";
+import { seeded } from "./random.js";
+import { type Estimate, share } from "./stats.js";
+
+/**
+ * A task of `steps` steps, each right with chance `p`. A check catches a share `detect` of the wrong ones, and never a
+ * right one. A caught step is tried up to `retries` more times, and then the task is given up. An error that gets
+ * through spoils the task unnoticed, so the remaining steps are still made.
+ */
+export interface Chain {
+  steps: number;
+  p: number;
+  detect: number;
+  retries: number;
+}
+
+export interface Outlook {
+  success: number;
+  /** Tries of a step, on average, in one task. */
+  calls: number;
+}
+
+export function closedForm({ steps, p, detect, retries }: Chain): Outlook {
+  const caught = (1 - p) * detect;
+  const tries = series(caught, retries + 1);
+  const goesOn = 1 - caught ** (retries + 1);
+  return { success: (p * tries) ** steps, calls: tries * series(goesOn, steps) };
+}
+
+/** Runs the chain as a procedure through the engine, which alone counts the retries and ends the task. */
+export function monteCarlo(chain: Chain, trials: number, seed: number): Outlook & { interval: Estimate } {
+  const procedure = compile("simulation", JSON.stringify(procedureOf(chain)), () => "");
+  const setting: Setting = {
+    procedure,
+    params: {},
+    workspace: "/",
+    home: "/state",
+    worktrees: "/state",
+    sources: [],
+    catalog: [],
+  };
+  const random = seeded(seed);
+  const agent = "simulated";
+  let [successes, calls] = [0, 0];
+  for (let trial = 0; trial < trials; trial++) {
+    let item = newItem({ key: "task", data: {} });
+    const tell = (input: ItemInput): Ruling => {
+      const decision = decide(setting, item, input, 0);
+      if ("need" in decision) throw new Error(`a simulation can't carry out a ${decision.need.job.kind} job`);
+      item = decision.item;
+      return decision.ruling;
+    };
+    tell({ type: "claim", agent });
+    let sound = true;
+    for (; !hasEnded(item.status); calls++) {
+      const right = random() < chain.p;
+      const flagged = !right && random() < chain.detect;
+      if (tell({ type: "advance", agent, on: "step", data: { flagged } }).ok) sound &&= right;
+    }
+    if (sound && item.status === "done") successes++;
+  }
+  return { success: successes / trials, calls: calls / trials, interval: share(successes / trials, trials) };
+}
+
+function procedureOf({ steps, retries }: Chain): object {
+  const require = [{ that: "!data.step.flagged", message: "The check found an error." }];
+  const states = Array.from({ length: steps }, (_, step) => [
+    `s${step}`,
+    { next: [{ on: "step", to: `s${step + 1}`, require }] },
+  ]);
+  return {
+    pawl: 1,
+    name: "simulation",
+    limits: { item: { refusals: retries } },
+    retries: 0,
+    states: { ...Object.fromEntries(states), [`s${steps}`]: { end: "done" } },
+  };
+}
+
+/** 1 + ratio + ratio² + …, to so many terms. Summed, since the usual quotient fails at a ratio of 1. */
+function series(ratio: number, terms: number): number {
+  let total = 0;
+  for (let term = 0; term < terms; term++) total = 1 + ratio * total;
+  return total;
+}

@@ -1,0 +1,49 @@
+import { contractsFor, type Procedure } from "../procedure/model.js";
+import type { Item } from "../protocol/items.js";
+import { asText, type JsonObject, valueAt } from "../protocol/json.js";
+import type { RunDefinition } from "../protocol/operator.js";
+import { bareFacts, contractsOf, type Rubric, rubricOf } from "./rubric.js";
+
+/** The argument by which a tool's calls name an item, and each value's item. */
+export interface Naming {
+  path: string;
+  keys: Map<string, string>;
+}
+
+/** What is evaluated. It holds no label, so nothing that is built from it can show one to an agent. */
+export class Subject {
+  readonly rubric: Rubric;
+  private readonly namings = new Map<string, Naming | undefined>();
+
+  constructor(
+    readonly procedure: Procedure,
+    readonly definition: Omit<RunDefinition, "catalog">,
+    readonly items: readonly Item[],
+  ) {
+    this.rubric = rubricOf(procedure);
+  }
+
+  /** The first of a tool's `bind`s that needs only the item, and that differs for every item. */
+  naming(tool: string): Naming | undefined {
+    if (this.namings.has(tool)) return this.namings.get(tool);
+    const contracts = tool.includes(".") ? contractsFor(this.procedure, tool) : contractsOf(this.procedure, tool);
+    const found = contracts
+      .flatMap(({ bind }) => [...bind])
+      .map(([path, expression]): Naming => {
+        const pairs = this.items.flatMap(({ key, data }): Array<[string, string]> => {
+          const wanted = expression.evaluate(bareFacts(data, this.definition.params));
+          return wanted.ok ? [[asText(wanted.value), key]] : [];
+        });
+        return { path, keys: new Map(pairs) };
+      })
+      .find(({ keys }) => keys.size === this.items.length);
+    this.namings.set(tool, found);
+    return found;
+  }
+
+  /** The key of the item that a call names. Null if it names one that is not there, undefined if its tool names none. */
+  named(tool: string, args: JsonObject): string | null | undefined {
+    const naming = this.naming(tool);
+    return naming && (naming.keys.get(asText(valueAt(args, naming.path) ?? null)) ?? null);
+  }
+}

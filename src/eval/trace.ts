@@ -1,0 +1,116 @@
+import { parseResult } from "../engine/item/evolve-calls.js";
+import { PAWL } from "../engine/item/state.js";
+import type { Json, JsonObject } from "../protocol/json.js";
+import type { LogEntry } from "../protocol/operator.js";
+
+/** A call that reached its tool. */
+export interface RawCall {
+  /** The context that made it, or that Pawl made it for. */
+  context: string;
+  /** The model message that held it. Null if Pawl made it. */
+  message: number | null;
+  /** The item that the context had been handed. */
+  held: string;
+  tool: string;
+  args: JsonObject;
+  result: Json;
+  /** The tool itself reported an error, or gave no answer. */
+  failed: boolean;
+}
+
+export interface Effort {
+  contexts: number;
+  requests: number;
+  tokens: number;
+  usd: number;
+  /** Tries to end the turn with work left. */
+  stops: number;
+  refusals: number;
+  /** Approvals, questions and unknown outcomes, and the times that a gated run had to be resumed. */
+  interventions: number;
+}
+
+/** What happened in one trial. It keeps no state, no acceptance of a result and no item's status. */
+export interface Trace {
+  calls: RawCall[];
+  effort: Effort;
+}
+
+export const NO_EFFORT: Effort = {
+  contexts: 0,
+  requests: 0,
+  tokens: 0,
+  usd: 0,
+  stops: 0,
+  refusals: 0,
+  interventions: 0,
+};
+
+export function isBreaker(reason: string | null): boolean {
+  return /^\d+ of the last \d+ items/.test(reason ?? "");
+}
+
+export function callsIn(log: readonly LogEntry[]): RawCall[] {
+  const calls = new Map<string, RawCall>();
+  const messages = new Map<string, number | undefined>();
+  const holders = new Map<string, string>();
+  for (const { item, event, seq } of log) {
+    if (event.type === "agent_round") messages.set(event.agent, event.round === null ? undefined : seq);
+    if (item === null) continue;
+    if (event.type === "claimed") holders.set(item, event.agent);
+    if (!("id" in event && "agent" in event)) continue;
+    const key = JSON.stringify([item, event.agent, event.id]);
+    const call = calls.get(key);
+    if (event.type === "call_admitted") {
+      const { agent, tool, args } = event;
+      const message = agent === PAWL ? null : (messages.get(agent) ?? seq);
+      calls.set(key, {
+        context: holders.get(item) ?? agent,
+        message,
+        held: item,
+        tool,
+        args,
+        result: null,
+        failed: true,
+      });
+    } else if (call && (event.type === "result_accepted" || event.type === "result_rejected")) {
+      call.result = parseResult(event.result);
+      call.failed = event.type === "result_rejected" && ["error", "not_run", "unknown"].includes(event.why);
+    }
+  }
+  return [...calls.values()];
+}
+
+/** With `reportsEach`, the agent reports usage once for each request. Otherwise they are counted by their effects. */
+export function effortIn(log: readonly LogEntry[], gated: boolean, reportsEach: boolean): Effort {
+  const effort = { ...NO_EFFORT };
+  const contexts = new Set<string>();
+  /** Contexts whose last message called tools, so that one more ends their turn. */
+  const calling = new Set<string>();
+  const holders = new Map<string | null, string>();
+  let reports = 0;
+  for (const { item, event } of log) {
+    if (event.type === "claimed") {
+      contexts.add(event.agent);
+      holders.set(item, event.agent);
+    } else if (event.type === "run_used") {
+      effort.tokens += event.tokens;
+      effort.usd += event.usd;
+      reports++;
+    } else if (event.type === "agent_round" && event.round !== null) {
+      effort.requests++;
+      calling.add(event.agent);
+    } else if (event.type === "refused" && "on" in event.tried && event.tried.on === "stop") {
+      effort.stops++;
+      effort.requests++;
+      calling.delete(event.agent);
+    } else if (event.type === "entered" && event.on === "stop") {
+      effort.requests++;
+      calling.delete(holders.get(item) ?? "");
+    } else if (event.type === "agent_left" && calling.delete(event.agent)) effort.requests++;
+    else if (event.type === "refused" || (event.type === "agent_strayed" && gated)) effort.refusals++;
+    else if (event.type === "waiting" && event.wait.kind !== "pause") effort.interventions++;
+    else if (event.type === "run_halted" && gated && isBreaker(event.reason)) effort.interventions++;
+  }
+  return { ...effort, contexts: contexts.size, requests: reportsEach && reports > 0 ? reports : effort.requests };
+}

@@ -1,0 +1,141 @@
+import type { Operator } from "../client/operator.js";
+import type { Gate, Usage } from "../protocol/agent.js";
+import { InputError } from "../protocol/errors.js";
+import type { Dispatch, Launch } from "../protocol/events.js";
+import type { Item } from "../protocol/items.js";
+import type { Briefing, Env, LogEntry, RunAccess, Status } from "../protocol/operator.js";
+import type { Driver } from "../runner/driver.js";
+import { Runner } from "../runner/runner.js";
+import type { Script, Setup } from "./conditions.js";
+import { decidedIn } from "./score.js";
+import type { Subject } from "./subject.js";
+import { callsIn, effortIn, isBreaker, type Trace } from "./trace.js";
+
+/** How every trial of an evaluation is driven. */
+export interface Harness {
+  operator: Operator;
+  driver: Driver;
+  launch: Launch;
+  fresh: number;
+  contextTokens: number;
+  /** Stand in for a person who approves everything. */
+  approve: boolean;
+  /** The usage that a cap needs to hear of at once. */
+  metered: Briefing["metered"];
+  env: Env;
+  say(text: string): void;
+}
+
+export interface Watch {
+  signal: AbortSignal;
+  onSpent(spent: Usage): void;
+}
+
+const APPROVALS_AT_ONCE = 1000;
+
+/** One condition under one seed: an ordinary run of a derived procedure. */
+export class Trial {
+  private readonly dispatch: Dispatch;
+  private readonly log: LogEntry[] = [];
+
+  constructor(
+    private readonly harness: Harness,
+    private readonly subject: Subject,
+    private readonly order: readonly Item[],
+    private readonly setup: Setup,
+  ) {
+    const { fresh, contextTokens, launch } = harness;
+    this.dispatch = { fresh: setup.fresh ?? fresh, upTo: null, contextTokens, runner: { pid: process.pid, launch } };
+  }
+
+  open(): Promise<RunAccess> {
+    const { text, items, script } = this.setup;
+    const { source } = this.subject.definition;
+    const definition = { ...this.subject.definition, source: { ...source, text }, bare: script !== undefined };
+    const { operator, env } = this.harness;
+    return operator.call("open", { definition, items, dispatch: this.dispatch, env, strict: true });
+  }
+
+  resume(run: string): Promise<RunAccess> {
+    return this.harness.operator.call("resume", { run, dispatch: this.dispatch, env: this.harness.env });
+  }
+
+  /** Drives the run to its end. If it stops short, the answer is why. */
+  async drive(access: RunAccess, watch: Watch): Promise<Trace | string> {
+    const { run } = access;
+    for (;;) {
+      const { status, reason } = await this.driveOnce(access, watch);
+      if (status === "incomplete" && (watch.signal.aborted || !isBreaker(reason))) return reason ?? "it stopped";
+      // Every item is to be scored, so a run that too many failures have halted goes on.
+      if (status !== "incomplete" && !(await this.approveAll(run))) break;
+      await this.resume(run);
+    }
+    const log = await this.readLog(run);
+    return { calls: callsIn(log), effort: effortIn(log, !this.setup.script, this.harness.launch.agent.includes("/")) };
+  }
+
+  private async driveOnce(access: RunAccess, { signal, onSpent }: Watch): Promise<Status> {
+    const { operator, driver, launch, metered, env, say } = this.harness;
+    const { script } = this.setup;
+    const given = await operator.call("briefing", { run: access.run });
+    const briefing = {
+      ...given,
+      instructions: script?.system ?? given.instructions,
+      metered: [...new Set([...given.metered, ...metered])],
+    };
+    const { status, fatal } = await new Runner({
+      operator,
+      access,
+      briefing,
+      driver: script ? this.scripted(script, access.run) : driver,
+      jobs: launch.jobs,
+      env,
+      signal,
+      say,
+      onPulse: ({ spent }) => onSpent(spent),
+      expectsAnswer: async () => false,
+    }).run();
+    if (fatal) throw new InputError(fatal);
+    onSpent(status.spent);
+    return status;
+  }
+
+  /** The same agent, told what the condition says and not what Pawl would. */
+  private scripted(script: Script, run: string): Driver {
+    const { driver } = this.harness;
+    const left = async (): Promise<Item[]> => {
+      const decided = decidedIn(this.subject, callsIn(await this.readLog(run)));
+      return this.order.filter(({ key }) => !decided.has(key));
+    };
+    return {
+      ...driver,
+      work: async (context) => {
+        const { item } = await context.gate({ route: "brief", agent: context.agent, instructions: false });
+        const gate: Gate = async (request) => {
+          const reply = await context.gate(request);
+          return request.route === "stop" && !reply.ok ? { ...reply, message: script.resumption(await left()) } : reply;
+        };
+        const prompt = script.prompt(item, this.setup.fresh === 0 ? await left() : []);
+        return driver.work({ ...context, prompt, gate });
+      },
+    };
+  }
+
+  /** Whether it approved anything. */
+  private async approveAll(run: string): Promise<boolean> {
+    const { operator, approve } = this.harness;
+    const standings = approve ? await operator.call("standings", { run, limit: APPROVALS_AT_ONCE }) : [];
+    const waiting = standings.filter(({ wait }) => wait?.kind === "approval");
+    for (const { key } of waiting)
+      await operator.call("act", { run, key, act: { act: "approve" }, by: "pawl eval --approve" });
+    return waiting.length > 0;
+  }
+
+  private async readLog(run: string): Promise<LogEntry[]> {
+    for (;;) {
+      const page = await this.harness.operator.call("log", { run, after: this.log.at(-1)?.seq ?? 0, limit: 500 });
+      if (page.length === 0) return this.log;
+      this.log.push(...page);
+    }
+  }
+}
