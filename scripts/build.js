@@ -8,3 +8,4 @@ rmSync("dist", { recursive: true, force: true });
 execFileSync(process.execPath, [tsc], { stdio: "inherit" });
 copyFileSync("src/hosts/hook.sh", "dist/hosts/hook.sh");
 chmodSync("dist/cli/main.js", 0o755);
+await import("./web.js");

@@ -2,13 +2,14 @@ import { Graph, layout } from "@dagrejs/dagre";
 import type { Box, Diagram } from "../protocol/diagram.js";
 import type { Outline } from "./outline.js";
 
-/** Sizes follow the type in web/diagram.css. All of it is monospaced, so text can be measured without a browser. */
+/** Sizes follow the type in web/style/diagram.css. All of it is monospaced, so text can be measured without a browser. */
 const NAME_CHARACTER = 7.9;
 const SMALL_CHARACTER = 6.4;
 const LINE = 14;
 const MARGIN = 24;
 
-export function layOut({ id, name, nodes, arrows }: Outline): Diagram {
+/** With `counted`, each state has room for a line of counts. */
+export function layOut({ id, name, nodes, arrows }: Outline, counted = false): Diagram {
   const graph = new Graph({ multigraph: true });
   graph.setGraph({ rankdir: "TB", nodesep: 36, ranksep: 44, edgesep: 18, marginx: MARGIN + 12, marginy: MARGIN });
   // By number, since a state may be called `constructor`.
@@ -16,7 +17,10 @@ export function layOut({ id, name, nodes, arrows }: Outline): Diagram {
   const idOf = (state: string): string => ids.get(state) ?? "";
   for (const { name, note, end } of nodes) {
     const text = Math.max(columns(name) * NAME_CHARACTER, columns(note) * SMALL_CHARACTER);
-    graph.setNode(idOf(name), { width: Math.max(end ? 96 : 148, text + 36), height: note ? 54 : 38 });
+    graph.setNode(idOf(name), {
+      width: Math.max(end ? 120 : counted ? 236 : 148, text + 36),
+      height: 38 + (note ? 16 : 0) + (counted ? 20 : 0),
+    });
   }
   for (const [i, { from, to, label }] of arrows.entries()) {
     const width = Math.max(0, ...label.map((line) => columns(line) * SMALL_CHARACTER + 12));

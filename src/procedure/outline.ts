@@ -11,7 +11,7 @@ export interface Outline {
   arrows: Arrow[];
 }
 
-const LINE_MAX = 30;
+const LINE_MAX = 32;
 const LINES_MAX = 3;
 
 /** The procedure, then those that it hands work to. `hide` sees each check's text before it is shortened. */
@@ -36,9 +36,11 @@ function commandText({ run }: Command): string {
 function noteOn(state: State, root: Procedure): string {
   const step = delegationOf(state);
   if (step) return `${step.kind === "each" ? "each" : "best of n"}: ${procedureOf(root, step.procedure).name}`;
-  return state.end
-    ? ""
-    : [...new Set(state.allow.map(({ tool }) => (tool.text === "*" ? "any tool" : tool.text)))].join(", ");
+  const tools = new Set(state.allow.map(({ tool }) => (tool.text === "*" ? "any tool" : tool.text)));
+  const lists = [...tools].map(
+    (_, left) => [...tools].slice(0, tools.size - left).join(", ") + (left > 0 ? ` +${left}` : ""),
+  );
+  return state.end ? "" : (lists.find(({ length }) => length <= LINE_MAX) ?? lists.at(-1) ?? "");
 }
 
 function arrowsFrom(
@@ -46,8 +48,9 @@ function arrowsFrom(
   procedure: Procedure,
   hide: (text: string) => string,
 ): Arrow[] {
-  const arrows = next.map(({ to, on, require }): Arrow => {
+  const arrows = next.map(({ to, on, require }, i): Arrow => {
     const lines = [...(on === undefined ? [] : [`on ${on}`]), ...require.map((check) => hide(checkText(check)))];
+    if (lines.length === 0 && next.slice(0, i).some((earlier) => earlier.on === undefined)) lines.push("otherwise");
     const shown =
       lines.length > LINES_MAX ? [...lines.slice(0, LINES_MAX - 1), `and ${lines.length - LINES_MAX + 1} more`] : lines;
     return {

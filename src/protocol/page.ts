@@ -33,6 +33,8 @@ export interface StateTally {
 
 /** A run's events, summed. Its size doesn't grow with the run. This is a stored format. */
 export interface RunDigest {
+  /** Of its last event. */
+  seq: number;
   opened: number;
   lastAt: number;
   unit: "item" | "step";
@@ -58,7 +60,7 @@ export interface ItemDigest {
   tasks: number;
 }
 
-export interface RunSummary extends Omit<Status, "procedure"> {
+export interface RunSummary extends Pick<Status, "run" | "status" | "counts" | "spent"> {
   opened: number;
   lastAt: number;
   /** Items, children included, that wait for a person. */
@@ -66,7 +68,7 @@ export interface RunSummary extends Omit<Status, "procedure"> {
   secondsLeft: number | null;
 }
 
-export interface Overview extends RunSummary {
+export interface Overview extends RunSummary, Status {
   digest: RunDigest;
   tasks: { total: number; ended: number };
 }
@@ -178,3 +180,21 @@ export interface PageApi {
 export type PageRoute = keyof PageApi;
 export type PageRequest<Route extends PageRoute> = Parameters<PageApi[Route]>[0];
 export type PageReply<Route extends PageRoute> = ReturnType<PageApi[Route]>;
+
+/** What heads an exported report. */
+export interface ReportHead {
+  overview: Overview;
+  procedure: ProcedureView;
+  verification: Verification;
+  people: PersonStep[];
+  exportedAt: number;
+  version: string;
+}
+
+/** The page's components as text, which the build bundles into `dist/web/render.js`. */
+export interface Renderer {
+  svg(diagrams: Diagram[]): string;
+  /** A report is its opening, then each item, then its closing. */
+  report(head: ReportHead): { opening: string; closing: string };
+  item(item: PageReply<"dossiers">["items"][number]): string;
+}

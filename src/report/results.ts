@@ -1,8 +1,8 @@
-import { accessSync, constants, renameSync, statSync, writeFileSync } from "node:fs";
-import { dirname, extname } from "node:path";
-import { InputError, messageOf } from "../protocol/errors.js";
+import { extname } from "node:path";
+import { InputError } from "../protocol/errors.js";
 import { asText, own } from "../protocol/json.js";
 import type { Result } from "../protocol/operator.js";
+import { checkWritable, writeWhole } from "./output.js";
 import { oneLine, table } from "./text.js";
 
 const OWN_COLUMNS = ["key", "status", "reason"];
@@ -25,19 +25,12 @@ export function resultsTable(results: readonly Result[]): string {
 export function checkOutput(path: string): void {
   if (!own(FORMATS, extname(path).toLowerCase()))
     throw new InputError(`--out ${path}: name a file that ends in ${Object.keys(FORMATS).join(", ")}`);
-  try {
-    accessSync(dirname(path), constants.W_OK);
-    if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error("it is a folder");
-  } catch (error) {
-    throw new InputError(`--out ${path} can't be written: ${messageOf(error)}`);
-  }
+  checkWritable("--out", path);
 }
 
 export async function writeResults(path: string, results: readonly Result[]): Promise<void> {
   checkOutput(path);
-  const draft = `${path}.${process.pid}.tmp`;
-  writeFileSync(draft, (await own(FORMATS, extname(path).toLowerCase())?.(results)) ?? "");
-  renameSync(draft, path);
+  await writeWhole(path, (await own(FORMATS, extname(path).toLowerCase())?.(results)) ?? "");
 }
 
 function rowsOf(results: readonly Result[]): string[][] {
@@ -62,6 +55,6 @@ function rowsOf(results: readonly Result[]): string[][] {
 async function delimited(results: readonly Result[], delimiter: string): Promise<string> {
   const { default: Papa } = await import("papaparse");
   // A model wrote some of these cells, and a spreadsheet would run one that looks like a formula.
-  const escapeFormulae = /^(?!-\d+(\.\d+)?(e[+-]?\d+)?$)[=+\-@\t\r]/;
+  const escapeFormulae = /^(?!-(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$)(\s*[=+\-@＝＋－＠]|[\t\r\n])/i;
   return `${Papa.unparse(rowsOf(results), { delimiter, newline: "\n", escapeFormulae })}\n`;
 }

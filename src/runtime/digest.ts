@@ -11,7 +11,7 @@ const ITEMS_MIN = 8;
 const NAMES_MAX = 20;
 
 export function newRunDigest(): RunDigest {
-  return { opened: 0, lastAt: 0, unit: "item", width: 1, slices: [], states: [] };
+  return { seq: 0, opened: 0, lastAt: 0, unit: "item", width: 1, slices: [], states: [] };
 }
 
 export function newItemDigest(): ItemDigest {

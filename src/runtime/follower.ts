@@ -62,7 +62,7 @@ export class Follower {
       // A damaged event is for `pawl log --verify` to name.
       if (!event || !isObject(event)) continue;
       const sums = runs.get(run) ?? runDigest(store, run) ?? newRunDigest();
-      runs.set(run, sums);
+      runs.set(run, Object.assign(sums, { seq }));
       if (key === null) {
         digestRunEvent(sums, event);
         continue;

@@ -132,7 +132,7 @@ function lineFor(event: LogEntry["event"]): Line | undefined {
         "tool" in tried
           ? [tried.tool, { Arguments: tried.args }]
           : [`on ${tried.on}`, { "The agent's claim": tried.data }];
-      const title = "observed" in event ? "Would have refused" : "Refused";
+      const title = event.observed ? "Would have refused" : "Refused";
       return {
         kind: "refusal",
         tone: "bad",

@@ -39,11 +39,10 @@ export function pageApi(sessions: Sessions, follower: Follower, operator: Operat
     return {
       run: id,
       ...status,
-      reason: null,
       opened,
       lastAt,
       asking,
-      secondsLeft: secondsLeft(status, state.dispatch.upTo),
+      secondsLeft: secondsLeft({ ...status, tasks: state.tasks }, state.dispatch.upTo),
     };
   };
 
@@ -152,7 +151,7 @@ function procedureView({ record, procedure, ledger: { secrets } }: Session): Pro
   const files = [[source.name, source.text] as const, ...Object.entries(source.includes)];
   return {
     name: procedure.name,
-    diagrams: outlines(procedure, (text) => secrets.hide(text)).map(layOut),
+    diagrams: outlines(procedure, (text) => secrets.hide(text)).map((outline) => layOut(outline, true)),
     files: files.map(([name, text]) => ({ name, text: secrets.hide(text), sha256: sha256(text) })),
     params: secrets.hide(params),
   };

@@ -63,7 +63,11 @@ export class PageRoutes {
     ]);
     this.handlers ??= { ...pageApi(this.sessions, this.follower, operator), link: (link) => this.link(link) };
     const parsed = parsePageRequest(route, body);
-    sendJson(response, 200, await this.handlers[route]?.(parsed as never));
+    const began = performance.now();
+    const reply = await this.handlers[route]?.(parsed as never);
+    // The page asks less often for what costs more.
+    response.setHeader("server-timing", `work;dur=${(performance.now() - began).toFixed(1)}`);
+    sendJson(response, 200, reply);
   }
 
   private get token(): string {

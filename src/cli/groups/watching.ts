@@ -13,4 +13,14 @@ export function watching({ add }: Commands): void {
     .option("--item <key>", "only this item's")
     .option("--verify", "check the hash chain, and name the first event that was altered")
     .option("--head <hash>", "also check that the chain holds this hash, which was kept earlier");
+  add("ui [run]", "follow runs and settle approvals in a browser", async (run, flags) =>
+    (await import("../ui.js")).ui(run, flags),
+  )
+    .option("--export <file>", "write the run as one HTML report instead")
+    .option("--no-open", "only print the address");
+  add("graph [file]", "draw a procedure, as Mermaid or SVG", async (file, flags) =>
+    (await import("../graph.js")).graph(file, flags),
+  )
+    .option("--format <format>", "mermaid or svg; by default, as --out ends, or mermaid")
+    .option("--out <file>", "write it to a file");
 }

@@ -1,0 +1,36 @@
+import { extname } from "node:path";
+import { layOut } from "../procedure/layout.js";
+import { outlines } from "../procedure/outline.js";
+import { InputError } from "../protocol/errors.js";
+import { own } from "../protocol/json.js";
+import { mermaid } from "../report/mermaid.js";
+import { checkWritable, writeWhole } from "../report/output.js";
+import { loadRenderer } from "../report/render.js";
+import { prepare } from "../runner/prepare.js";
+import { type Printing, print } from "./common.js";
+
+const ENDINGS: Record<string, string> = { ".svg": "svg", ".mmd": "mermaid", ".mermaid": "mermaid", ".md": "mermaid" };
+
+export async function graph(
+  file: string | undefined,
+  flags: Printing & { format?: string; out?: string },
+): Promise<number> {
+  const { out } = flags;
+  const ending = extname(out ?? "").toLowerCase();
+  const format = flags.format?.toLowerCase() ?? (out === undefined ? "mermaid" : own(ENDINGS, ending));
+  if (format === undefined)
+    throw new InputError(`--out ${out}: name a file that ends in ${Object.keys(ENDINGS).join(", ")}, or pass --format`);
+  if (format !== "mermaid" && format !== "svg") throw new InputError(`--format ${flags.format}: give mermaid or svg`);
+  if (out !== undefined) checkWritable("--out", out);
+
+  const procedures = outlines(
+    (await prepare({ procedure: { file: file ?? "procedure.yaml" }, workspace: process.cwd(), env: process.env }))
+      .procedure,
+  );
+  const text =
+    format === "svg" ? (await loadRenderer()).svg(procedures.map((outline) => layOut(outline))) : mermaid(procedures);
+  if (out !== undefined)
+    await writeWhole(out, format === "mermaid" && ending === ".md" ? `\`\`\`mermaid\n${text}\n\`\`\`\n` : `${text}\n`);
+  print(flags, { format, text }, out === undefined ? text : `Wrote ${out}.`);
+  return 0;
+}

@@ -1,0 +1,77 @@
+import { spawn } from "node:child_process";
+import { extname } from "node:path";
+import type { Operator } from "../client/operator.js";
+import { InputError } from "../protocol/errors.js";
+import type { PageReply } from "../protocol/page.js";
+import { VERSION } from "../protocol/version.js";
+import { verdict } from "../report/log.js";
+import { checkWritable, writeWhole } from "../report/output.js";
+import { loadRenderer } from "../report/render.js";
+import { connect, connectAsPerson, type Printing, person, print } from "./common.js";
+
+export async function ui(
+  name: string | undefined,
+  flags: Printing & { export?: string; open: boolean },
+): Promise<number> {
+  if (flags.export !== undefined) return exportReport(connect(), name, flags.export, flags);
+  const { run, url, ticket } = await connectAsPerson().page("link", { run: name, by: person() });
+  print(
+    flags,
+    { run, url },
+    `${url}\nWhoever has this address can read every run and approve, so keep it to yourself.`,
+  );
+  if (flags.open && !flags.json && process.stdout.isTTY) await openBrowser(ticket);
+  return 0;
+}
+
+async function exportReport(
+  operator: Operator,
+  name: string | undefined,
+  file: string,
+  flags: Printing,
+): Promise<number> {
+  if (!/^\.html?$/i.test(extname(file))) throw new InputError(`--export ${file}: name a file that ends in .html`);
+  checkWritable("--export", file);
+  const verification = await operator.page("verify", { run: name });
+  const { run, ok, seq } = verification;
+  if (!ok) {
+    print(flags, { ...verification, file: null }, `${verdict(verification, false)}\nNo report was written.`);
+    return 1;
+  }
+  const renderer = await loadRenderer();
+  const { opening, closing } = renderer.report({
+    verification,
+    overview: await operator.page("overview", { run }),
+    procedure: await operator.page("procedure", { run }),
+    people: await operator.page("people", { run, seq }),
+    exportedAt: Date.now(),
+    version: VERSION,
+  });
+  // A page at a time, since a long run's report doesn't fit in memory.
+  async function* parts(): AsyncGenerator<string> {
+    yield opening;
+    for (let from: number | null = 0; from !== null; ) {
+      const { items, next }: PageReply<"dossiers"> = await operator.page("dossiers", { run, from, seq });
+      yield items.map(renderer.item).join("\n");
+      from = next;
+    }
+    yield closing;
+  }
+  await writeWhole(file, parts());
+  print(
+    flags,
+    { ...verification, file },
+    `Wrote the report of run ${run} to ${file}.\n${verdict(verification, false)}`,
+  );
+  return 0;
+}
+
+/** If there is none to be had, the address has been printed. */
+function openBrowser(url: string): Promise<unknown> {
+  const openers: Record<string, string[]> = { darwin: ["open"], win32: ["rundll32", "url.dll,FileProtocolHandler"] };
+  const [program = "", ...args] =
+    openers[process.platform] ?? (process.env.DISPLAY || process.env.WAYLAND_DISPLAY ? ["xdg-open"] : []);
+  if (!program) return Promise.resolve();
+  const child = spawn(program, [...args, url], { detached: true, stdio: "ignore" });
+  return new Promise((resolve) => child.once("spawn", resolve).once("error", resolve));
+}

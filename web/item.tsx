@@ -1,0 +1,150 @@
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { ItemView } from "../src/protocol/page.js";
+import { useQuery } from "./api.js";
+import { Badge, Empty, Fields, Icon } from "./bits.js";
+import { clock, cost, duration, plural } from "./format.js";
+import { Settle, useAct } from "./inbox.js";
+import { href, type Place } from "./place.js";
+import { Patch, Plan, Timeline } from "./timeline.js";
+
+interface Props {
+  run: string;
+  name: string;
+  place: Place;
+  version: number;
+}
+
+export function ItemPane({ run, name, place, version }: Props): VNode {
+  const { data: item, error } = useQuery("item", { run, key: name }, version);
+  const pane = useRef<HTMLElement>(null);
+  useEffect(() => pane.current?.focus({ preventScroll: true }), []);
+  const link = (key?: string): string => href({ ...place, key });
+  const toFirstBad = (): void => {
+    const step = pane.current?.querySelector(".first-bad");
+    step?.scrollIntoView({ block: "center" });
+    step?.querySelector("summary")?.focus({ preventScroll: true });
+  };
+  return (
+    <article ref={pane} class="card pane" tabIndex={-1} aria-label={`Item ${name}`}>
+      <header>
+        <h2>{name}</h2>
+        {item && <Badge status={item.status} />}
+        <a class="button close" href={link()} aria-label="Close the item" aria-keyshortcuts="Escape">
+          <Icon name="cross" />
+        </a>
+      </header>
+      {error && !item && <Empty title="This item can't be shown">{error.message}</Empty>}
+      {item && (
+        <div class="body">
+          <p class="quiet">
+            {item.parent !== null && (
+              <>
+                A task of <a href={link(item.parent)}>{item.parent}</a> ·{" "}
+              </>
+            )}
+            {facts(item)}
+          </p>
+          {item.asking ? (
+            <Settle key={item.asking.seq} run={run} asking={item.asking} />
+          ) : (
+            item.reason && <p class={`banner is-${item.status}`}>{item.reason}</p>
+          )}
+          <Fields title="Output" fields={item.output} />
+          <Fields title="Data" fields={item.data} />
+          {item.plan && (
+            <section>
+              <h3>Plan</h3>
+              <Plan node={item.plan} link={link} />
+            </section>
+          )}
+          {item.steps.length > 0 && (
+            <section>
+              <h3>
+                Timeline
+                {item.steps.some(({ firstBad }) => firstBad) && (
+                  <button type="button" class="link" onClick={toFirstBad}>
+                    Go to the first bad step
+                  </button>
+                )}
+              </h3>
+              {item.omitted > 0 && (
+                <p class="quiet">
+                  {plural(item.omitted, "step")} in the middle are left out. <code>pawl log --item</code> has them all.
+                </p>
+              )}
+              <Timeline steps={item.steps} time={clock} />
+            </section>
+          )}
+          {item.hasChanges && <Changes run={run} name={name} version={item.steps.at(-1)?.seq ?? 0} />}
+          <Overrule key={item.status} run={run} item={item} />
+        </div>
+      )}
+    </article>
+  );
+}
+
+function facts({ state, status, attempt, spent }: ItemView): string {
+  if (state === null) return "Not started";
+  const all = [
+    status !== "done" && `In ${state}`,
+    attempt > 1 && `attempt ${attempt}`,
+    plural(spent.calls, "call"),
+    duration(spent.minutes * 60),
+    cost(spent),
+  ];
+  return all.filter(Boolean).join(" · ");
+}
+
+function Changes({ run, name, version }: Omit<Props, "place">): VNode {
+  const { data } = useQuery("changes", { run, key: name }, version);
+  return (
+    <section>
+      <h3>File changes</h3>
+      {data && <Patch text={data} />}
+    </section>
+  );
+}
+
+/** Each asks twice, since neither is what the item was waiting for. */
+function Overrule({ run, item: { key, acts } }: { run: string; item: ItemView }): VNode | null {
+  const [chosen, choose] = useState<"retry" | "skip">();
+  const { send, busy, problem } = useAct(run, key);
+  const words = {
+    retry: ["Retry…", "Start it again, in a new attempt?"],
+    skip: ["Skip…", "End it without finishing?"],
+  };
+  if (acts.length === 0) return null;
+  return (
+    <footer class="buttons">
+      {acts.map((act) => (
+        <button
+          key={act}
+          type="button"
+          aria-pressed={chosen === act}
+          onClick={() => choose(chosen === act ? undefined : act)}
+        >
+          {words[act][0]}
+        </button>
+      ))}
+      {chosen && (
+        <>
+          <span>{words[chosen][1]}</span>
+          <button
+            type="button"
+            class="primary"
+            disabled={busy}
+            onClick={() => send({ act: chosen }).then(() => choose(undefined))}
+          >
+            Yes, {chosen}
+          </button>
+        </>
+      )}
+      {problem && (
+        <p class="banner is-failed" role="alert">
+          {problem}
+        </p>
+      )}
+    </footer>
+  );
+}

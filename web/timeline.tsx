@@ -1,0 +1,119 @@
+import type { VNode } from "preact";
+import type { TreeNode } from "../src/protocol/operator.js";
+import type { Step } from "../src/protocol/page.js";
+import { Badge, Icon, type IconName } from "./bits.js";
+import { plural } from "./format.js";
+
+/** An item's steps, plan and file changes, for the page and the report alike. */
+
+const KIND_ICONS: Record<Step["kind"], IconName> = {
+  attempt: "again",
+  state: "arrow",
+  call: "dot",
+  refusal: "stop",
+  check: "prompt",
+  wait: "pause",
+  person: "person",
+  plan: "branch",
+  files: "file",
+  note: "dot",
+  end: "dot",
+};
+
+export function Timeline({ steps, time }: { steps: readonly Step[]; time(at: number): string }): VNode {
+  return (
+    <ol class="timeline">
+      {steps.map((step) => (
+        <StepView key={step.seq} step={step} time={time(step.at)} />
+      ))}
+    </ol>
+  );
+}
+
+function StepView({
+  step: { seq, kind, tone, title, subject, text, parts, firstBad },
+  time,
+}: {
+  step: Step;
+  time: string;
+}): VNode {
+  const judged = (kind === "call" || kind === "end") && (tone === "good" || tone === "bad");
+  const line = (
+    <>
+      <span class="what">
+        {title} {subject && <code>{subject}</code>} {firstBad && <span class="flag">First bad step</span>}
+      </span>
+      <time title={`Event ${seq}`}>{time}</time>
+      {text && <span class="why">{text}</span>}
+    </>
+  );
+  return (
+    <li class={`step ${kind} ${tone} ${firstBad ? "first-bad" : ""}`}>
+      <Icon name={judged ? (tone === "good" ? "check" : "cross") : KIND_ICONS[kind]} />
+      {parts.length === 0 ? (
+        <div class="line">{line}</div>
+      ) : (
+        <details open={firstBad}>
+          <summary class="line">{line}</summary>
+          {parts.map(({ name, text }, i) => (
+            <Part key={i} name={name} text={text} />
+          ))}
+        </details>
+      )}
+    </li>
+  );
+}
+
+export function Part({ name, text }: { name: string; text: string }): VNode {
+  return (
+    <figure class="part">
+      <figcaption>{name}</figcaption>
+      <pre>{text}</pre>
+    </figure>
+  );
+}
+
+export function Plan({ node: { key, children, more }, link }: { node: TreeNode; link(key: string): string }): VNode {
+  return (
+    <ul class="tree">
+      {children.map((child) => {
+        const name = child.key.slice(key.length + 1);
+        const exists = child.state !== null || child.status === "pending";
+        return (
+          <li key={child.key}>
+            <div>
+              {exists ? <a href={link(child.key)}>{name}</a> : <span>{name}</span>}
+              <Badge status={child.status} />
+              {child.note && <span class="quiet">{child.note}</span>}
+            </div>
+            {child.children.length > 0 && <Plan node={child} link={link} />}
+          </li>
+        );
+      })}
+      {more > 0 && <li class="quiet">{plural(more, "more task")}</li>}
+    </ul>
+  );
+}
+
+export function Patch({ text }: { text: string }): VNode {
+  const files = text.split(/^(?=diff --git )/m).map((file) => {
+    const [first = "", ...lines] = file.trimEnd().split("\n");
+    const hunks = lines.findIndex((line) => line.startsWith("@@"));
+    return { name: /^diff --git "?a\/(.*?)"? "?b\//.exec(first)?.[1] ?? first, lines: lines.slice(Math.max(0, hunks)) };
+  });
+  const kinds: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
+  return (
+    <>
+      {files.map(({ name, lines }, i) => (
+        <figure key={i} class="part patch">
+          <figcaption>{name}</figcaption>
+          <pre>
+            {lines.map((line, row) => (
+              <span key={row} class={kinds[line.charAt(0)]}>{`${line}\n`}</span>
+            ))}
+          </pre>
+        </figure>
+      ))}
+    </>
+  );
+}
