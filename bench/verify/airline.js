@@ -8,7 +8,10 @@ export async function airline(file) {
   const box = sandbox();
   const results = await box.json("replay", join(ROOT, "examples/airline"), resolve(file)).finally(box.close);
   const rows = records.map((record, i) => ({ ...record, ...results[i] }));
-  for (const [name, reward] of [["failed", 0], ["successful", 1]]) {
+  for (const [name, reward] of [
+    ["failed", 0],
+    ["successful", 1],
+  ]) {
     const all = rows.filter((row) => row.reward === reward);
     const flagged = all.filter(({ refusals }) => refusals.length > 0);
     console.log(`${flagged.length} of ${all.length} ${name} conversations are flagged.`);

@@ -72,6 +72,10 @@ export function mutate(file, { compile, checkProcedure, testProcedure, readScena
   if (sound.check || sound.test) throw new Error(`${file} fails as it is, so every mutant would seem to be caught`);
   const files = [...compile(file, read("procedure.yaml"), read).library.keys()].map((id) => id || "procedure.yaml");
   return files.flatMap((path) =>
-    mutantsOf(read(path)).map(({ kind, what, text }) => ({ kind, what: `${path}: ${what}`, ...judge({ [path]: text }) })),
+    mutantsOf(read(path)).map(({ kind, what, text }) => ({
+      kind,
+      what: `${path}: ${what}`,
+      ...judge({ [path]: text }),
+    })),
   );
 }

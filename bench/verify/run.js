@@ -23,5 +23,6 @@ console.table({
   ...Object.fromEntries(kinds.map((kind) => [kind, tally(mutants.filter((mutant) => mutant.kind === kind))])),
   all: tally(mutants),
 });
-for (const { name, what } of mutants.filter(({ check, test }) => !check && !test)) console.log(`missed: ${name}/${what}`);
+for (const { name, what } of mutants.filter(({ check, test }) => !check && !test))
+  console.log(`missed: ${name}/${what}`);
 if (process.argv[2]) await airline(process.argv[2]);

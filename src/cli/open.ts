@@ -1,13 +1,10 @@
 import { demandSound } from "../authoring/check/index.js";
-import { languageModel } from "../models/providers.js";
-import { delegationOf, family, needsGit } from "../procedure/family.js";
-import type { Procedure } from "../procedure/model.js";
 import { quickProcedure } from "../procedure/quick.js";
 import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
 import type { ModelChoice } from "../protocol/operator.js";
+import { checkNeeds } from "../runner/needs.js";
 import { type Plan, type Prepared, prepare } from "../runner/prepare.js";
-import { git } from "../workspace/git.js";
 import { DEFAULT_FILE, procedureFile } from "./procedure-file.js";
 
 /** What `run` and `start` share: from a command line to all that a run pins. */
@@ -40,32 +37,11 @@ export async function prepareRun(file: string | undefined, flags: OpenFlags, lau
   const sameServer = !launch?.agent.includes("/") || launch.agent.split("/")[0] === model?.split("/")[0];
   const judge: ModelChoice | undefined =
     model === undefined ? undefined : { model, baseUrl: sameServer ? flags.baseUrl : undefined };
-  for (const check of judgings(procedure)) {
-    const choice = check.model === undefined || check.model === model ? judge : { model: check.model };
-    if (!choice)
-      throw new InputError(
-        "the procedure has a judge check, and no model to judge with. Pass --judge PROVIDER/MODEL, or give the check a `model`.",
-      );
-    await languageModel(choice, process.env);
-  }
-  if (needsGit(procedure) && !flags.observe) {
-    await git(["--version"], { cwd: definition.workspace, env: process.env }).catch(() => {
-      throw new InputError("the procedure uses worktrees or rollback, which need git, and git is not on the PATH");
-    });
-  }
+  const means = { judge, judgeOption: "--judge PROVIDER/MODEL", workspace: definition.workspace, env: process.env };
+  await checkNeeds(procedure, { ...means, observe: flags.observe });
   if (flags.observe)
     console.error("With --observe, nothing is refused: every call runs, irreversible ones too, with no approval.");
   return { procedure, items, definition: { ...definition, judge, notify: flags.notify, observe: flags.observe } };
-}
-
-/** The checks and the picks that need a model. */
-function judgings(root: Procedure): Array<{ model?: string }> {
-  return family(root).flatMap(({ checks, states }) => {
-    const picks = [...states.values()]
-      .map(delegationOf)
-      .flatMap((step) => (step?.kind === "best_of" && step.pick.by === "judge" ? step.pick : []));
-    return [...checks.filter((check) => check.kind === "judge"), ...picks];
-  });
 }
 
 function procedureOf(file: string | undefined, { items, do: task, until }: OpenFlags): Plan["procedure"] {

@@ -11,10 +11,13 @@ export interface Means {
   judgeOption: string;
   workspace: string;
   env: Env;
+  /** An observed run touches no files, so it needs no git. */
+  observe?: boolean;
 }
 
 /** Throws an InputError if the procedure needs a judge or git, and would find out only in the middle of an item. */
-export async function checkNeeds(procedure: Procedure, { judge, judgeOption, workspace, env }: Means): Promise<void> {
+export async function checkNeeds(procedure: Procedure, means: Means): Promise<void> {
+  const { judge, judgeOption, workspace, env } = means;
   for (const check of judgings(procedure)) {
     const choice = check.model === undefined || check.model === judge?.model ? judge : { model: check.model };
     if (!choice)
@@ -23,7 +26,7 @@ export async function checkNeeds(procedure: Procedure, { judge, judgeOption, wor
       );
     await languageModel(choice, env);
   }
-  if (needsGit(procedure)) {
+  if (needsGit(procedure) && !means.observe) {
     await git(["--version"], { cwd: workspace, env }).catch(() => {
       throw new InputError("the procedure uses worktrees or rollback, which need git, and git is not on the PATH");
     });

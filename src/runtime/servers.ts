@@ -29,7 +29,7 @@ export class Servers {
 
   constructor(specs: Record<string, ServerSpec>, directory: string, env: () => Env) {
     this.secrets = new Secrets(specs, env);
-    const tell = (notification: Rpc): void => void this.events.emit("notification", notification);
+    const tell = (notification: Rpc): void => void this.events.emit("notification", this.secrets.hide(notification));
     this.upstreams = Object.entries(specs).map(([name, spec]) => new Upstream(name, spec, directory, env, tell));
   }
 

@@ -10,34 +10,56 @@ const name = z
   .union([z.string().min(1).max(500), z.number()], "expected text of up to 500 characters, or a number")
   .transform(String)
   .refine((text) => !text.includes("\0") && text.isWellFormed() && text !== PAWL, "this value is reserved");
-const json = z.custom<Json>();
+const json = z.unknown() as z.ZodType<Json>;
 const text = z.string().trim().min(1);
-const caller = { agent: name, parent: name.optional(), round: name.optional() };
+const caller = {
+  agent: name.describe("Any id for one context."),
+  parent: name.optional().describe("For a subagent: the agent whose item it shares."),
+};
+const round = name.optional().describe("Names the model message that made this call.");
+/** A call of a model message. A round on any other request would be mistaken for the start of one. */
+const call = { ...caller, id: name.describe("Names this call. A repeated id gets the stored reply."), round };
 const amount = z.number().min(0).default(0);
 
-const BODIES = {
-  brief: z.object({ ...caller, instructions: z.boolean().optional() }),
-  before: z.object({
+/** The descriptions go into openapi.json. */
+export const BODIES = {
+  brief: z.object({
     ...caller,
-    id: name,
-    tool: text,
-    args: z.custom<JsonObject>(isObject, "expected an object").default({}),
-    cwd: z.string().optional(),
+    round,
+    instructions: z.boolean().optional().describe("False leaves the procedure's instructions out."),
+  }),
+  before: z.object({
+    ...call,
+    tool: text.describe("`server.tool`, a bare name, or one of read, search, edit, shell, web and agent."),
+    args: z.custom<JsonObject>(isObject, "expected an object").default({}).meta({ type: "object" }),
+    cwd: z.string().optional().describe("The folder that paths in `args` are relative to."),
   }),
   after: z.object({
     ...caller,
-    id: name,
+    id: name.describe("The id that `before` was given."),
     result: json.default(null),
-    error: json.optional(),
-    outcome: z.enum(["unknown", "not_run", "cut"]).optional(),
+    error: json.optional().describe("The tool's own failure, or true if `result` is that."),
+    outcome: z
+      .enum(["unknown", "not_run", "cut"])
+      .optional()
+      .describe("`unknown`: no answer came. `not_run`: it provably never ran. `cut`: the result was shortened."),
   }),
-  advance: z.object({ ...caller, id: name, on: text, data: json.optional() }),
-  ask: z.object({ ...caller, id: name, text }),
-  note: z.object({ ...caller, id: name, text }),
-  stop: z.object({ ...caller, text: z.string().optional() }),
-  leave: z.object({ ...caller, interrupted: z.boolean().optional() }),
+  advance: z.object({ ...call, on: text.describe("The transition's name."), data: json.optional() }),
+  ask: z.object({ ...call, text }),
+  note: z.object({ ...call, text }),
+  stop: z.object({ ...caller, text: z.string().optional().describe("The model's last message.") }),
+  leave: z.object({
+    ...caller,
+    interrupted: z.boolean().optional().describe("The agent was cut off, and did not give up."),
+  }),
   end_round: z.object(caller),
-  usage: z.object({ ...caller, tokens: amount, usd: amount, context: amount, waited: amount }),
+  usage: z.object({
+    ...caller,
+    tokens: amount,
+    usd: amount,
+    context: amount.describe("The size of the last request, in tokens."),
+    waited: amount.describe("Seconds that the provider has asked the agent to wait."),
+  }),
 } satisfies Record<Route, z.ZodType>;
 
 /** Throws an HttpError that says what is wrong. */
@@ -47,13 +69,11 @@ export function parseRequest(route: string, body: unknown): AgentRequest {
     throw new HttpError(404, `there is no route "${route}". The routes are ${Object.keys(BODIES).join(", ")} and mcp.`);
   const request = { ...parse(shape, body), route } as AgentRequest;
   if (request.route === "after") request.error = errorText(body as JsonObject);
-  // Only these are calls of a model message. A round on any other would be mistaken for the start of one.
-  if (!["brief", "before", "advance", "ask", "note"].includes(route)) request.round = undefined;
   return request;
 }
 
 export function parseCaller(fields: object): Caller & { id: string } {
-  return parse(z.object({ ...caller, id: name }), fields);
+  return parse(z.object(call), fields);
 }
 
 function parse<Shape extends z.ZodType<object>>(shape: Shape, body: unknown): z.output<Shape> {

@@ -29,7 +29,7 @@ interface Fronted {
 
 /** One run's MCP endpoint. For a fronted tool it alone admits, forwards once and records. */
 export class Gateway {
-  private readonly errands = new Errands();
+  private readonly errands: Errands;
   private readonly passage: Passage;
   private readonly endpoint = new Endpoint({
     serverFor: (visitor) => this.server(visitor),
@@ -41,7 +41,8 @@ export class Gateway {
     private readonly session: Session,
     private readonly relay: CallRelay,
   ) {
-    this.passage = new Passage(session.servers.upstreams, this.errands);
+    this.errands = new Errands(session.servers.secrets);
+    this.passage = new Passage(session.servers, this.errands);
     session.servers.events.on("notification", (notification) => this.endpoint.announce(notification));
   }
 
@@ -98,7 +99,8 @@ export class Gateway {
     const fronted = [...(await this.exposed())]
       .filter(([, { full }]) => everAllowed(this.session.procedure, full))
       .map(([name, { tool }]) => ({ ...tool, name, _meta: { ...tool._meta, ...CLAUDE_TOOL_META } }));
-    return this.session.record.definition.bare ? fronted : [...fronted, ...own];
+    const shown = this.session.servers.secrets.hide(fronted);
+    return this.session.record.definition.bare ? shown : [...shown, ...own];
   }
 
   /** A tool keeps its own name unless that would be ambiguous. */

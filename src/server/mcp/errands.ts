@@ -11,6 +11,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { type LogLevel, type Requester, type Rpc, reaches } from "../../runtime/mcp/requester.js";
+import type { Secrets } from "../../runtime/secrets.js";
 import type { Visitor } from "./visitor.js";
 
 /** A request, and the client that made it. */
@@ -45,10 +46,15 @@ const ANSWER_KEY = "answer";
 export class Errands {
   private readonly parked = new Map<string, Errand<unknown>>();
 
+  constructor(private readonly secrets: Secrets) {}
+
   async run<T>(approach: Approach, work: (requester: Requester) => Promise<T>): Promise<T | InputRequiredResult> {
     const leg = approach.context.mcpReq;
     const state = leg.requestState<string>();
-    const errand = state === undefined ? new Errand(approach, work) : (this.parked.get(state) as Errand<T> | undefined);
+    const errand =
+      state === undefined
+        ? new Errand(approach, work, this.secrets)
+        : (this.parked.get(state) as Errand<T> | undefined);
     if (errand?.method !== leg.method)
       throw new ProtocolError(
         INVALID_PARAMS,
@@ -78,7 +84,11 @@ class Errand<T> {
   private wake = (): void => {};
   private progress?: Progress;
 
-  constructor({ server, visitor, context }: Approach, work: (requester: Requester) => Promise<T>) {
+  constructor(
+    { server, visitor, context }: Approach,
+    work: (requester: Requester) => Promise<T>,
+    private readonly secrets: Secrets,
+  ) {
     this.leg = context.mcpReq;
     this.method = this.leg.method;
     const envelope: Record<string, unknown> = { ...this.leg.envelope };
@@ -95,7 +105,7 @@ class Errand<T> {
       logLevel,
       progress: progressToken === undefined ? undefined : (progress) => this.report(progress),
       log: (message) => threshold && reaches(message.level, threshold) && this.notify("notifications/message", message),
-      ask: (rpc) => (visitor.modern ? this.park(rpc) : this.askNow(rpc)),
+      ask: (rpc) => (visitor.modern ? this.park(secrets.hide(rpc)) : this.askNow(secrets.hide(rpc))),
     });
   }
 
@@ -152,6 +162,6 @@ class Errand<T> {
   }
 
   private notify(method: string, params: object): void {
-    this.leg.notify({ method, params: { ...params } }).catch(() => {});
+    this.leg.notify({ method, params: this.secrets.hide({ ...params }) }).catch(() => {});
   }
 }

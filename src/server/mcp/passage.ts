@@ -14,6 +14,7 @@ import {
 import { parseJson } from "../../protocol/json.js";
 import { LISTS } from "../../runtime/mcp/listings.js";
 import type { Requester, Rpc } from "../../runtime/mcp/requester.js";
+import type { Servers } from "../../runtime/servers.js";
 import type { Upstream } from "../../runtime/upstream.js";
 import type { Errands } from "./errands.js";
 import type { Visitor } from "./visitor.js";
@@ -23,13 +24,13 @@ type Paged = "resources" | "resourceTemplates";
 /** What passes through the gateway with no gate: resources, prompts, completion and logging, of all servers as one. */
 export class Passage {
   constructor(
-    private readonly upstreams: readonly Upstream[],
+    private readonly servers: Servers,
     private readonly errands: Errands,
   ) {}
 
   /** What the servers offer between them. */
   async offer(): Promise<{ capabilities: ServerCapabilities; instructions: string[] }> {
-    const profiles = await Promise.all(this.upstreams.map((upstream) => upstream.profile()));
+    const profiles = await Promise.all(this.servers.upstreams.map((upstream) => upstream.profile()));
     const some = (has: (capabilities: ServerCapabilities) => unknown): boolean =>
       profiles.some(({ capabilities }) => has(capabilities));
     const subscribe = some(({ resources }) => resources?.subscribe);
@@ -41,7 +42,7 @@ export class Passage {
         ...(some(({ completions }) => completions) && { completions: {} }),
         ...(some(({ logging }) => logging) && { logging: {} }),
       },
-      instructions: profiles.flatMap(({ instructions }) => instructions || []),
+      instructions: profiles.flatMap(({ instructions }) => this.servers.secrets.hide(instructions) || []),
     };
   }
 
@@ -51,12 +52,18 @@ export class Passage {
     if (resources) this.furnishResources(server, visitor);
     if (prompts) {
       server.setRequestHandler("prompts/list", async () => ({
-        prompts: [...(await this.prompts(true))].map(([name, { prompt }]) => ({ ...prompt, name })),
+        prompts: [...(await this.prompts(true))].map(([name, { prompt }]) =>
+          this.servers.secrets.hide({ ...prompt, name }),
+        ),
       }));
       server.setRequestHandler("prompts/get", ({ method, params }, context) =>
         this.errands.run({ server, visitor, context }, async (requester) => {
           const { upstream, name } = await this.promptNamed(params.name);
-          return pass<GetPromptResult>(upstream, { method, params: { name, arguments: params.arguments } }, requester);
+          return this.pass<GetPromptResult>(
+            upstream,
+            { method, params: { name, arguments: params.arguments } },
+            requester,
+          );
         }),
       );
     }
@@ -66,20 +73,23 @@ export class Passage {
         const upstream = "uri" in ref ? (await this.holders(ref.uri))[0] : prompt?.upstream;
         if (!upstream || !(await upstream.profile()).capabilities.completions) return { completion: { values: [] } };
         const params = { ref: prompt ? { ...ref, name: prompt.name } : ref, argument, context };
-        return pass<CompleteResult>(upstream, { method, params });
+        return this.pass<CompleteResult>(upstream, { method, params });
       });
     }
     if (logging) {
       server.setRequestHandler("logging/setLevel", async ({ params: { level } }) => {
         visitor.logLevel = level;
-        await Promise.all(this.upstreams.map((upstream) => upstream.listenToLogs(level)));
+        await Promise.all(this.servers.upstreams.map((upstream) => upstream.listenToLogs(level)));
         return {};
       });
     }
   }
 
   watch(uri: string): Promise<() => void> {
-    return this.atHolder(uri, (upstream) => upstream.watch(uri));
+    return this.atHolder(uri, (upstream) => upstream.watch(uri)).catch(({ code = INTERNAL_ERROR, message, data }) => {
+      const { secrets } = this.servers;
+      throw new ProtocolError(code, secrets.hide(message), secrets.hide(data));
+    });
   }
 
   private furnishResources(server: Server, visitor: Visitor): void {
@@ -89,7 +99,9 @@ export class Passage {
     );
     server.setRequestHandler("resources/read", ({ method, params: { uri } }, context) =>
       this.errands.run({ server, visitor, context }, (requester) =>
-        this.atHolder(uri, (upstream) => pass<ReadResourceResult>(upstream, { method, params: { uri } }, requester)),
+        this.atHolder(uri, (upstream) =>
+          this.pass<ReadResourceResult>(upstream, { method, params: { uri } }, requester),
+        ),
       ),
     );
     server.setRequestHandler("resources/subscribe", async ({ params: { uri } }) => {
@@ -118,7 +130,7 @@ export class Passage {
     let nextCursor: string | undefined;
     for (const upstream of upstreams.slice(first)) {
       const params = upstream.name === name ? { cursor: inner } : {};
-      const page = await pass<Partial<Record<Kind, never[]>> & { nextCursor?: string }>(upstream, {
+      const page = await this.pass<Partial<Record<Kind, never[]>> & { nextCursor?: string }>(upstream, {
         method: LISTS[kind].method,
         params,
       }).catch((error) => {
@@ -184,20 +196,20 @@ export class Passage {
     return { upstream: found.upstream, name: found.prompt.name };
   }
 
+  /** The server's result. Its error is thrown with the same code and data. */
+  private async pass<Result>(upstream: Upstream, request: Rpc, requester?: Requester): Promise<Result> {
+    const forwarded = this.servers.secrets.hide(await upstream.send(request, requester));
+    if ("result" in forwarded) return forwarded.result as Result;
+    if ("problem" in forwarded) throw new ProtocolError(INTERNAL_ERROR, forwarded.problem);
+    throw new ProtocolError(forwarded.error.code, forwarded.error.message, forwarded.error.data);
+  }
+
   private offering(feature: "resources" | "prompts"): Promise<Upstream[]> {
-    return those(this.upstreams, async (upstream) => (await upstream.profile()).capabilities[feature]);
+    return those(this.servers.upstreams, async (upstream) => (await upstream.profile()).capabilities[feature]);
   }
 }
 
 async function those(upstreams: readonly Upstream[], test: (one: Upstream) => Promise<unknown>): Promise<Upstream[]> {
   const verdicts = await Promise.all(upstreams.map((upstream) => test(upstream).catch(() => false)));
   return upstreams.filter((_, index) => verdicts[index]);
-}
-
-/** The server's result. Its error is thrown as it came. */
-async function pass<Result>(upstream: Upstream, request: Rpc, requester?: Requester): Promise<Result> {
-  const forwarded = await upstream.send(request, requester);
-  if ("result" in forwarded) return forwarded.result as Result;
-  if ("problem" in forwarded) throw new ProtocolError(INTERNAL_ERROR, forwarded.problem);
-  throw new ProtocolError(forwarded.error.code, forwarded.error.message, forwarded.error.data);
 }
