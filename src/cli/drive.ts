@@ -4,8 +4,7 @@ import type { Briefing, RunAccess } from "../protocol/operator.js";
 import { Progress } from "../report/progress.js";
 import { resultsTable, writeResults } from "../report/results.js";
 import { exitCodeOf, summary } from "../report/status.js";
-import type { Driver } from "../runner/driver.js";
-import { Runner } from "../runner/runner.js";
+import { type Agents, runWith } from "../runner/fleet/agents.js";
 import { allResults, type Printing, print } from "./common.js";
 import { Questions } from "./questions.js";
 
@@ -22,7 +21,7 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 export async function drive(
   operator: Operator,
   access: RunAccess,
-  driver: Driver,
+  driver: Agents,
   dispatch: Dispatch,
   flags: DriveFlags,
 ): Promise<number> {
@@ -42,11 +41,10 @@ export async function drive(
     process.stdin.isTTY && process.stderr.isTTY && !flags.json
       ? new Questions(operator, run, progress, interrupt)
       : undefined;
-  const runner = new Runner({
+  const running = runWith(driver, {
     operator,
     access,
     briefing,
-    driver,
     jobs: dispatch.runner?.launch.jobs ?? 1,
     say: (text) => progress.say(text),
     env: process.env,
@@ -57,7 +55,7 @@ export async function drive(
     },
     expectsAnswer: async () => (await questions?.look()) ?? false,
   });
-  const { fatal } = await runner.run().finally(() => {
+  const { fatal } = await running.finally(() => {
     questions?.close();
     progress.hide();
   });
@@ -95,7 +93,7 @@ export async function conclude(operator: Operator, run: string, flags: DriveFlag
 function preamble(
   run: string,
   briefing: Briefing,
-  driver: Driver,
+  driver: Agents,
   { fresh, upTo, runner, contextTokens }: Dispatch,
 ): string {
   const granted = briefing.builtIn.filter((tool) => driver.offers.includes(tool));
@@ -105,12 +103,13 @@ function preamble(
   const jobs = runner?.launch.jobs ?? 1;
   const pace = [
     runner?.launch.agent,
+    runner?.launch.fleet && "on workers",
     jobs > 1 && `${jobs} at once`,
     briefing.apart ? "a fresh context for every attempt" : contexts,
     contextTokens && `renewed past ${contextTokens} tokens`,
   ];
   const crowded =
-    jobs > 1 && briefing.sharesFiles
+    (jobs > 1 || runner?.launch.fleet) && briefing.sharesFiles
       ? " (shared: agents can overwrite each other's edits, unless the procedure has `workspace: isolated`)"
       : "";
   return [

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import type { Launch } from "../protocol/events.js";
+import { type SpreadFlags, spreadOf } from "./spread.js";
 
-export interface LaunchFlags {
+export interface LaunchFlags extends SpreadFlags {
   agent?: string;
   agentBin?: string;
   baseUrl?: string;
@@ -24,5 +25,6 @@ export function launchOf(flags: LaunchFlags, hostArgs: string[], before?: Launch
     jobs: flags.jobs ?? before?.jobs ?? 1,
     baseUrl: flags.baseUrl ?? kept?.baseUrl,
     price: flags.price ?? kept?.price,
+    fleet: spreadOf(flags, before?.fleet),
   };
 }

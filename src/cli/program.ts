@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../protocol/version.js";
 import { attaching } from "./groups/attaching.js";
 import type { Commands } from "./groups/commands.js";
+import { fleet } from "./groups/fleet.js";
 import { mcp } from "./groups/mcp.js";
 import { measuring } from "./groups/measuring.js";
 import { people } from "./groups/people.js";
@@ -29,6 +30,6 @@ export function program(hostArgs: string[], exitWith: (code: number) => void): C
         .option("--json", "print JSON")
         .action(async (...args) => exitWith(await action(...args))),
   };
-  for (const group of [running, watching, people, verifying, measuring, attaching, mcp]) group(commands);
+  for (const group of [running, watching, people, verifying, measuring, attaching, mcp, fleet]) group(commands);
   return pawl;
 }

@@ -1,6 +1,6 @@
 import { InputError } from "../protocol/errors.js";
 import { checkOutput } from "../report/results.js";
-import { driverFor } from "../runner/drivers.js";
+import { agentsFor } from "../runner/fleet/agents.js";
 import { connectAsPerson } from "./common.js";
 import { conclude, type DriveFlags, drive } from "./drive.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
@@ -18,7 +18,7 @@ export async function resume(
   const { env } = process;
   const upTo = flags.limit ?? null;
   if (!runner && flags.agent === undefined) {
-    if (flags.agentBin ?? flags.jobs ?? flags.baseUrl ?? flags.price ?? flags.out ?? hostArgs[0])
+    if (flags.agentBin ?? flags.temporal ?? flags.jobs ?? flags.baseUrl ?? flags.price ?? flags.out ?? hostArgs[0])
       throw new InputError(`run ${run} has its own agent. Pass --agent to have Pawl drive it.`);
     return announce(
       operator,
@@ -36,7 +36,7 @@ export async function resume(
     );
   }
   const launch = launchOf(flags, hostArgs, runner?.launch);
-  const driver = await driverFor(launch, metered, operator.home, env);
+  const driver = await agentsFor(launch, metered, operator.home, env);
   const dispatch = {
     fresh: flags.fresh ?? (runner ? fresh : 1),
     upTo,

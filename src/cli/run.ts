@@ -1,6 +1,6 @@
 import { metered } from "../procedure/family.js";
 import { checkOutput } from "../report/results.js";
-import { driverFor } from "../runner/drivers.js";
+import { agentsFor } from "../runner/fleet/agents.js";
 import { connect } from "./common.js";
 import { type DriveFlags, drive } from "./drive.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
@@ -17,7 +17,7 @@ export async function run(
   const { procedure, definition, items } = await prepareRun(file, flags, launch);
   // Beside a host, --base-url can only be meant for the judge.
   if (definition.judge && !launch.agent.includes("/")) launch.baseUrl = undefined;
-  const driver = await driverFor(launch, metered(procedure), operator.home, process.env);
+  const driver = await agentsFor(launch, metered(procedure), operator.home, process.env);
   if (flags.do !== undefined && flags.until === undefined)
     console.error("With no --until, nothing checks the work: an item is done when the agent stops.");
   const dispatch = {

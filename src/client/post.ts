@@ -5,10 +5,16 @@ import { isObject, parseJson } from "../protocol/json.js";
 /** The request may or may not have arrived. */
 export class Unreachable extends Error {}
 
-const agent = new Agent({ keepAlive: true, noDelay: true });
+const loopback = new Agent({ keepAlive: true, noDelay: true });
 
 /** Posts JSON to the daemon. It uses `node:http`, which loads in a fraction of the time that `fetch` takes. */
-export async function post<Reply>(url: string, token: string, body: unknown, signal?: AbortSignal): Promise<Reply> {
+export async function post<Reply>(
+  url: string,
+  token: string,
+  body: unknown,
+  signal?: AbortSignal,
+  agent = loopback,
+): Promise<Reply> {
   const payload = JSON.stringify(body);
   const headers = {
     authorization: `Bearer ${token}`,

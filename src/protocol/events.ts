@@ -181,6 +181,32 @@ export interface Launch {
   baseUrl?: string;
   /** Dollars for a million tokens. */
   price?: { input: number; output: number };
+  /** Set if workers start the agents. */
+  fleet?: Spread;
+}
+
+/** How a run is spread over many machines. */
+export interface Spread {
+  /** Temporal's address, and the task queue that the workers poll. */
+  temporal: string;
+  queue: string;
+  /** Where the coordinator listens. Port 0 is any. */
+  host: string;
+  port: number;
+  /** Where workers are sent, if not there. */
+  advertise?: string;
+  leaseSeconds: number;
+  /** How many contexts may work at once, over all workers. */
+  agentsMax?: number;
+}
+
+/** The worker that runs a context, and where on its machine the run's folders and the procedure's files are. */
+export interface Site {
+  worker: string;
+  workspace: string;
+  home: string;
+  worktrees: string;
+  sources: string[];
 }
 
 export type RunEvent =
@@ -208,6 +234,9 @@ export type AgentEvent = { agent: string } & (
   | { type: "agent_strayed"; cause: string; observed?: Tried }
   | { type: "agent_dismissed"; dismissed: boolean }
   | { type: "agent_full" }
+  | { type: "agent_placed"; site: Site }
+  /** Its worker fell silent. `item`: what it held. */
+  | { type: "agent_lapsed"; item: string | null }
   | { type: "agent_left" }
 );
 

@@ -1,5 +1,6 @@
 import type { Usage } from "./agent.js";
 import type { Dispatch, Entry, ItemStatus, PersonAct, Wait } from "./events.js";
+import type { Muster } from "./fleet.js";
 import type { Item } from "./items.js";
 import type { JsonObject } from "./json.js";
 
@@ -160,6 +161,11 @@ export interface OperatorApi {
   status(request: Of): Status;
   /** `env` restores what a restarted daemon has forgotten. */
   pulse(request: Of & { agent?: string; agents: string[]; env?: Env }): Pulse;
+  /**
+   * Opens the run to workers, if it isn't. `pid` is the caller's, and `port` the one that it has sent workers to.
+   * With `draining`, their contexts are recalled.
+   */
+  muster(request: Of & { token: string; pid: number; port?: number; draining: boolean }): Muster;
   standings(request: Of & { limit: number }): Standing[];
   trees(request: Of): TreeNode[];
   results(request: Of & { from: number; limit: number }): Result[];

@@ -34,6 +34,10 @@ function describe(event: LogEntry["event"]): string | undefined {
       return `stopped: ${event.reason}`;
     case "agent_strayed":
       return `${refused(event)} ${event.cause}`;
+    case "agent_placed":
+      return `${event.agent} runs on worker ${event.site.worker}`;
+    case "agent_lapsed":
+      return `${event.agent} lost its lease${event.item === null ? "" : ` on ${event.item}`}: its worker fell silent`;
     case "claimed":
       return `claimed by ${event.agent} (lease ${event.lease})`;
     case "released":

@@ -5,8 +5,9 @@ import type { Operator } from "../client/operator.js";
 import type { Gate } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import type { Briefing, Env, Pulse, RunAccess, Status } from "../protocol/operator.js";
-import { backoffSeconds } from "./backoff.js";
+import { unlessAborted } from "./abort.js";
 import type { Driver, Ending } from "./driver.js";
+import { Streaks } from "./streaks.js";
 
 export interface RunnerOptions {
   operator: Operator;
@@ -29,10 +30,6 @@ export interface Outcome {
 }
 
 const PULSE_MS = 250;
-/** Contexts in a row that may end with nothing gained. */
-const FRUITLESS_MAX = 3;
-/** Contexts in a row that may end in a provider's outage. With the waits between them, about half an hour. */
-const OUTAGES_MAX = 14;
 /** How long a context that has lost its work gets to end by itself. */
 const STRANDED_MS = 5000;
 
@@ -72,18 +69,14 @@ export class Runner {
   }
 
   private async work(): Promise<void> {
-    let [fruitless, outages] = [0, 0];
+    const streaks = new Streaks();
     while (await this.awaitWork()) {
-      const { problem, fatal, final, transient, gained, idle } = await this.context();
-      if (problem && (fatal || final)) this.stop(problem, fatal);
+      const { gained, idle, ...ending } = await this.context();
       // Another context took the item first.
       if (this.stopped || (idle && this.contexts.size > 0)) continue;
-      outages = transient ? (gained ? 1 : outages + 1) : 0;
-      fruitless = gained || transient ? 0 : fruitless + 1;
-      if (fruitless >= FRUITLESS_MAX)
-        this.stop(`${fruitless} contexts in a row ended with no progress${problem ? `. ${problem}` : ""}`);
-      else if (outages >= OUTAGES_MAX) this.stop(`the provider stayed out of reach. ${problem}`);
-      else if (transient) await this.backOff(backoffSeconds(outages), problem);
+      const { giveUp, waitSeconds } = streaks.after(ending, gained);
+      if (giveUp !== undefined) this.stop(giveUp, ending.fatal);
+      else if (waitSeconds) await this.backOff(waitSeconds, ending.problem);
     }
   }
 
@@ -175,13 +168,4 @@ export class Runner {
     onPulse(pulse);
     return pulse;
   }
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    if (signal.aborted) abort();
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

@@ -28,19 +28,11 @@ export async function perform(
 ): Promise<Answers[Job["kind"]]> {
   const { worktrees } = world;
   switch (job.kind) {
-    case "command": {
-      const values = Object.entries(job.env).filter(
-        ([, value]) => value.length <= VARIABLE_MAX && !value.includes("\0"),
-      );
-      const env = { ...world.env, ...Object.fromEntries(values), PAWL_PROCEDURE_DIR: world.definition.directory };
-      return runCommand(job.run, { cwd: job.cwd, env, seconds: job.seconds, signal });
-    }
+    case "command":
     case "hash":
-      return hashFiles(job.globs, job.cwd);
     case "resolve":
-      return job.paths.map((path) => realPaths(path, job.cwd));
     case "call":
-      return (await world.servers.call(job.tool, job.args)).report;
+      return performBeside(job, { ...world, directory: world.definition.directory }, signal);
     case "judge":
       return parseVerdict(await consult(job, world, signal));
     case "choose":
@@ -56,6 +48,29 @@ export async function perform(
       return worktrees.merge(job.into, job.change);
     case "diff":
       return worktrees.diff(job.change);
+  }
+}
+
+/** Carries out a job that has to be done on the agent's own machine. `directory` is the procedure's folder there. */
+export async function performBeside(
+  job: Extract<Job, { kind: "command" | "hash" | "resolve" | "call" }>,
+  world: Pick<Surroundings, "servers" | "env"> & { directory: string },
+  signal: AbortSignal,
+): Promise<Answers[Job["kind"]]> {
+  switch (job.kind) {
+    case "command": {
+      const values = Object.entries(job.env).filter(
+        ([, value]) => value.length <= VARIABLE_MAX && !value.includes("\0"),
+      );
+      const env = { ...world.env, ...Object.fromEntries(values), PAWL_PROCEDURE_DIR: world.directory };
+      return runCommand(job.run, { cwd: job.cwd, env, seconds: job.seconds, signal });
+    }
+    case "hash":
+      return hashFiles(job.globs, job.cwd);
+    case "resolve":
+      return job.paths.map((path) => realPaths(path, job.cwd));
+    case "call":
+      return (await world.servers.call(job.tool, job.args)).report;
   }
 }
 

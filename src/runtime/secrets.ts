@@ -1,6 +1,6 @@
 import type { Env } from "../protocol/operator.js";
 import type { ServerSpec } from "../protocol/tools.js";
-import { findSecrets } from "./find-secrets.js";
+import { type Found, findSecrets } from "./find-secrets.js";
 
 const OPENING = "[secret:";
 const MARKS = /\[secret:(?::|[\w.~-]+\])/g;
@@ -74,7 +74,11 @@ export class Secrets {
     if (env === this.seen) return;
     this.seen = env;
     // Sorted, so that a value has the same mark in every daemon, in whatever order the variables come.
-    const found = findSecrets(this.servers, env).sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
+    this.admit(findSecrets(this.servers, env).sort(([a], [b]) => (a < b ? -1 : Number(a > b))));
+  }
+
+  /** Adds secrets that were found elsewhere, such as on a worker. */
+  admit(found: readonly Found[]): void {
     for (const [name, value] of found) {
       const escaped = JSON.stringify(value).slice(1, -1);
       for (const form of [value, escaped, encodeURIComponent(value.toWellFormed())]) this.add(name, form);

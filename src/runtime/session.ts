@@ -6,6 +6,7 @@ import { limitsMinutes } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import type { Usage } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
+import type { CallId, Launch } from "../protocol/events.js";
 import { homeFiles } from "../protocol/home.js";
 import type { Env } from "../protocol/operator.js";
 import { isAlive } from "../protocol/process.js";
@@ -13,6 +14,8 @@ import type { RunRecord, Store } from "../store/store.js";
 import { runCommand } from "../workspace/command.js";
 import { Worktrees } from "../workspace/worktrees.js";
 import { RunFiles } from "./files.js";
+import type { Coordinator } from "./fleet/coordinator.js";
+import type { Fronting, Recollection } from "./fronting.js";
 import { perform } from "./jobs.js";
 import { StoredLedger } from "./ledger.js";
 import { Run } from "./run.js";
@@ -26,13 +29,15 @@ export interface Environment {
 }
 
 /** A run that the daemon has open, with the processes around it. */
-export class Session {
+export class Session implements Fronting {
   readonly run: Run;
   readonly ledger: StoredLedger;
   readonly files: RunFiles;
   readonly worktrees: Worktrees;
   /** When the runner was last heard from. */
   heardAt = performance.now();
+  /** Set while the run is open to workers. */
+  coordinator?: Coordinator;
 
   constructor(
     store: Store,
@@ -56,7 +61,10 @@ export class Session {
         perform: (job, signal, key) => {
           // A check may run code that the agent wrote.
           const env = { ...environment.env, PAWL_AGENT_OF: home };
-          return perform(job, key, { definition, servers, worktrees: this.worktrees, env, used }, signal);
+          const here = (): Promise<unknown> =>
+            perform(job, key, { definition, servers, worktrees: this.worktrees, env, used }, signal);
+          if (!this.ledger.run.dispatch.runner?.launch.fleet) return here();
+          return this.coordinator?.perform(job, key, signal, here) ?? Promise.reject(new Error("no worker holds it"));
         },
       },
     );
@@ -71,6 +79,32 @@ export class Session {
 
   get running(): boolean {
     return statusOf(this.ledger.run) === "running";
+  }
+
+  get driven(): boolean {
+    return this.ledger.run.dispatch.runner !== null;
+  }
+
+  get bare(): boolean {
+    return this.record.definition.bare === true;
+  }
+
+  get price(): Launch["price"] {
+    return this.ledger.run.dispatch.runner?.launch.price;
+  }
+
+  knows(agent: string): boolean {
+    return this.ledger.agent(agent) !== undefined;
+  }
+
+  recollect({ agent, id }: CallId): Recollection | undefined {
+    const key = this.ledger.admittedIn({ agent, id });
+    if (key === undefined) return undefined;
+    const calls = Object.values(this.ledger.item(key).position.calls).flat();
+    return {
+      reply: this.ledger.request({ agent, id, route: "after" })?.reply,
+      result: calls.find((call) => call.agent === agent && call.id === id)?.result,
+    };
   }
 
   /** The keys of the items that are being worked on or waiting. */
@@ -89,6 +123,8 @@ export class Session {
 
   async close(): Promise<void> {
     this.run.close();
+    this.coordinator?.close();
+    this.coordinator = undefined;
     await Promise.all([this.servers.close(), this.worktrees.idle()]);
   }
 

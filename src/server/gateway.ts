@@ -10,8 +10,8 @@ import { messageOf } from "../protocol/errors.js";
 import { asText, type JsonObject } from "../protocol/json.js";
 import { isBuiltIn, isPawlTool, type PawlTool } from "../protocol/tools.js";
 import { VERSION } from "../protocol/version.js";
+import type { Fronting, Recollection } from "../runtime/fronting.js";
 import type { Requester } from "../runtime/mcp/requester.js";
-import type { Session } from "../runtime/session.js";
 import { parseRequest } from "./agent-api.js";
 import { ANONYMOUS, type Incoming, identify } from "./identify.js";
 import { Endpoint } from "./mcp/endpoint.js";
@@ -38,7 +38,7 @@ export class Gateway {
   private readonly forwarding = new Map<string, Promise<CallToolResult>>();
 
   constructor(
-    private readonly session: Session,
+    private readonly session: Fronting,
     private readonly relay: CallRelay,
   ) {
     this.errands = new Errands(session.servers.secrets);
@@ -52,7 +52,7 @@ export class Gateway {
 
   /** A runner gives its agents the instructions itself. */
   private get driven(): boolean {
-    return this.session.ledger.run.dispatch.runner !== null;
+    return this.session.driven;
   }
 
   private async server(visitor: Visitor): Promise<Server> {
@@ -100,7 +100,7 @@ export class Gateway {
       .filter(([, { full }]) => everAllowed(this.session.procedure, full))
       .map(([name, { tool }]) => ({ ...tool, name, _meta: { ...tool._meta, ...CLAUDE_TOOL_META } }));
     const shown = this.session.servers.secrets.hide(fronted);
-    return this.session.record.definition.bare ? shown : [...shown, ...own];
+    return this.session.bare ? shown : [...shown, ...own];
   }
 
   /** A tool keeps its own name unless that would be ambiguous. */
@@ -153,18 +153,18 @@ export class Gateway {
     { id, caller, resultMax }: Incoming,
     requester: Requester,
   ): Promise<CallToolResult> {
-    const { run, ledger, servers, procedure } = this.session;
+    const { run, servers, procedure } = this.session;
     const { agent, parent } = caller;
     // A bare MCP client has no other way to be handed its first item.
     const opening =
-      agent === ANONYMOUS && !ledger.agent(agent)
+      agent === ANONYMOUS && !this.session.knows(agent)
         ? await run.handle({ route: "brief", agent, instructions: false })
         : undefined;
     const preface = opening ? instructions(procedure) : "";
-    const repeated = ledger.admittedIn({ agent, id }) !== undefined;
+    const earlier = this.session.recollect({ agent, id });
     const admission = await run.handle({ ...caller, route: "before", id, tool, args, fronted: true });
     if (!admission.ok) return said({ ok: false, message: [admission.message, preface].filter(Boolean).join("\n\n") });
-    if (repeated) return this.replay(agent, id, outputSchema !== undefined);
+    if (earlier) return this.replay(earlier, outputSchema !== undefined);
 
     // Once begun, an irreversible call is seen through: cancelling it would only leave its outcome unknown.
     const seenThrough = isIrreversible(procedure, tool) && !requester.signal?.aborted;
@@ -187,15 +187,11 @@ export class Gateway {
   }
 
   /** A repeated call is answered from the log, and never forwarded again. */
-  private replay(agent: string, id: string, structured: boolean): CallToolResult {
-    const { ledger } = this.session;
-    const reply = ledger.request({ agent, id, route: "after" })?.reply;
-    const calls = Object.values(ledger.item(ledger.admittedIn({ agent, id }) ?? "").position.calls).flat();
-    const call = calls.find((candidate) => candidate.agent === agent && candidate.id === id);
-    if (reply?.ok && call)
+  private replay({ reply, result }: Recollection, structured: boolean): CallToolResult {
+    if (reply?.ok && result !== undefined)
       return {
-        content: [asText(call.result), reply.message].filter(Boolean).map((text) => ({ type: "text", text })),
-        ...(structured && { structuredContent: call.result }),
+        content: [asText(result), reply.message].filter(Boolean).map((text) => ({ type: "text", text })),
+        ...(structured && { structuredContent: result }),
       };
     return said({
       ok: false,

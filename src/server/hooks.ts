@@ -7,6 +7,7 @@ import { GATES_STOP, type HostName, isHost } from "../hosts/names.js";
 import { asPayload } from "../hosts/payload.js";
 import type { FollowingPort } from "../hosts/port.js";
 import type { JsonObject } from "../protocol/json.js";
+import type { Fronting } from "../runtime/fronting.js";
 import type { Session } from "../runtime/session.js";
 import { HttpError } from "./http.js";
 import type { CallRelay } from "./relay.js";
@@ -18,24 +19,25 @@ const ADAPTERS: Record<HostName, (payload: unknown, port: FollowingPort) => Prom
 };
 
 /** Gives a hook's input to its host's adapter. `route` is the host, and from a command hook `/AGENT` after it. */
+export function adapt(route: string, input: unknown, run: Fronting, relay: CallRelay): Promise<JsonObject> {
+  const { host, agent, interactive } = senderOf(route, run);
+  const port = { gate: run.run.handle, relay, agent, interactive, price: run.price, memory: relay.memory };
+  return ADAPTERS[host](asPayload(input), port);
+}
+
+/** As `adapt`, on a daemon, where a person may be driving the conversation. */
 export async function onHook(route: string, input: unknown, session: Session, relay: CallRelay): Promise<JsonObject> {
+  const { host, agent, interactive } = senderOf(route, session);
+  const output = await adapt(route, input, session, relay);
+  const turnEnded = GATES_STOP.includes(String(asPayload(input).hook_event_name)) && output.decision === undefined;
+  return interactive && turnEnded ? afterTurn(session, host, agent) : output;
+}
+
+function senderOf(route: string, { driven }: Fronting): { host: HostName; agent: string; interactive: boolean } {
   const [host = "", agent = ""] = route.split("/");
   if (!isHost(host) || (host !== "claude" && !/^[\w-]+$/.test(agent)))
     throw new HttpError(404, `there are no hooks for "${route}"`);
-  const payload = asPayload(input);
-  const { runner } = session.ledger.run.dispatch;
-  const interactive = agent !== "" && runner === null;
-  const port = {
-    gate: session.run.handle,
-    relay,
-    agent,
-    interactive,
-    price: runner?.launch.price,
-    memory: relay.memory,
-  };
-  const output = await ADAPTERS[host](payload, port);
-  const turnEnded = GATES_STOP.includes(String(payload.hook_event_name)) && output.decision === undefined;
-  return interactive && turnEnded ? afterTurn(session, host, agent) : output;
+  return { host, agent, interactive: agent !== "" && !driven };
 }
 
 /** Tells the person where the run stands, and frees the conversation of one that has finished. */

@@ -1,7 +1,7 @@
 import { Draft } from "../engine/run/draft.js";
 import { detach, halt, resume } from "../engine/run/operator.js";
-import { nextFor } from "../engine/run/queue.js";
-import { newAgent, unfinished } from "../engine/run/state.js";
+import { claimable, isStranded } from "../engine/run/queue.js";
+import { unfinished } from "../engine/run/state.js";
 import { metered } from "../procedure/family.js";
 import { InputError } from "../protocol/errors.js";
 import type { OperatorReply, OperatorRequest, OperatorRoute, Result, RunAccess } from "../protocol/operator.js";
@@ -10,6 +10,7 @@ import { resultOf } from "../runtime/ledger.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
 import { briefing, standings, statusView, trees } from "../runtime/views.js";
+import type { FleetDoors } from "./fleet-api.js";
 
 export type OperatorHandlers = {
   [Route in OperatorRoute]: (request: OperatorRequest<Route>) => OperatorReply<Route> | Promise<OperatorReply<Route>>;
@@ -33,6 +34,8 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
 
   const results = ({ record, ledger }: Session, from: number, limit: number): Result[] =>
     sessions.store.results(record.number, from, Math.max(0, Math.min(limit, ledger.run.counts.total - from)));
+
+  let doors: Promise<FleetDoors> | undefined;
 
   return {
     ping: () => ({ pid: process.pid }),
@@ -90,19 +93,19 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       session.heardAt = performance.now();
       if (env) session.environment.env = env;
       const draft = new Draft(session.run.setting, ledger, Date.now());
-      const isLost = (id: string): boolean => {
-        const { lease } = draft.agent(id);
-        return lease !== null && !draft.heldBy(id) && ledger.item(lease.item).status !== "done";
-      };
       return {
         ...statusView(session),
         moves: ledger.run.moves,
         tasks: ledger.run.tasks,
         asking: ledger.run.lanes.waiting + ledger.run.lanes.paused,
-        claimable: !ledger.run.halted && nextFor(draft, newAgent(""), true) !== undefined,
+        claimable: claimable(draft, 1) > 0,
         hooked: daemon.hooked(session, agent),
-        stranded: ledger.run.halted ? agents : agents.filter(isLost),
+        stranded: agents.filter((id) => isStranded(draft, id)),
       };
+    },
+    async muster(request) {
+      doors ??= import("./fleet-api.js").then(({ FleetDoors }) => new FleetDoors(sessions));
+      return (await doors).muster(sessions.named(request.run), request);
     },
     standings: ({ run, limit }) => standings(sessions.named(run), limit),
     trees({ run }) {

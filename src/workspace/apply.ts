@@ -52,12 +52,13 @@ export async function restore(snapshots: Snapshots, folder: Folder, now: string,
 
 /**
  * What to write so that a folder, whose snapshot is `ours`, also has the change from `base` to `theirs`. It writes
- * nothing in the folder itself.
+ * nothing in the folder itself. With `prevail`, a file whose two versions clash becomes theirs.
  */
 export async function planMerge(
   snapshots: Snapshots,
   folder: Folder,
   { base, ours, theirs }: Record<"base" | "ours" | "theirs", string>,
+  prevail = false,
 ): Promise<{ changes: Difference[]; conflicts: string[] }> {
   const wanted = await snapshots.differences(folder, base, theirs);
   const moved = new Map(
@@ -69,7 +70,8 @@ export async function planMerge(
   for (const { path, from, to } of wanted) {
     const current = moved.has(path) ? (moved.get(path) ?? null) : from;
     if (current === to) continue;
-    const merged = current === from ? to : await mergeText(snapshots, folder, [current, from, to]);
+    const joined = current === from ? to : await mergeText(snapshots, folder, [current, from, to]);
+    const merged = joined === undefined && prevail ? to : joined;
     if (merged === undefined || (current === null && (await isInTheWay(snapshots, folder, path, removed))))
       conflicts.push(path);
     else changes.push({ path, from: current, to: merged });

@@ -5,7 +5,9 @@ import type { Env } from "../protocol/operator.js";
 export interface GitOptions {
   cwd: string;
   env: Env;
-  input?: string;
+  input?: string | Buffer;
+  /** The output is not text, and is returned in base64. */
+  base64?: boolean;
   /** Output past this is an error, and ends the command. */
   bytesMax?: number;
 }
@@ -15,13 +17,16 @@ const BYTES_MAX = 2 ** 30;
 /** Runs git and returns its output. Throws with its own words if it fails. */
 export function git(
   args: readonly string[],
-  { cwd, env, input = "", bytesMax = BYTES_MAX }: GitOptions,
+  { cwd, env, input = "", base64 = false, bytesMax = BYTES_MAX }: GitOptions,
 ): Promise<string> {
   return new Promise((resolve, reject) => {
-    const child = execFile("git", args, { cwd, env, maxBuffer: bytesMax }, (error, stdout, stderr) => {
-      if (!error) return resolve(stdout);
+    const options = { cwd, env, maxBuffer: bytesMax, encoding: "buffer" as const };
+    const child = execFile("git", args, options, (error, stdout, stderr) => {
+      if (!error) return resolve(stdout.toString(base64 ? "base64" : "utf8"));
       const cause =
-        codeOf(error) === "ENOENT" ? `git is not on the PATH, or ${cwd} is gone` : stderr.trim() || error.message;
+        codeOf(error) === "ENOENT"
+          ? `git is not on the PATH, or ${cwd} is gone`
+          : String(stderr).trim() || error.message;
       reject(Object.assign(new Error(cause), { code: error.code }));
     });
     child.stdin?.on("error", () => {}).end(input);

@@ -1,20 +1,13 @@
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import picomatch from "picomatch";
+import { join } from "node:path";
 import type { Change } from "../protocol/events.js";
+import type { Contents, Patch } from "../protocol/fleet.js";
 import type { Env } from "../protocol/operator.js";
 import { apply, planMerge, restore } from "./apply.js";
-import { type Difference, type Folder, Snapshots, statOf, TooLarge } from "./snapshots.js";
+import { checkOut, sharedPaths } from "./checkout.js";
+import { pack, unpack } from "./packs.js";
+import { type Difference, type Folder, Snapshots, TooLarge } from "./snapshots.js";
 
 /** What is noted beside a worktree. */
 interface Note {
@@ -67,17 +60,10 @@ export class Worktrees {
     return this.inTurn(async () => {
       const now = await this.take(from);
       const { base, tree } = seed ?? { base: now, tree: now };
-      const folder = this.folder(id);
-      const links = from === null ? await this.shared(share) : this.note(from).links;
+      const links = from === null ? await sharedPaths(this.snapshots, this.folder(null), share) : this.note(from).links;
       await this.discard(id);
       writeFileSync(this.path("notes", id), JSON.stringify({ key, links } satisfies Note));
-      mkdirSync(folder.path);
-      await this.snapshots.run(["read-tree", "--reset", "-u", tree], folder);
-      await this.register(id, base);
-      for (const link of links.filter((path) => !statOf(join(folder.path, path)))) {
-        mkdirSync(dirname(join(folder.path, link)), { recursive: true });
-        symlinkSync(join(this.workspace, link), join(folder.path, link), "junction");
-      }
+      await checkOut(this.snapshots, this.folder(id), { name: id, tree, base, links });
       return base;
     });
   }
@@ -92,11 +78,35 @@ export class Worktrees {
         theirs: tree,
       });
       if (conflicts.length > 0) return conflicts;
-      // From here the merge is certain: if the daemon dies, the next operation finishes it before anything else.
-      writeFileSync(`${this.intent}.new`, JSON.stringify({ id, into, changes }), { flush: true });
-      renameSync(`${this.intent}.new`, this.intent);
-      await this.finishMerge();
+      await this.commit(id, into, changes);
       return [];
+    });
+  }
+
+  /**
+   * Takes in what a worker has changed in its copy of a folder, and gives the folder as it then is. As on one machine,
+   * of two agents that change the same lines the later one prevails. `base` is what the folder's attempt began with.
+   */
+  exchange(id: string | null, patch: Patch | undefined, have: readonly string[], base?: string): Promise<Contents> {
+    return this.inTurn(async () => {
+      const { snapshots } = this;
+      const folder = this.folder(id);
+      let tree = await this.take(id);
+      if (patch) {
+        await unpack(snapshots, patch.pack);
+        const { changes } = await planMerge(
+          snapshots,
+          folder,
+          { base: patch.base, ours: tree, theirs: patch.tree },
+          true,
+        );
+        await this.commit(null, id, changes);
+        // Noted by name, or a file that only this machine ignores would be taken back out of the worker's copy.
+        const entries = changes.map(({ path, from, to }) => `${to ?? from?.replace(/\w/g, "0")}\t${path}\0`);
+        await snapshots.run(["update-index", "-z", "--index-info"], folder, entries.join(""));
+        tree = (await snapshots.run(["write-tree"], folder)).trim();
+      }
+      return { base: base ?? tree, tree, pack: await pack(snapshots, [tree, ...(base && !patch ? [base] : [])], have) };
     });
   }
 
@@ -133,57 +143,26 @@ export class Worktrees {
     return result;
   }
 
+  /** `id` names a merge that must not be made twice. */
+  private async commit(id: string | null, into: string | null, changes: Difference[]): Promise<void> {
+    // From here the merge is certain: if the daemon dies, the next operation finishes it before anything else.
+    writeFileSync(`${this.intent}.new`, JSON.stringify({ id, into, changes }), { flush: true });
+    renameSync(`${this.intent}.new`, this.intent);
+    await this.finishMerge();
+  }
+
   private async finishMerge(): Promise<void> {
     if (!existsSync(this.intent)) return;
-    const { id, into, changes }: { id: string; into: string | null; changes: Difference[] } = JSON.parse(
+    const { id, into, changes }: { id: string | null; into: string | null; changes: Difference[] } = JSON.parse(
       readFileSync(this.intent, "utf8"),
     );
     await apply(this.snapshots, this.folder(into), changes);
-    writeFileSync(this.path("merged", id), "");
+    if (id !== null) writeFileSync(this.path("merged", id), "");
     rmSync(this.intent);
   }
 
   private take(id: string | null, optional = false): Promise<string> {
     return this.snapshots.take(this.folder(id), { optional, skip: id === null ? [] : this.note(id).links });
-  }
-
-  /** The ignored paths that match, and nested repositories, which no snapshot has either. */
-  private async shared(globs: readonly string[]): Promise<string[]> {
-    const folder = this.folder(null);
-    const matches = picomatch(
-      globs.map((glob) => (glob.includes("/") ? glob.replace(/\/$/, "") : `**/${glob}`)),
-      { dot: true },
-    );
-    const nested = (await this.snapshots.list(folder)).filter((path) =>
-      statOf(join(this.workspace, path))?.isDirectory(),
-    );
-    return [...(await this.snapshots.list(folder, { ignored: true })).filter((path) => matches(path)), ...nested];
-  }
-
-  /** Makes the folder a worktree of Pawl's repository, so that `git diff` there shows the attempt's own change. */
-  private async register(id: string, base: string): Promise<void> {
-    const { snapshots } = this;
-    const folder = this.folder(id);
-    const [prefix, head] = (
-      await snapshots.ask(["rev-parse", "--show-prefix", "--verify", "HEAD"]).catch(() => "")
-    ).split("\n");
-    const commit = await snapshots.run(
-      [
-        "commit-tree",
-        base,
-        "-m",
-        "The workspace as this attempt found it",
-        ...(prefix === "" && head ? ["-p", head] : []),
-      ],
-      folder,
-    );
-    const admin = join(snapshots.gitDir, "worktrees", id);
-    mkdirSync(admin, { recursive: true });
-    writeFileSync(join(admin, "HEAD"), commit);
-    writeFileSync(join(admin, "commondir"), "../..\n");
-    writeFileSync(join(admin, "gitdir"), `${join(folder.path, ".git")}\n`);
-    writeFileSync(join(folder.path, ".git"), `gitdir: ${admin}\n`);
-    await snapshots.run(["read-tree", base], { ...folder, index: join(admin, "index") });
   }
 
   private async discard(id: string): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { price, repeated, wholeNumber } from "../common.js";
+import { spreading } from "./fleet.js";
 
 /** The flags that several commands share. */
 
@@ -22,7 +23,7 @@ export function opening(command: Command): Command {
 }
 
 export function driving(command: Command): Command {
-  return command
+  return spreading(command)
     .option("--agent <agent>", "claude (the default), codex, gemini, or PROVIDER/MODEL")
     .option("--agent-bin <path>", "the host's program")
     .option("--price <in,out>", "dollars for a million tokens, for any agent but claude", price)

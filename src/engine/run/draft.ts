@@ -73,12 +73,12 @@ export class Draft implements Changes {
 
   /** For reading an item, to describe it. */
   view(item: ItemState): Turn {
-    return new Turn(this.setting, item, this.now);
+    return new Turn(this.settingOf(item), item, this.now);
   }
 
   /** Decides an input to an item, and passes on what follows for its parent and children. Throws Blocked for a job. */
   tell(key: string, input: ItemInput, before = this.item(key)): Ruling {
-    const decision = decide(this.setting, before, input, this.now, this.sheet);
+    const decision = decide(this.settingOf(before), before, input, this.now, this.sheet);
     const { item, events } = decision;
     this.sheet = decision.sheet;
     if (events.length > 0) this.items.set(key, item);
@@ -100,6 +100,12 @@ export class Draft implements Changes {
     const over =
       !this.run.halted && overBudget(limits, this.run.budget, { ...more, minutes: minutesSince(this.run, this.now) });
     if (over) this.emit({ type: "run_halted", reason: `it passed its ${over} limit (${limits[over]})` });
+  }
+
+  /** On a fleet, an item's paths are those of the machine that works on it. */
+  private settingOf({ lastHolder }: ItemState): Setting {
+    const site = this.run.dispatch.runner?.launch.fleet && lastHolder !== null && this.agent(lastHolder).site;
+    return site ? { ...this.setting, ...site } : this.setting;
   }
 
   private tellFamily(item: ItemState, event: ItemEvent): void {

@@ -1,8 +1,8 @@
-import { worksApart } from "../../procedure/family.js";
+import { worksAlone, worksApart } from "../../procedure/family.js";
 import type { Lane } from "../../protocol/events.js";
 import { type ItemState, laneOf } from "../item/state.js";
 import type { Draft } from "./draft.js";
-import type { AgentState } from "./state.js";
+import { type AgentState, newAgent } from "./state.js";
 
 /** The item to hand an agent next, if there is one. `asked`: it came with `brief`, and is not just being handed on. */
 export function nextFor(
@@ -35,4 +35,20 @@ export function nextFor(
     if (key !== undefined) return key;
   }
   return undefined;
+}
+
+/** How many new contexts would each get an item, up to `most`. It is 0 only if none would. */
+export function claimable(draft: Draft, most: number): number {
+  const { halted, alone, lanes, dispatch } = draft.run;
+  if (halted || nextFor(draft, newAgent(""), true) === undefined) return 0;
+  const unstarted = dispatch.upTo === null ? lanes.new : draft.ledger.queue("new", most, dispatch.upTo).length;
+  const room = alone !== null ? 0 : worksAlone(draft.setting.procedure) ? 1 : most;
+  return Math.min(most, lanes.answered + lanes.fresh + lanes.started + Math.min(unstarted, room));
+}
+
+/** Whether a context has lost its work, and hasn't been in touch to hear so. */
+export function isStranded(draft: Draft, agent: string): boolean {
+  const { lease } = draft.agent(agent);
+  const lost = lease !== null && !draft.heldBy(agent) && draft.item(lease.item).status !== "done";
+  return draft.run.halted !== null || lost;
 }

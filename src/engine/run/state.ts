@@ -1,4 +1,4 @@
-import type { AgentEvent, Dispatch, Entry, ItemStatus, Lane, Lease } from "../../protocol/events.js";
+import type { AgentEvent, Dispatch, Entry, ItemStatus, Lane, Lease, Site } from "../../protocol/events.js";
 import { addSpend } from "../item/evolve.js";
 import { hasEnded, NOTHING_SPENT, type Spend } from "../item/state.js";
 
@@ -47,6 +47,8 @@ export interface AgentState {
   left: boolean;
   /** Calls made since it last held an item. */
   strays: number;
+  /** Set if a worker runs it. */
+  site?: Site;
 }
 
 export const BREAKER = { bad: 5, of: 20 };
@@ -148,9 +150,19 @@ export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
       return { ...agent, dismissed: event.dismissed };
     case "agent_full":
       return { ...agent, full: true };
+    case "agent_placed":
+      return { ...agent, site: event.site };
+    case "agent_lapsed":
+      return { ...agent, dismissed: true };
     case "agent_left":
       // If the id is used again, it is for a new context.
-      return { ...newAgent(agent.id), parent: agent.parent, dismissed: true, left: true };
+      return {
+        ...newAgent(agent.id),
+        parent: agent.parent,
+        ...(agent.site && { site: agent.site }),
+        dismissed: true,
+        left: true,
+      };
     default:
       throw new Error(`unhandled event: ${JSON.stringify(event satisfies never)}`);
   }

@@ -1,0 +1,70 @@
+import { expect, test } from "vitest";
+import { scene } from "../../test/support/scene.js";
+import { holdRefunds, refunded, refunds } from "./support/refunds.js";
+import { EVENTUALLY, fleetScene, historyOf, temporalClient } from "./support/scene.js";
+
+const ITEMS = Number(process.env.PAWL_FLEET_ITEMS ?? 200);
+const LONG = { timeout: 120_000 + ITEMS * 1000, interval: 200 };
+
+test(`${ITEMS} items come out as on one machine, while a worker dies, another freezes and the coordinator restarts`, {
+  timeout: 240_000 + ITEMS * 2000,
+}, async () => {
+  const alone = await scene(refunds(ITEMS));
+  await alone.pawl("run", "--agent", "openai/scripted", "--jobs", "4");
+  const expected = await alone.json("results");
+  expect(expected.filter(({ status }) => status === "done")).toHaveLength(ITEMS - Math.floor(ITEMS / 50));
+
+  const box = await fleetScene(refunds(ITEMS));
+  const [killed, frozen] = await box.workers.startMany(3, { jobs: 2 });
+  const first = box.run("--lease", "6");
+  const reach = (share) => expect.poll(() => refunded(box).length, LONG).toBeGreaterThan(ITEMS * share);
+  /** Both faults strike at the worst moment: the money has gone out, and the coordinator has not heard. */
+  const strike = async (worker, machine, signal) => {
+    const hold = holdRefunds(box, machine);
+    await expect.poll(hold.caught, EVENTUALLY).not.toBe("");
+    worker.signal(signal);
+    hold.release();
+    return hold.caught();
+  };
+
+  await reach(0.1);
+  const orphan = await strike(killed, 1, "SIGKILL");
+  await reach(0.25);
+  const overslept = await strike(frozen, 2, "SIGSTOP");
+  await expect.poll(() => first.seen.err, EVENTUALLY).toContain(`lost its lease on ${overslept}.`);
+  frozen.signal("SIGCONT");
+  await expect.poll(() => frozen.seen.out, EVENTUALLY).toContain("Lost a lease");
+
+  // Held, so that the run can't finish before it is struck.
+  const hold = holdRefunds(box, 3);
+  await reach(0.5).finally(hold.release);
+  process.kill((await box.json("daemon", "status")).pid, "SIGKILL");
+  first.child.kill("SIGKILL");
+  await first.done;
+  expect((await box.json("status")).status).toBe("incomplete");
+
+  // Only a person can say what became of a call whose worker died. This one asks the tool server's log.
+  const asked = [];
+  for (let resumes = 1; (await box.resume().done).code === 3; resumes++) {
+    expect(resumes).toBeLessThan(4);
+    for (const { key } of (await box.json("results")).filter(({ status }) => status === "waiting")) {
+      asked.push(key);
+      expect((await box.pawl("resolve", key, refunded(box).includes(key) ? "--ran" : "--not-run")).code).toBe(0);
+    }
+  }
+
+  expect(await box.json("results")).toEqual(expected);
+  expect(refunded(box).sort()).toEqual(refunded(alone).sort());
+  expect(new Set(refunded(box)).size).toBe(refunded(box).length);
+  const log = await box.json("log");
+  const endings = log.filter(({ type }) => type === "ended").map(({ item }) => item);
+  expect(endings.sort()).toEqual(expected.map(({ key }) => key).sort());
+  // The frozen worker brought its answer late, so nobody had to be asked.
+  expect([asked.includes(orphan), asked.includes(overslept)]).toEqual([true, false]);
+  expect(new Set(log.flatMap(({ site }) => site?.worker ?? [])).size).toBe(3);
+
+  const { run } = await box.json("status");
+  const { status, pages } = await historyOf(await temporalClient(), `pawl/${run}/1`);
+  expect([status, ...pages.map((page) => page.status)]).not.toContain("RUNNING");
+  console.log(`${ITEMS} items, ${refunded(box).length} refunds, ${asked.length} settled by a person`);
+});

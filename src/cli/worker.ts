@@ -1,0 +1,52 @@
+import { randomBytes } from "node:crypto";
+import { realpathSync } from "node:fs";
+import { hostname } from "node:os";
+import { resolve } from "node:path";
+import { pawlHome } from "../protocol/home.js";
+import { oneLine } from "../report/text.js";
+import { connectScheduler, fleetToken } from "../runner/fleet/setup.js";
+import { Worker } from "../runner/fleet/worker.js";
+import type { Printing } from "./common.js";
+import { DEFAULT_QUEUE } from "./spread.js";
+
+export interface WorkerFlags extends Printing {
+  temporal?: string;
+  queue?: string;
+  jobs?: number;
+  agentBin?: string;
+}
+
+export async function worker({
+  temporal,
+  queue = DEFAULT_QUEUE,
+  jobs = 1,
+  agentBin,
+  json,
+}: WorkerFlags): Promise<number> {
+  const home = pawlHome();
+  const token = fleetToken(home, process.env);
+  const scheduler = await connectScheduler({ address: temporal, queue });
+  const stop = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(signal, () => {
+      // Its leases lapse, so leaving at once loses nothing either.
+      if (stop.signal.aborted) process.exit(3);
+      stop.abort();
+    });
+  }
+  // Containers may share a host name, and a process id too.
+  const name = `${hostname()}-${randomBytes(3).toString("hex")}`;
+  const say = (message: string): void =>
+    console.log(json ? JSON.stringify({ worker: name, message }) : oneLine(message));
+  // With these, an agent or a check could pose as a worker.
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([key]) => !/^(PAWL_FLEET_TOKEN|TEMPORAL_(API_KEY|TLS_CLIENT_KEY_\w+))$/.test(key),
+    ),
+  );
+  const bin = agentBin && /[/\\]/.test(agentBin) ? resolve(agentBin) : agentBin;
+  const crew = new Worker({ name, workspace: realpathSync(process.cwd()), home, bin, env, say }, token);
+  say(`Worker ${name} is waiting on queue "${queue}" at ${scheduler.address}, for ${jobs} at once.`);
+  await scheduler.serve({ name, slots: jobs, attempt: crew.attempt, signal: stop.signal }).finally(() => crew.close());
+  return 0;
+}

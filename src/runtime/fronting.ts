@@ -1,0 +1,27 @@
+import type { Procedure } from "../procedure/model.js";
+import type { Gate, Reply } from "../protocol/agent.js";
+import type { CallId, Launch } from "../protocol/events.js";
+import type { Json } from "../protocol/json.js";
+import type { Servers } from "./servers.js";
+
+/** All that the hooks and the MCP gateway need of a run. A daemon has it from the store, and a worker over its link. */
+export interface Fronting {
+  readonly procedure: Procedure;
+  readonly servers: Servers;
+  readonly run: { handle: Gate };
+  /** Whether a runner starts the agents. */
+  readonly driven: boolean;
+  /** Whether the gateway leaves out Pawl's own tools. */
+  readonly bare: boolean;
+  /** What the runner was told that tokens cost. */
+  readonly price: Launch["price"];
+  knows(agent: string): boolean;
+  /** Undefined unless the call has been admitted. */
+  recollect(call: CallId): Recollection | undefined;
+}
+
+/** How a call came out, if it has. */
+export interface Recollection {
+  reply?: Reply;
+  result?: Json;
+}

@@ -1,0 +1,103 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Contents, Patch } from "../protocol/fleet.js";
+import { apply } from "./apply.js";
+import { checkOut, sharedPaths } from "./checkout.js";
+import { pack, unpack } from "./packs.js";
+import type { Folder, Snapshots } from "./snapshots.js";
+
+/** Gives the coordinator a patch, if there is one, and asks how the folder stands. */
+export type Exchange = (patch: Patch | undefined, have: string[]) => Promise<Contents>;
+
+/** A worker's repository for one run. It borrows from the worker's own clone, so only what differs has to be sent. */
+export class Depot {
+  /** The last snapshot that came, which the next is likely to be close to. */
+  latest?: string;
+  private opening?: Promise<{ links: string[]; head: string[] }>;
+
+  constructor(
+    readonly snapshots: Snapshots,
+    private readonly share: readonly string[],
+  ) {}
+
+  open(): Promise<{ links: string[]; head: string[] }> {
+    const { snapshots } = this;
+    this.opening ??= (async () => {
+      mkdirSync(snapshots.root, { recursive: true });
+      await snapshots.prepare();
+      const workspace = { path: snapshots.workspace, index: join(snapshots.root, "index") };
+      const head = await snapshots.ask(["rev-parse", "--verify", "--quiet", "HEAD:./"]).catch(() => "");
+      return { links: await sharedPaths(snapshots, workspace, this.share), head: head.split("\n").filter(Boolean) };
+    })();
+    return this.opening;
+  }
+}
+
+/** One context's copy of one of the coordinator's folders. */
+export class Replica {
+  private readonly name = randomUUID();
+  private readonly folder: Folder;
+  /** The snapshot that both sides last agreed on. */
+  private agreed?: string;
+  private queue: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly depot: Depot,
+    path: string,
+    private readonly exchange: Exchange,
+  ) {
+    this.folder = { path, index: join(depot.snapshots.root, `index-${this.name}`) };
+  }
+
+  /** Sends what has changed here, and takes in what has changed there. The first time, it makes the copy. */
+  sync(): Promise<void> {
+    return this.inTurn(() => (this.agreed === undefined ? this.fetch() : this.level(this.agreed)));
+  }
+
+  /** Makes the copy, unless it is there. */
+  ensure(): Promise<void> {
+    return this.agreed === undefined
+      ? this.inTurn(async () => (this.agreed === undefined ? this.fetch() : undefined))
+      : Promise.resolve();
+  }
+
+  discard(): Promise<void> {
+    const { path, index } = this.folder;
+    return this.inTurn(async () => {
+      for (const part of [path, index, join(this.depot.snapshots.gitDir, "worktrees", this.name)])
+        await rm(part, { recursive: true, force: true, maxRetries: 3 });
+    });
+  }
+
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    const result = this.queue.then(work);
+    this.queue = result.catch(() => {});
+    return result;
+  }
+
+  private async fetch(): Promise<void> {
+    const { depot, folder, name } = this;
+    const { links, head } = await depot.open();
+    const { base, tree, pack } = await this.exchange(undefined, [...head, ...(depot.latest ? [depot.latest] : [])]);
+    await unpack(depot.snapshots, pack);
+    await checkOut(depot.snapshots, folder, { name, tree, base, links });
+    this.agreed = depot.latest = tree;
+  }
+
+  private async level(base: string): Promise<void> {
+    const { depot, folder } = this;
+    const { snapshots } = depot;
+    const mine = await snapshots.take(folder, { skip: (await depot.open()).links });
+    const patch = mine === base ? undefined : { base, tree: mine, pack: await pack(snapshots, [mine], [base]) };
+    const theirs = await this.exchange(patch, [mine]);
+    if (theirs.tree !== mine) {
+      await unpack(snapshots, theirs.pack);
+      // Only the files that others changed are written, since a tool may be at work on the rest.
+      await apply(snapshots, folder, await snapshots.differences(folder, mine, theirs.tree));
+      await snapshots.run(["read-tree", "--reset", theirs.tree], folder);
+    }
+    this.agreed = theirs.tree;
+  }
+}
