@@ -1,0 +1,106 @@
+import { evolveRun, UNOPENED } from "../../../dist/engine/run/state.js";
+import { StoredLedger } from "../../../dist/runtime/ledger.js";
+import { Run } from "../../../dist/runtime/run.js";
+import { Journal } from "../../../dist/store/journal.js";
+
+export class Crash extends Error {}
+
+let runs = 0;
+
+/** The real runtime and store, in a process that can die before or after any write, or lose its power. */
+export class Daemon {
+  /** Every commit that has reached the store. */
+  written = [];
+  alive = false;
+
+  constructor(world, store, procedure, keys, dispatch) {
+    Object.assign(this, { world, store, keys, dispatch });
+    const places = { workspace: "/repo", home: "/state", worktrees: "/state/trees", sources: [] };
+    this.setting = { procedure, params: {}, catalog: [], ...places };
+    this.create();
+    this.start();
+  }
+
+  create() {
+    const opened = { item: null, event: { type: "run_opened", total: this.keys.length, dispatch: this.dispatch, at: 0 } };
+    const items = this.keys.map((key) => ({ key, data: { id: key } }));
+    const opening = { entries: [opened], runState: evolveRun(UNOPENED, opened), items: [], agents: [] };
+    this.number = this.store.createRun({ id: `run-${++runs}`, token: "", definition: {} }, items, opening).number;
+  }
+
+  /** `knew` is what the last process had in memory, if it died between two steps. */
+  start(knew) {
+    const { world, store } = this;
+    const mortal = Object.create(store);
+    mortal.commit = (number, commit) => {
+      if (!this.alive || this.run !== run) throw new Crash();
+      if (world.strikes("crash before a write")) this.die(true);
+      world.plant.write(store, number, commit);
+      this.written.push(commit);
+      world.oracle.committed(commit);
+      if (world.strikes("crash after a write")) this.die(true);
+    };
+    const run = new Run(this.setting, new StoredLedger(mortal, this.number), {
+      now: () => world.now,
+      perform: (job) => world.job(job),
+    });
+    // The wait for open calls is on a real timer, which a seed could not repeat.
+    run.settle = () => world.job({ kind: "settle" });
+    Object.assign(this, { run, alive: true });
+    if (knew) world.oracle.recovered(knew, this.memory());
+    world.plant.started(run);
+    world.oracle.reported(this.results(), run.ledger.run.counts);
+    this.attempt(() => run.recover());
+  }
+
+  /** Undefined if it died on the way. */
+  attempt(work) {
+    try {
+      return work();
+    } catch (error) {
+      if (!(error instanceof Crash)) throw error;
+    }
+  }
+
+  die(midway = false) {
+    this.knew = midway ? undefined : this.memory();
+    this.alive = false;
+    this.run.close();
+    this.world.hangUp();
+    if (midway) throw new Crash();
+  }
+
+  restart() {
+    // Only what reached the database is left: the journal reads its backlog from there again.
+    clearTimeout(this.store.journal.timer);
+    this.store.journal = new Journal(this.store.db);
+    this.start(this.knew);
+  }
+
+  /** Loses some of the writes since the last one that was flushed. Returns how many. */
+  cutPower() {
+    if (this.alive) this.die();
+    this.knew = undefined;
+    const safe = this.written.findLastIndex(({ flush }) => flush) + 1;
+    const lost = this.written.splice(safe + this.world.below(this.written.length - safe + 1));
+    this.create();
+    for (const commit of this.written) {
+      this.store.commit(this.number, commit);
+      this.world.oracle.committed(commit);
+    }
+    return lost.length;
+  }
+
+  memory() {
+    const { ledger } = this.run;
+    return {
+      run: ledger.run,
+      items: ledger.keys(["active", "waiting"]).map((key) => ledger.item(key)),
+      agents: this.world.agents.map(({ name }) => ledger.agent(name)),
+    };
+  }
+
+  results() {
+    return this.store.results(this.number, 0, 100);
+  }
+}
