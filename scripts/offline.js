@@ -5,6 +5,8 @@ const node = [process.execPath, ...process.argv.slice(2)];
 const isolate = [
   "--map-root-user",
   "--net",
+  // A test can then mount a small disk, and fill it.
+  "--mount",
   "sh",
   "-c",
   'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"',

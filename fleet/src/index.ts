@@ -8,7 +8,7 @@ import { rootCause } from "./errors.js";
 import { Batches } from "./schedule.js";
 import { serve } from "./serve.js";
 
-/** @internal Pawl loads this for `pawl run --temporal` and `pawl worker`. It has no other API. */
+/** Pawl loads this for `pawl run --temporal` and `pawl worker`. It has no other API. */
 
 export const version: FleetPackage["version"] = createRequire(import.meta.url)("../package.json").version;
 

@@ -14,13 +14,22 @@ export interface CheckFlags extends Printing {
   items?: string;
   param?: string[];
   live?: boolean;
+  servers?: string;
   sop?: string;
   strict?: boolean;
   bound?: number;
 }
 
+type Examined = Partial<Checked> & { findings: Finding[]; unenforced?: string[] };
+
 export async function check(named: string | undefined, flags: CheckFlags): Promise<number> {
-  const { findings, explored, ...more } = await examine(procedureFile(named), flags);
+  const examined = await examine(procedureFile(named), flags);
+  const { value, lines } = printable(examined, flags.sop);
+  print(flags, value, lines.join("\n"));
+  return examined.findings.some(({ severity }) => flags.strict || severity === "error") ? 1 : 0;
+}
+
+export function printable({ findings, explored, ...more }: Examined, sop?: string): { value: object; lines: string[] } {
   const errors = findings.filter(({ severity }) => severity === "error").length;
   const extent =
     explored &&
@@ -28,22 +37,15 @@ export async function check(named: string | undefined, flags: CheckFlags): Promi
   const lines = [
     ...findings.map(formatFinding),
     ...(more.unenforced?.length
-      ? [`Nothing enforces these sentences of ${flags.sop}:`, ...more.unenforced.map((text) => `  - ${text}`)]
+      ? [`Nothing enforces these sentences of ${sop}:`, ...more.unenforced.map((text) => `  - ${text}`)]
       : []),
     `${counted(errors, "error")}, ${counted(findings.length - errors, "warning")}.${extent ?? ""}`,
   ];
-  print(
-    flags,
-    { findings: findings.map(({ at, ...finding }) => ({ ...finding, ...at })), explored, ...more },
-    lines.join("\n"),
-  );
-  return (flags.strict ? findings.length : errors) > 0 ? 1 : 0;
+  const flat = findings.map(({ at, ...finding }) => ({ ...finding, ...at }));
+  return { value: { findings: flat, explored, ...more }, lines };
 }
 
-async function examine(
-  file: string,
-  flags: CheckFlags,
-): Promise<Partial<Checked> & { findings: Finding[]; unenforced?: string[] }> {
+export async function examine(file: string, flags: CheckFlags): Promise<Examined> {
   const written = flags.sop === undefined ? undefined : readText(flags.sop, flags.sop);
   let loaded: Loaded;
   try {
@@ -54,8 +56,10 @@ async function examine(
     return { findings: faults.map((fault) => ({ severity: "error", ...fault })) };
   }
   const { procedure, pinned } = loaded;
-  const live = flags.live ? await import("../authoring/check/live.js") : undefined;
-  const catalog = await live?.catalogOf(procedure.servers, pinned.directory, process.env);
+  const live = flags.live || flags.servers !== undefined ? await import("../authoring/check/live.js") : undefined;
+  const catalog = await (flags.servers === undefined
+    ? live?.catalogOf(procedure.servers, pinned.directory, process.env)
+    : live?.catalogIn(flags.servers, process.env));
   const items = await itemsToCheck(loaded, flags);
   const checked = checkProcedure(procedure, {
     items: typeof items === "string" ? undefined : items,

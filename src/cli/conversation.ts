@@ -79,7 +79,7 @@ async function open({ subject, flags }: Typed, operator: Operator, { host, paylo
   const { procedure, definition, items } = await prepareRun(subject, flags);
   checkMeters(metered(procedure), host);
   const dispatch = { fresh: 0, upTo: null, runner: null };
-  return operator.call("open", { definition, items, dispatch, env: process.env, strict: true });
+  return operator.open({ definition, items, dispatch, env: process.env, strict: true });
 }
 
 async function reopen(name: string | undefined, operator: Operator, host: HostName): Promise<RunAccess> {

@@ -5,6 +5,7 @@ import { Progress } from "../report/progress.js";
 import { resultsTable, writeResults } from "../report/results.js";
 import { exitCodeOf, summary } from "../report/status.js";
 import { type Agents, runWith } from "../runner/fleet/agents.js";
+import type { Outcome } from "../runner/runner.js";
 import { allResults, type Printing, print } from "./common.js";
 import { Questions } from "./questions.js";
 
@@ -25,6 +26,20 @@ export async function drive(
   dispatch: Dispatch,
   flags: DriveFlags,
 ): Promise<number> {
+  const { fatal } = await oversee(operator, access, driver, dispatch, flags);
+  const code = await conclude(operator, access.run, flags);
+  if (fatal) console.error(`pawl: ${fatal}`);
+  return fatal ? 2 : code;
+}
+
+/** Has the agents work, with progress and questions on the terminal, until nothing is left to hand out. */
+export async function oversee(
+  operator: Operator,
+  access: RunAccess,
+  driver: Agents,
+  dispatch: Dispatch,
+  flags: Printing,
+): Promise<Outcome> {
   const { run } = access;
   const stop = new AbortController();
   const interrupt = (): void => {
@@ -55,13 +70,10 @@ export async function drive(
     },
     expectsAnswer: async () => (await questions?.look()) ?? false,
   });
-  const { fatal } = await running.finally(() => {
+  return running.finally(() => {
     questions?.close();
     progress.hide();
   });
-  const code = await conclude(operator, run, flags);
-  if (fatal) console.error(`pawl: ${fatal}`);
-  return fatal ? 2 : code;
 }
 
 /** Writes `--out`, and prints the table of outcomes and the summary. Returns the exit code. */

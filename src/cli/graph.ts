@@ -6,8 +6,9 @@ import { own } from "../protocol/json.js";
 import { mermaid } from "../report/mermaid.js";
 import { checkWritable, writeWhole } from "../report/output.js";
 import { loadRenderer } from "../report/render.js";
-import { prepare } from "../runner/prepare.js";
+import { load } from "../runner/prepare.js";
 import { type Printing, print } from "./common.js";
+import { procedureFile } from "./procedure-file.js";
 
 const ENDINGS: Record<string, string> = { ".svg": "svg", ".mmd": "mermaid", ".mermaid": "mermaid", ".md": "mermaid" };
 
@@ -23,10 +24,7 @@ export async function graph(
   if (format !== "mermaid" && format !== "svg") throw new InputError(`--format ${flags.format}: give mermaid or svg`);
   if (out !== undefined) checkWritable("--out", out);
 
-  const procedures = outlines(
-    (await prepare({ procedure: { file: file ?? "procedure.yaml" }, workspace: process.cwd(), env: process.env }))
-      .procedure,
-  );
+  const procedures = outlines(load({ procedure: { file: procedureFile(file) }, workspace: process.cwd() }).procedure);
   const text =
     format === "svg" ? (await loadRenderer()).svg(procedures.map((outline) => layOut(outline))) : mermaid(procedures);
   if (out !== undefined)

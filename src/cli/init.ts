@@ -7,13 +7,23 @@ import { InputError, messageOf } from "../protocol/errors.js";
 import { suggest } from "../protocol/suggest.js";
 import { table, typed } from "../report/text.js";
 import { type Printing, print } from "./common.js";
-import { DEFAULT_FILE, type OpenFlags } from "./open.js";
+import type { DraftFlags } from "./draft.js";
+import type { OpenFlags } from "./open.js";
+import { DEFAULT_FILE, unused } from "./procedure-file.js";
 
-type InitFlags = Pick<OpenFlags, "items" | "do" | "until"> & Printing & { out?: string };
+type InitFlags = Pick<OpenFlags, "items" | "do" | "until"> & Printing & Partial<DraftFlags>;
 
 const STARTER = { do: "Make the tests pass.", until: "npm test" };
 
-export function init(example: string | undefined, flags: InitFlags): number {
+export async function init(example: string | undefined, flags: InitFlags, hostArgs: string[]): Promise<number> {
+  const { from } = flags;
+  if (from !== undefined) {
+    if ((example ?? flags.do ?? flags.until) !== undefined)
+      throw new InputError("--from drafts the steps itself, so it takes no example, --do or --until");
+    return (await import("./draft.js")).draft({ ...flags, from }, hostArgs);
+  }
+  if ((flags.servers ?? flags.agent ?? flags.agentBin ?? flags.baseUrl ?? hostArgs[0]) !== undefined)
+    throw new InputError("--servers and the agent's flags are for drafting, so they need --from SOP");
   const examples = listExamples();
   const quick = flags.items ?? flags.do ?? flags.until;
   if (example !== undefined) {
@@ -40,11 +50,6 @@ export function init(example: string | undefined, flags: InitFlags): number {
   const next = `Wrote ${file}. ${quick === undefined ? "Edit it, then run" : "Run"} it with: pawl run${file === DEFAULT_FILE ? "" : ` ${typed(file)}`}`;
   print(flags, { file, examples }, quick === undefined ? next + offer : next);
   return 0;
-}
-
-function unused(path: string): string {
-  if (existsSync(path)) throw new InputError(`${path} already exists. Move it, or choose another place with --out.`);
-  return path;
 }
 
 /** The examples' servers share one helper, and a copy needs its own. */

@@ -111,5 +111,5 @@ async function open(operator: Operator, file: string | undefined, flags: McpFlag
       `the procedure limits ${limits.join(" and ")}, which an MCP client does not report. Use \`pawl run\`.`,
     );
   const dispatch = { fresh: 0, upTo: null, runner: null };
-  return (await operator.call("open", { definition, items, dispatch, env: process.env, strict: true })).run;
+  return (await operator.open({ definition, items, dispatch, env: process.env, strict: true })).run;
 }

@@ -12,6 +12,11 @@ export function procedureFile(named: string | undefined, otherwise = ""): string
   return statSync(named, { throwIfNoEntry: false })?.isDirectory() ? join(named, DEFAULT_FILE) : named;
 }
 
+export function unused(path: string): string {
+  if (existsSync(path)) throw new InputError(`${path} already exists. Move it, or choose another place with --out.`);
+  return path;
+}
+
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -26,6 +26,6 @@ export async function run(
     contextTokens: flags.contextTokens ?? driver.contextTokens,
     runner: { pid: process.pid, launch },
   };
-  const access = await operator.call("open", { definition, items, dispatch, env: process.env, strict: true });
+  const access = await operator.open({ definition, items, dispatch, env: process.env, strict: true });
   return drive(operator, access, driver, dispatch, flags);
 }

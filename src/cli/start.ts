@@ -21,7 +21,7 @@ export async function start(
   const dispatch = { fresh: 0, upTo: null, runner: null };
   return announce(
     operator,
-    await operator.call("open", { definition, items, dispatch, env: process.env, strict: false }),
+    await operator.open({ definition, items, dispatch, env: process.env, strict: false }),
     flags,
   );
 }

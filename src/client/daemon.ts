@@ -6,6 +6,7 @@ import { InputError } from "../protocol/errors.js";
 import { homeFiles } from "../protocol/home.js";
 import type { DaemonAddress } from "../protocol/operator.js";
 import { isAlive } from "../protocol/process.js";
+import { VERSION } from "../protocol/version.js";
 import { post } from "./post.js";
 
 const PING_MS = 30_000;
@@ -32,7 +33,7 @@ export async function findDaemon(home: string): Promise<DaemonAddress | undefine
 /** Starts the daemon unless it is running. Of several that start at once, one takes the lock and the rest leave. */
 export async function ensureDaemon(home: string): Promise<DaemonAddress> {
   const running = await findDaemon(home);
-  if (running) return running;
+  if (running) return matching(running);
   const files = homeFiles(home);
   const log = openSync(files.log, "a", 0o600);
   const entry = fileURLToPath(new URL("../server/main.js", import.meta.url));
@@ -53,7 +54,15 @@ export async function ensureDaemon(home: string): Promise<DaemonAddress> {
   const started = await findDaemon(home);
   if (!started) throw new InputError(`the daemon could not start: ${problem ?? `see ${files.log}`}`);
   if (started.notice) console.error(started.notice);
-  return started;
+  return matching(started);
+}
+
+/** Stopping it unasked would cut off the agents that are at work under it. */
+function matching(address: DaemonAddress): DaemonAddress {
+  if (address.version === VERSION) return address;
+  throw new InputError(
+    `the daemon (process ${address.pid}) is Pawl ${address.version}, and this command is ${VERSION}. Run \`pawl daemon stop\`, and try again. Nothing is lost, and \`pawl resume\` carries on with a run.`,
+  );
 }
 
 /** Whether there was one to stop. It has let go of the store by the time this returns. */

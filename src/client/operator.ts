@@ -1,5 +1,8 @@
+import { appendFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentRequest, Gate, Reply } from "../protocol/agent.js";
+import type { Item } from "../protocol/items.js";
 import type {
   DaemonAddress,
   LogEntry,
@@ -31,6 +34,22 @@ export class Operator {
 
   call<Route extends OperatorRoute>(route: Route, request: OperatorRequest<Route>): Promise<OperatorReply<Route>> {
     return this.send(route, ({ url, token }) => post(`${url}/operator/${route}`, token, request));
+  }
+
+  /** Makes a run. The daemon reads a large batch from a file, and so never holds all of it. */
+  async open(request: OperatorRequest<"open"> & { items: Item[] }): Promise<RunAccess> {
+    const { items } = request;
+    if (items.length <= PAGE) return this.call("open", request);
+    const file = join(this.home, `items-${process.pid}-${Math.random().toString(36).slice(2)}.jsonl`);
+    try {
+      for (let from = 0; from < items.length; from += PAGE) {
+        const lines = items.slice(from, from + PAGE).map((item) => `${JSON.stringify(item)}\n`);
+        appendFileSync(file, lines.join(""), { mode: 0o600 });
+      }
+      return await this.call("open", { ...request, items: { file, total: items.length } });
+    } finally {
+      rmSync(file, { force: true });
+    }
   }
 
   /** The routes behind the page. */

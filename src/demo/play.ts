@@ -41,7 +41,7 @@ export async function playUnderPawl(
   operator: Operator,
 ): Promise<Pass> {
   const env = { ...process.env, PATH: dirname(process.execPath), TOOL_LOG: log };
-  const access = await operator.call("open", {
+  const access = await operator.open({
     definition,
     items,
     env,

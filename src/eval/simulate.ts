@@ -9,7 +9,7 @@ import { type Estimate, share } from "./stats.js";
 /**
  * A task of `steps` steps, each right with chance `p`. A check catches a share `detect` of the wrong ones, and never a
  * right one. A caught step is tried up to `retries` more times, and then the task is given up. An error that gets
- * through spoils the task unnoticed, so the remaining steps are still made.
+ * through spoils the task, and the calls after it are not counted.
  */
 export interface Chain {
   steps: number;
@@ -27,8 +27,8 @@ export interface Outlook {
 export function closedForm({ steps, p, detect, retries }: Chain): Outlook {
   const caught = (1 - p) * detect;
   const tries = series(caught, retries + 1);
-  const goesOn = 1 - caught ** (retries + 1);
-  return { success: (p * tries) ** steps, calls: tries * series(goesOn, steps) };
+  const right = p * tries;
+  return { success: right ** steps, calls: tries * series(right, steps) };
 }
 
 /** Runs the chain as a procedure through the engine, which alone counts the retries and ends the task. */
@@ -56,7 +56,7 @@ export function monteCarlo(chain: Chain, trials: number, seed: number): Outlook 
     };
     tell({ type: "claim", agent });
     let sound = true;
-    for (; !hasEnded(item.status); calls++) {
+    for (; sound && !hasEnded(item.status); calls++) {
       const right = random() < chain.p;
       const flagged = !right && random() < chain.detect;
       if (tell({ type: "advance", agent, on: "step", data: { flagged } }).ok) sound &&= right;

@@ -53,7 +53,7 @@ export class Trial {
     const { source } = this.subject.definition;
     const definition = { ...this.subject.definition, source: { ...source, text }, bare: script !== undefined };
     const { operator, env } = this.harness;
-    return operator.call("open", { definition, items, dispatch: this.dispatch, env, strict: true });
+    return operator.open({ definition, items, dispatch: this.dispatch, env, strict: true });
   }
 
   resume(run: string): Promise<RunAccess> {

@@ -1,5 +1,6 @@
 import { InputError, messageOf } from "../protocol/errors.js";
 import { isObject, type Json, own, parseJson } from "../protocol/json.js";
+import { oversize } from "../protocol/size.js";
 import { problem, quote, type Table } from "./table.js";
 
 interface Entry<T = Json> {
@@ -72,6 +73,8 @@ function linesOf(text: string): Entry<string>[] {
 }
 
 function parseAt(place: string, text: string): Json {
+  const excess = oversize(text, Infinity);
+  if (excess) throw new InputError(`${place} ${excess}; flatten its items`);
   try {
     return parseExact(text);
   } catch (error) {

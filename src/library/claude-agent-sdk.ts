@@ -2,8 +2,8 @@
 // @ts-ignore
 import * as sdk from "@anthropic-ai/claude-agent-sdk";
 import { post } from "../client/post.js";
+import { CLAUDE_ENV } from "../hosts/claude/launch.js";
 import { readLine } from "../hosts/claude/stream.js";
-import { CLAUDE_RESULT_MAX } from "../hosts/claude/tools.js";
 import { GATEWAY_NAME } from "../hosts/port.js";
 import type { Usage } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
@@ -24,12 +24,6 @@ const EVENTS = [
 ] as const;
 /** The daemon bounds every check itself. */
 const PATIENCE_SECONDS = 24 * 60 * 60;
-const HOST_ENV = {
-  CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "0",
-  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
-  ENABLE_TOOL_SEARCH: "false",
-  MAX_MCP_OUTPUT_TOKENS: String(CLAUDE_RESULT_MAX),
-};
 
 /**
  * As the SDK's `query`, with the agent held to the procedure. It gains the servers' tools and Pawl's own. Which of its
@@ -61,7 +55,7 @@ export async function* queryWithPawl(
       ...options,
       systemPrompt: withInstructions(options.systemPrompt, conversation.instructions),
       // Set here, these two can't be overridden by a settings file that the agent writes.
-      settings: { ...options.settings, disableAllHooks: false, env: { ...options.settings?.env, ...HOST_ENV } },
+      settings: { ...options.settings, disableAllHooks: false, env: { ...options.settings?.env, ...CLAUDE_ENV } },
       mcpServers: { ...options.mcpServers, [GATEWAY_NAME]: gateway },
       allowedTools: [...(options.allowedTools ?? []), `mcp__${GATEWAY_NAME}`],
       hooks: hooks.beside(options.hooks),

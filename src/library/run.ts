@@ -31,7 +31,7 @@ export async function openRun(file: string, options: OpenOptions = {}): Promise<
   const dispatch = { fresh: worksApart(procedure) ? 1 : fresh, upTo: null, runner: null };
   const definition = { ...pinned.definition, judge };
   return opened(await hold(store), options, ({ operator }) =>
-    operator.call("open", { definition, items: pinned.items, dispatch, env, strict: true }),
+    operator.open({ definition, items: pinned.items, dispatch, env, strict: true }),
   );
 }
 

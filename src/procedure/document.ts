@@ -12,14 +12,15 @@ import {
 } from "yaml";
 import { messageOf } from "../protocol/errors.js";
 import { type Diagnostic, type Location, ProcedureError } from "./diagnostics.js";
+import { excessIn, excessInText } from "./yaml-bounds.js";
 
 export type Path = ReadonlyArray<PropertyKey>;
 /** What a diagnostic points at: a mapping's key, or an offset into the value. */
 export type Aim = "key" | number;
 
+const DIAGNOSTICS_MAX = 100;
 const QUOTE = "put the whole value in quotes";
 const FIXES: Record<string, string> = {
-  DUPLICATE_KEY: "keep one of the two",
   TAB_AS_INDENT: "indent with spaces",
   BAD_INDENT: "line it up with its siblings, and close every [ and {",
   MULTIPLE_DOCS: "keep one procedure in a file",
@@ -44,8 +45,12 @@ export class YamlFile {
     readonly name: string,
     readonly text: string,
   ) {
-    this.document = parseDocument(text, { lineCounter: this.lines, prettyErrors: false, merge: true });
-    this.rejectTraps();
+    const unparsable = excessInText(text);
+    const options = { lineCounter: this.lines, prettyErrors: false, merge: true, uniqueKeys: false };
+    this.document = parseDocument(unparsable ? text.slice(0, unparsable.offset) : text, options);
+    const excess = unparsable ?? excessIn(this.document.contents);
+    if (excess) this.reportAt(excess.offset, "yaml", excess.message, excess.fix);
+    else this.rejectTraps();
     // Later errors mostly follow from the first.
     const [error] = this.diagnostics.length > 0 ? [] : this.document.errors;
     if (error) {
@@ -57,8 +62,7 @@ export class YamlFile {
     }
     this.throwIfAny();
     try {
-      this.value = this.document.toJS({ maxAliasCount: 1000 });
-      JSON.stringify(this.value); // Throws on an alias that contains itself.
+      this.value = this.document.toJS({ maxAliasCount: -1 });
     } catch (cause) {
       this.reportAt(0, "yaml", messageOf(cause).split("\n")[0] ?? "", "write the values out in place of the aliases");
       this.throwIfAny();
@@ -66,7 +70,8 @@ export class YamlFile {
   }
 
   report(path: Path, code: string, message: string, fix: string, aim: Aim = 0): void {
-    this.diagnostics.push({ code, at: this.locate(path, aim), message, fix });
+    if (this.diagnostics.length < DIAGNOSTICS_MAX)
+      this.diagnostics.push({ code, at: this.locate(path, aim), message, fix });
   }
 
   throwIfAny(): void {
@@ -115,8 +120,6 @@ export class YamlFile {
         if (node.tag) {
           const at = this.text.lastIndexOf("!", Math.max(start - 1, 0));
           this.reportAt(at, "yaml-tag", `YAML reads the "!" here as a tag, and would drop "${node.tag}"`, QUOTE);
-        } else if (isAlias(node) && !node.resolve(this.document)) {
-          this.reportAt(start, "yaml", `YAML reads "*${node.source}" as an alias, and there is no such anchor`, QUOTE);
         } else if (isMap(node) && this.text.startsWith("{{", start)) {
           this.reportAt(start, "yaml", 'YAML reads a value that starts with "{{" as a mapping', QUOTE);
         }
@@ -125,7 +128,8 @@ export class YamlFile {
   }
 
   private reportAt(offset: number, code: string, message: string, fix: string): void {
-    this.diagnostics.push({ code, at: this.position(offset), message, fix });
+    if (this.diagnostics.length < DIAGNOSTICS_MAX)
+      this.diagnostics.push({ code, at: this.position(offset), message, fix });
   }
 
   private position(offset: number): Location {

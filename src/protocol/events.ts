@@ -154,6 +154,7 @@ export type ItemEvent =
   | { type: "woken" }
   | ({ type: "person_acted"; by: string } & PersonAct)
   | { type: "noted"; text: string }
+  | ClockJumped
   /** `waited`: seconds to come that the provider has asked for, and that are not working time. */
   | ({ type: "used"; waited?: number } & Usage)
   | { type: "ended"; status: Ending; output: JsonObject; reason: string | null };
@@ -213,6 +214,7 @@ export type RunEvent =
   | { type: "run_opened"; total: number; dispatch: Dispatch }
   | { type: "run_resumed"; dispatch: Dispatch }
   | { type: "run_detached" }
+  | ClockJumped
   | { type: "run_halted"; reason: string; lost?: boolean }
   /** Only an item of the batch has `statuses`. `mark` is what the breaker counts. `alone`: it takes the workspace. */
   | {
@@ -244,3 +246,6 @@ export type Stamped<E> = E & { at: number };
 
 /** An event with the stream that it belongs to. */
 export type Entry = { item: string; event: Stamped<ItemEvent> } | { item: null; event: Stamped<RunEvent | AgentEvent> };
+
+/** The wall clock has moved by this much with no time passing. The run records it, and so does each item under way. */
+type ClockJumped = { type: "clock_jumped"; ms: number };

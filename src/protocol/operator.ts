@@ -143,7 +143,8 @@ export interface OperatorApi {
   /** With `strict`, a server that can't be reached is an error, and no run is made. */
   open(request: {
     definition: Omit<RunDefinition, "catalog">;
-    items: Item[];
+    /** A large batch comes as a file, with an item on each line. */
+    items: Item[] | { file: string; total: number };
     dispatch: Dispatch;
     env: Env;
     strict: boolean;
@@ -181,6 +182,7 @@ export interface DaemonAddress {
   pid: number;
   url: string;
   token: string;
+  version: string;
   /** Something that the command which started the daemon should tell the user. */
   notice?: string;
 }

@@ -1,7 +1,7 @@
 /**
  * All that Pawl and the `pawl-fleet` package know of each other. Both compile against this file.
  *
- * @internal It is no public contract: the two are released together, and Pawl loads only its own version.
+ * It is no public contract: the two are released together, and Pawl loads only its own version.
  */
 
 /** A worker's leave to ask a coordinator for one attempt. It names no item and holds no secret. */

@@ -28,6 +28,8 @@ function describe(event: LogEntry["event"]): string | undefined {
   switch (event.type) {
     case "run_opened":
       return `opened with ${event.total} items`;
+    case "clock_jumped":
+      return `the clock jumped by ${Math.round(event.ms / 1000)} s, or the machine slept. That is not counted as work`;
     case "run_resumed":
       return "resumed";
     case "run_halted":

@@ -5,6 +5,7 @@ import type { CallReport } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import type { Json, JsonObject } from "../protocol/json.js";
 import type { Env } from "../protocol/operator.js";
+import { NESTING_MAX, nestsTooDeep } from "../protocol/size.js";
 import type { ServerSpec } from "../protocol/tools.js";
 import type { RpcError } from "./mcp/connection.js";
 import type { Requester, Rpc } from "./mcp/requester.js";
@@ -55,6 +56,10 @@ export class Servers {
     if ("problem" in forwarded) {
       const { problem, outcome } = forwarded;
       return { result: failed(this.secrets.hide(problem)), report: { result: null, error: problem, outcome } };
+    }
+    if (nestsTooDeep(forwarded)) {
+      const problem = `the answer of ${tool} nests more than ${NESTING_MAX} deep`;
+      return { result: failed(problem), report: { result: null, error: problem, outcome: "unknown" } };
     }
     const error = "error" in forwarded ? forwarded.error : undefined;
     const result = "error" in forwarded ? failed(forwarded.error.message) : (forwarded.result as CallToolResult);

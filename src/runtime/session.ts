@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Changes } from "../engine/run/draft.js";
-import { halt, tick } from "../engine/run/operator.js";
+import { clockJumped, halt, tick } from "../engine/run/operator.js";
 import { statusOf } from "../engine/run/state.js";
 import { limitsMinutes } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
@@ -13,6 +13,7 @@ import { isAlive } from "../protocol/process.js";
 import type { RunRecord, Store } from "../store/store.js";
 import { runCommand } from "../workspace/command.js";
 import { Worktrees } from "../workspace/worktrees.js";
+import { Clock } from "./clock.js";
 import { RunFiles } from "./files.js";
 import type { Coordinator } from "./fleet/coordinator.js";
 import type { Fronting, Recollection } from "./fronting.js";
@@ -54,10 +55,14 @@ export class Session implements Fronting {
     this.worktrees = new Worktrees(folder, workspace, home, () => environment.env);
     const used = (usage: Usage): void => this.run.change((draft) => draft.emit({ type: "run_used", ...usage }));
     const observe = definition.observe ? "live" : undefined;
+    const clock = new Clock((ms) => {
+      if (this.running) this.run.change((draft) => clockJumped(draft, ms, this.ledger.keys(["active"])));
+    });
     this.run = new Run(
       { procedure, params, workspace, home, worktrees: join(folder, "trees"), sources, catalog, observe },
       this.ledger,
       {
+        now: clock.now,
         perform: (job, signal, key) => {
           // A check may run code that the agent wrote.
           const env = { ...environment.env, PAWL_AGENT_OF: home };

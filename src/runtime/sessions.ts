@@ -9,6 +9,7 @@ import type { Entry } from "../protocol/events.js";
 import type { OperatorRequest } from "../protocol/operator.js";
 import { suggest } from "../protocol/suggest.js";
 import type { Store } from "../store/store.js";
+import { itemsInFile } from "./item-file.js";
 import { Servers } from "./servers.js";
 import { type Environment, Session } from "./session.js";
 
@@ -34,13 +35,14 @@ export class Sessions {
       if (strict && problems.length > 0) throw new InputError(problems.join("\n"));
       const catalog = [...tools.keys()];
       if (problems.length === 0) checkSteps(procedure, catalog);
+      const [batch, total] = "file" in items ? [itemsInFile(items.file), items.total] : [items, items.length];
       const opened: Entry = {
         item: null,
-        event: { type: "run_opened", total: items.length, dispatch: servers.secrets.seal(dispatch), at: Date.now() },
+        event: { type: "run_opened", total, dispatch: servers.secrets.seal(dispatch), at: Date.now() },
       };
       const record = this.store.createRun(
         { id: newRunId(procedure.name), token: newToken(), definition: { ...definition, catalog } },
-        items,
+        batch,
         { entries: [opened], runState: evolveRun(UNOPENED, opened), items: [], agents: [], flush: false },
       );
       return this.keep(new Session(this.store, record, procedure, this.home, servers, environment));

@@ -7,6 +7,7 @@ import { unfinished } from "../engine/run/state.js";
 import { codeOf } from "../protocol/errors.js";
 import { homeFiles } from "../protocol/home.js";
 import type { DaemonAddress } from "../protocol/operator.js";
+import { VERSION } from "../protocol/version.js";
 import { Follower } from "../runtime/follower.js";
 import type { Session } from "../runtime/session.js";
 import { newToken, Sessions } from "../runtime/sessions.js";
@@ -77,7 +78,7 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
     Math.min(WATCH_MS, idleMs),
   );
 
-  const address = { pid: process.pid, url, token, notice };
+  const address = { pid: process.pid, url, token, version: VERSION, notice };
   writeFileSync(`${files.address}.new`, JSON.stringify(address), { mode: 0o600 });
   renameSync(`${files.address}.new`, files.address);
   return { address, stop, stopped };

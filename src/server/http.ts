@@ -1,6 +1,7 @@
 import { timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../protocol/errors.js";
+import { oversize } from "../protocol/size.js";
 
 export class HttpError extends Error {
   constructor(
@@ -27,21 +28,26 @@ export function hasToken({ headers }: IncomingMessage, token: string): boolean {
   return given.length === token.length && timingSafeEqual(given, Buffer.from(token));
 }
 
-export function readJson(request: IncomingMessage, megabytes: number): Promise<unknown> {
+/** A `foreign` body is not of Pawl's own making, and is held to the bounds on nesting and on values too. */
+export function readJson(request: IncomingMessage, megabytes: number, foreign = false): Promise<unknown> {
   if (request.method !== "POST") throw new HttpError(405, "use POST");
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
+    const fits = !(Number(request.headers["content-length"]) > megabytes * 2 ** 20);
     let size = 0;
     request.on("error", reject);
     request.on("data", (chunk: Buffer) => {
       size += chunk.length;
-      if (size <= megabytes * 2 ** 20) chunks.push(chunk);
+      if (fits && size <= megabytes * 2 ** 20) chunks.push(chunk);
       else chunks.length = 0;
     });
     request.on("end", () => {
       if (size > megabytes * 2 ** 20) return reject(new HttpError(413, `the request is larger than ${megabytes} MB`));
+      const text = Buffer.concat(chunks).toString();
+      const excess = foreign && oversize(text);
+      if (excess) return reject(new HttpError(413, `the request ${excess}`));
       try {
-        resolve(JSON.parse(Buffer.concat(chunks).toString()));
+        resolve(JSON.parse(text));
       } catch (error) {
         reject(new HttpError(400, `the body is not JSON: ${messageOf(error)}`));
       }

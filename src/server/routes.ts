@@ -91,7 +91,8 @@ export class Router {
     const attached = this.attached(session);
     attached.requests++;
     try {
-      const body = route === "mcp" && request.method !== "POST" ? undefined : await readJson(request, AGENT_MEGABYTES);
+      const body =
+        route === "mcp" && request.method !== "POST" ? undefined : await readJson(request, AGENT_MEGABYTES, true);
       const gate = session.run.handle;
       if (route === "mcp") {
         attached.gateway ??= import("./gateway.js").then(({ Gateway }) => new Gateway(session, attached.relay));

@@ -1,5 +1,5 @@
 import { InputError, messageOf } from "../protocol/errors.js";
-import { Sqlite } from "./sqlite.js";
+import { Sqlite, StoreFault } from "./sqlite.js";
 
 /** Each entry takes the store from the format before it to its own. Released entries never change. */
 const MIGRATIONS = [
@@ -69,6 +69,7 @@ export function openDatabase(path: string): Sqlite {
   } catch (error) {
     database.close();
     if (error instanceof InputError) throw error;
+    if (error instanceof StoreFault) throw new InputError(error.message);
     throw new InputError(
       `${path} can't be opened: ${messageOf(error)}. Restore it from a backup, or set PAWL_HOME to another folder.`,
     );

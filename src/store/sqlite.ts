@@ -1,4 +1,19 @@
 import Database from "libsql";
+import { messageOf } from "../protocol/errors.js";
+
+/** The disk or the file has failed. The message says what to do. */
+export class StoreFault extends Error {}
+
+const GO_ON = "Every answer so far is kept, and `pawl resume` carries on.";
+const FAULTS: Array<[RegExp, (path: string) => string]> = [
+  [/disk is full/, (path) => `the disk that holds ${path} is full. Free some space. ${GO_ON}`],
+  [/disk I\/O error/, (path) => `${path} can't be written or read. Check its disk for space and for faults. ${GO_ON}`],
+  [
+    /disk image is malformed/,
+    (path) =>
+      `${path} is damaged. Run \`pawl daemon stop\`, then restore it from a backup or salvage a copy with sqlite3's .recover.`,
+  ],
+];
 
 /** libsql aborts the process on a boolean or a bare Buffer, so nothing else may be bound. */
 export type Value = string | number | null;
@@ -8,25 +23,25 @@ export class Sqlite {
   private readonly database: Database.Database;
   private readonly statements = new Map<string, Database.Statement<[Value[]]>>();
 
-  constructor(path: string) {
+  constructor(private readonly path: string) {
     this.database = new Database(path);
   }
 
   exec(sql: string): void {
-    this.database.exec(sql);
+    this.explained(() => this.database.exec(sql));
   }
 
   /** Returns the id of the row that was inserted, if one was. */
   run(sql: string, ...values: Value[]): number {
-    return Number(this.prepared(sql).run(values).lastInsertRowid);
+    return Number(this.explained(() => this.prepared(sql).run(values)).lastInsertRowid);
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.prepared(sql).get(values) as Row | undefined;
+    return this.explained(() => this.prepared(sql).get(values)) as Row | undefined;
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.prepared(sql).all(values) as Row[];
+    return this.explained(() => this.prepared(sql).all(values)) as Row[];
   }
 
   transaction<T>(work: () => T): T {
@@ -45,6 +60,15 @@ export class Sqlite {
   close(): void {
     this.statements.clear();
     this.database.close();
+  }
+
+  private explained<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (cause) {
+      const [, explain] = FAULTS.find(([sign]) => sign.test(messageOf(cause))) ?? [];
+      throw explain ? new StoreFault(explain(this.path), { cause }) : cause;
+    }
   }
 
   private prepared(sql: string): Database.Statement<[Value[]]> {

@@ -39,14 +39,15 @@ export class Store {
     this.db.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value);
   }
 
-  createRun(record: Omit<RunRecord, "number">, items: readonly Item[], opening: Commit): RunRecord {
+  createRun(record: Omit<RunRecord, "number">, items: Iterable<Item>, opening: Commit): RunRecord {
     return this.tables.transaction(() => {
       const definition = JSON.stringify(record.definition);
       const number = this.db.run("INSERT INTO runs VALUES (NULL, ?, ?, ?)", record.id, record.token, definition);
       const pinned = new ItemsHash();
-      for (const [position, item] of items.entries()) {
+      let position = 0;
+      for (const item of items) {
         const data = JSON.stringify(item.data);
-        this.db.run("INSERT INTO items VALUES (?, ?, ?, ?, ?, NULL)", number, position, item.key, data, "new");
+        this.db.run("INSERT INTO items VALUES (?, ?, ?, ?, ?, NULL)", number, position++, item.key, data, "new");
         pinned.add(item.key, data);
       }
       beginChain(this.db, { number, id: record.id }, sha256(definition), pinned.digest());

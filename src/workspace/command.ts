@@ -1,7 +1,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import type { Readable } from "node:stream";
 import type { CommandOutcome } from "../protocol/events.js";
 import type { Env } from "../protocol/operator.js";
+import { guardGroup, killMarked, MARK } from "./strays.js";
 
 export interface CommandOptions {
   cwd: string;
@@ -12,12 +14,14 @@ export interface CommandOptions {
 
 /** Characters kept from each end of each output stream. */
 const KEPT = 2_000_000;
+/** Past this, it is taken to be printing for ever. */
+const PRINTED_MAX = 500_000_000;
 /** How long to wait for output after the exit. A child that left the process group can hold the pipes for ever. */
 const DRAIN_MS = 1000;
 
 /**
  * Runs shell text or an argument vector to its end, and then ends whatever it left running. Throws if it can't
- * start, is ended by a signal, or runs out of time: none of those is an exit code.
+ * start, is ended by a signal, floods its output or runs out of time: none of those is an exit code.
  */
 export function runCommand(
   command: string | readonly string[],
@@ -25,11 +29,12 @@ export function runCommand(
 ): Promise<CommandOutcome> {
   const shell = typeof command === "string";
   const [program = "", ...args] = shell ? [command] : command;
+  const mark = randomUUID();
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const child = spawn(program, args, {
       cwd,
-      env,
+      env: { ...env, [MARK]: mark },
       shell,
       detached: process.platform !== "win32",
       stdio: ["ignore", "pipe", "pipe"],
@@ -40,6 +45,15 @@ export function runCommand(
       problem ??= why;
       killTree(child);
     };
+    const release = guardGroup(child.pid);
+    let printed = 0;
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on("data", ({ length }: string) => {
+        printed += length;
+        if (printed > PRINTED_MAX) end(`it printed more than ${PRINTED_MAX / 1e6} million characters`);
+      });
+    }
+    let swept = Promise.resolve();
     const timer = setTimeout(() => end(`it timed out after ${seconds} s`), seconds * 1000);
     const cancel = (): void => end("it was cancelled");
     signal?.addEventListener("abort", cancel);
@@ -49,10 +63,13 @@ export function runCommand(
     child.on("exit", () => {
       clearTimeout(timer);
       killTree(child);
+      release();
+      swept = killMarked(mark);
       setTimeout(() => [child.stdout, child.stderr].map((stream) => stream.destroy()), DRAIN_MS).unref();
     });
-    child.on("close", (exit, killedBy) => {
+    child.on("close", async (exit, killedBy) => {
       clearTimeout(timer);
+      await swept;
       signal?.removeEventListener("abort", cancel);
       if (problem || exit === null) reject(new Error(problem ?? `it was ended by ${killedBy}`));
       else resolve({ exit, stdout: stdout(), stderr: stderr() });

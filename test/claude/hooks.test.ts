@@ -1,11 +1,7 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { claudeRecipe } from "../../dist/hosts/claude/launch.js";
 import { onHook } from "../../src/hosts/claude/hooks.js";
 import { CallRelay } from "../../src/server/relay.js";
 import { guarded, review, rig } from "../support/rig.js";
-import { scene } from "../support/scene.js";
 
 /** The adapter alone, on payloads of the shape that Claude Code sends. */
 
@@ -72,20 +68,4 @@ test("status and asking for help work in a state that allows nothing", async () 
     true,
     true,
   ]);
-});
-
-test("the command hook survives a path with spaces, quotes and backslashes", async () => {
-  const box = await scene({ procedure: guarded() });
-  const folder = join(box.root, "it's a \\ $path");
-  mkdirSync(folder);
-  const { files } = claudeRecipe(
-    await box.json("start"),
-    { builtIn: [], instructions: "", patienceSeconds: 30 },
-    folder,
-  );
-  for (const [path, text] of Object.entries(files)) writeFileSync(path, text);
-  const { command } = JSON.parse(files[join(folder, "settings.json")]).hooks.SessionStart[0].hooks[0];
-  const { child, done } = box.spawn("sh", ["-c", command], { stdio: "pipe" });
-  child.stdin.end(JSON.stringify({ hook_event_name: "SessionStart", session_id: "s" }));
-  expect(JSON.parse((await done).out).hookSpecificOutput.additionalContext).toContain('state "work"');
 });

@@ -31,7 +31,7 @@ test("init offers every example, and each copy opens with its server", async () 
   for (const { name } of listExamples()) {
     expect(out).toContain(name);
     await box.pawl("init", name);
-    expect(await box.pawl("start", name), name).toMatchObject({ code: 0, err: "" });
+    expect(await box.pawl("start", name, "--judge", "ollama/unused"), name).toMatchObject({ code: 0, err: "" });
   }
 });
 

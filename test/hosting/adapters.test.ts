@@ -1,4 +1,4 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readTyped } from "../../src/cli/typed.js";
 import { onHook as codex } from "../../src/hosts/codex/hooks.js";
@@ -6,6 +6,7 @@ import { readLine as codexLine } from "../../src/hosts/codex/stream.js";
 import { toCalls } from "../../src/hosts/codex/tools.js";
 import { onHook as gemini } from "../../src/hosts/gemini/hooks.js";
 import { toReport } from "../../src/hosts/gemini/tools.js";
+import { TESTED } from "../../src/hosts/promises.js";
 import { CallRelay } from "../../src/server/relay.js";
 import { guarded, rig } from "../support/rig.js";
 import { scene } from "../support/scene.js";
@@ -100,4 +101,11 @@ test("an ordinary prompt is not a command, and a wrong command says what is wron
   for (const prompt of ["pawl", "pawl is a catch", "pawl stop working, why?", "run pawl start", "/pawls", "Pawl stop"])
     expect(readTyped(prompt, "codex")).toBeUndefined();
   expect(() => readTyped("/pawl --item x", "claude")).toThrow(/unknown option '--item'.*--items/s);
+});
+
+test("the versions that doctor calls tested are those that the tests install", () => {
+  const { dependencies, devDependencies } = JSON.parse(readFileSync("test/hosts/package.json", "utf8"));
+  const pinned = { ...dependencies, ...devDependencies };
+  const names = ["@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli"];
+  expect(Object.values(TESTED)).toEqual(names.map((name) => pinned[name]));
 });

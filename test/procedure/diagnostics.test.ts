@@ -80,7 +80,7 @@ test.for([
   [inCheck("command: npm test", ""), "9:13", /automatic transition holds only/],
   [inCheck("that: item.x == “a”"), "9:29", /straight quotes/],
   [`\`\`\`yaml\n${file()}`, "1:1", /remove the ```/],
-  ["", "1:1", /the procedure is empty/],
+  ["", "1:1", /the file is empty/],
 ])("%# is reported at its place", ([text, place, cause]) => {
   const [first] = errorsOf(text).split(/\n(?=p\.yaml)/);
   expect(first).toMatch(new RegExp(`^p.yaml:${place}: .*\\[[a-z-]+\\]\n  fix: .`, "s"));

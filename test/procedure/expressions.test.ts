@@ -103,6 +103,6 @@ test("an expression that would run on and on is cut off, even where || could hid
   const expression = new Compiler([], []).compile("item.rows.all(a, item.rows.exists(b, b == 0)) || true");
   expect(expression.evaluate({ ...facts, item })).toMatchObject({
     ok: false,
-    problem: expect.stringMatching(/visits more than/),
+    problem: expect.stringMatching(/too costly/),
   });
 });

@@ -27,6 +27,8 @@ export function findMissingEvidence(findings: Findings, exploration: Exploration
     )
       return;
     const place = exploration.places.find(({ item }) => item.position.state === site.state);
+    // An earlier transition has always fired first, so this one is dead, and is reported as that.
+    if (site.path[2] === "next" && sources.includes(site.state) && hasOtherWay(site)) return;
     const doubtful =
       !site.vital ||
       (kind === "tool" && isGlob(name) && patternsOf(procedure).some((other) => other !== name && isGlob(other)));

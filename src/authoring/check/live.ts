@@ -1,3 +1,5 @@
+import { dirname, resolve } from "node:path";
+import { compile } from "../../procedure/compile/index.js";
 import type { Path } from "../../procedure/document.js";
 import { everAllowed } from "../../procedure/family.js";
 import { expressionsOf, type Procedure, readsOf } from "../../procedure/model.js";
@@ -8,6 +10,7 @@ import type { Env } from "../../protocol/operator.js";
 import { suggest } from "../../protocol/suggest.js";
 import { BUILT_IN_TOOLS, PAWL_TOOLS, type ServerSpec } from "../../protocol/tools.js";
 import { Servers } from "../../runtime/servers.js";
+import { readServers } from "../server-file.js";
 import type { Findings } from "./findings.js";
 import { enterCalls } from "./tools.js";
 
@@ -21,6 +24,12 @@ export async function catalogOf(specs: Record<string, ServerSpec>, directory: st
   const { tools, problems } = await servers.catalog().finally(() => servers.close());
   if (problems.length > 0) throw new InputError(problems.join("\n"));
   return tools;
+}
+
+/** The same, for the servers of a file such as `.mcp.json`. */
+export function catalogIn(file: string, env: Env): Promise<Catalog> {
+  const holder = { pawl: 1, name: "servers", servers: readServers(file), states: { done: { end: "done" } } };
+  return catalogOf(compile(file, JSON.stringify(holder), () => "").servers, dirname(resolve(file)), env);
 }
 
 export function findUnknownTools(findings: Findings, catalog: Catalog): void {

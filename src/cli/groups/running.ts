@@ -7,10 +7,16 @@ export function running({ add, heading, hostArgs }: Commands): void {
     (await import("../demo.js")).demo(flags),
   );
   quick(
-    add("init [example]", "write a procedure, or copy an example", async (name, flags) =>
-      (await import("../init.js")).init(name, flags),
+    add("init [example]", "write a procedure, draft one from an SOP, or copy an example", async (name, flags) =>
+      (await import("../init.js")).init(name, flags, hostArgs),
     ),
-  ).option("--out <path>", "where to write it");
+  )
+    .option("--from <sop>", "have an agent draft it from this written procedure or SKILL.md")
+    .option("--servers <file>", "with --from: the MCP servers that it may use, as in .mcp.json")
+    .option("--agent <agent>", "with --from: as for pawl run")
+    .option("--agent-bin <path>", "with --from: the host's program")
+    .option("--base-url <url>", "with --from: the address of the model's server")
+    .option("--out <path>", "where to write it");
   driving(
     opening(
       add("run [file]", "drive an agent through the batch; arguments after -- go to the host", async (file, flags) =>

@@ -11,6 +11,7 @@ export function verifying({ add, heading }: Commands): void {
     .option("--items <file>", "the items, in place of the procedure's own")
     .option(...PARAM)
     .option("--live", "start the servers, and hold the procedure against their tools")
+    .option("--servers <file>", "do that with the servers of this .mcp.json, and start none of the procedure's")
     .option("--sop <file>", "hold each rule's quote against this written procedure")
     .option("--strict", "exit 1 on a warning too")
     .option("--bound <moves>", "how far to search each file; 50000 by default", wholeNumber(1));

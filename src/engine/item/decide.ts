@@ -42,7 +42,7 @@ export type ItemInput =
   | { type: "leave"; how: Leaving }
   | ({ type: "usage"; waited?: number } & Usage)
   /** Events that the run or the workspace reports, and that need no deciding. */
-  | { type: "record"; event: ItemEvent & { type: "adopted" | "files_left" | "call_overdue" } }
+  | { type: "record"; event: ItemEvent & { type: "adopted" | "files_left" | "call_overdue" | "clock_jumped" } }
   | { type: "child_ended"; child: ItemState }
   | { type: "cancel"; reason: string | null }
   | { type: "tick" }

@@ -1,5 +1,6 @@
 import type { CallId, ItemEvent, Stamped } from "../../protocol/events.js";
 import { type Json, own, parseJson } from "../../protocol/json.js";
+import { oversize } from "../../protocol/size.js";
 import { callKey, fingerprint, type ItemState, type OpenCall, PAWL, sameAction } from "./state.js";
 
 /** How a call's events change an item. */
@@ -56,9 +57,9 @@ export function recordResult(before: ItemState, event: ResultEvent): ItemState {
   return event.type === "result_accepted" ? addEvidence(item, call, result, signature) : item;
 }
 
-/** Text that is JSON is taken as JSON. A lone number too long to hold exactly stays text. */
+/** Text that is JSON is taken as JSON. A lone number too long to hold exactly stays text, as does JSON past the bounds. */
 export function parseResult(result: Json): Json {
-  if (typeof result !== "string") return result;
+  if (typeof result !== "string" || oversize(result)) return result;
   const parsed = parseJson(result);
   if (parsed === undefined) return result;
   return typeof parsed === "number" && Math.abs(parsed) > Number.MAX_SAFE_INTEGER ? result : parsed;

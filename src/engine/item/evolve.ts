@@ -1,5 +1,6 @@
 import type { ItemEvent, Stamped } from "../../protocol/events.js";
 import { own, parseJson } from "../../protocol/json.js";
+import { oversize } from "../../protocol/size.js";
 import { admit, markOverdue, recordResult } from "./evolve-calls.js";
 import { evolveFamily } from "./evolve-family.js";
 import { rollBack, startAttempt } from "./evolve-rewind.js";
@@ -9,6 +10,7 @@ type Event<Type extends ItemEvent["type"]> = Extract<ItemEvent, { type: Type }>;
 
 /** An item is the fold of its events. This reads no procedure, so a log means the same under any later engine. */
 export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState {
+  if (event.type === "clock_jumped") return { ...before, lastAt: before.lastAt + event.ms };
   const working = before.status === "active" && before.holder !== null && !(event.type === "released" && event.lost);
   const minutes = working ? Math.max(0, event.at - before.lastAt) / 60_000 : 0;
   const item = { ...before, lastAt: event.at, spent: minutes > 0 ? spend(before, { minutes }) : before.spent };
@@ -187,7 +189,10 @@ function refuse(
 
 function keepOutcome(item: ItemState, { as, lasting, exit, stdout, stderr }: Event<"command_ran">): ItemState {
   if (as === undefined) return item;
-  const ran = { ...item.ran, [as]: { exit, stdout, stderr, json: parseJson(stdout) ?? null } };
+  const ran = {
+    ...item.ran,
+    [as]: { exit, stdout, stderr, json: (oversize(stdout) ? null : parseJson(stdout)) ?? null },
+  };
   return { ...item, ran, runs: { ...item.runs, [as]: { seq: item.seq, fragile: !lasting } } };
 }
 

@@ -51,8 +51,8 @@ export function takeResult(turn: Turn, input: CallId & CallReport): Ruling {
   const stayed = turn.item.position.visit === visit && turn.item.status === "active";
   const notes = [
     objection ? explain(call, objection) : partial(call, input),
-    ...(stayed && !objection ? hints(turn) : []),
     stayed ? circling(turn) : undefined,
+    ...(stayed && !objection ? hints(turn) : []),
   ];
   // A subagent may have moved the item on while its parent waited.
   const guide = (objection && objection.why !== "error") || (call.tool === "agent" && call.visit !== visit);

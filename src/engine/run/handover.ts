@@ -4,7 +4,7 @@ import { folderOf, type ItemState } from "../item/state.js";
 import type { Turn } from "../item/turn.js";
 import { Blocked } from "../jobs.js";
 import { sentence } from "../words/clip.js";
-import { guidance } from "../words/guidance.js";
+import { carryOn, guidance } from "../words/guidance.js";
 import { enterResults, handoff } from "../words/handoff.js";
 import { END_TURN, FETCH_WORK, fate, halted, instructions, REPORT_BACK } from "../words/notices.js";
 import type { Draft } from "./draft.js";
@@ -45,13 +45,9 @@ export function conclude(draft: Draft, request: AgentRequest, progress: Progress
   let news: Lines = [ruling.guide && guidance(turn)];
   if (!from || route === "brief") news = introduction(turn);
   else if (from.visit !== item.position.visit) news = arrival(turn);
-  return reply(
-    draft,
-    agent,
-    ok,
-    [preface, ruling.text, fate, ...(route === "stop" && ok ? [] : news), ruling.detail],
-    ruling,
-  );
+  if (route === "stop" && ok) news = [];
+  const push = route === "stop" && !ok && !ruling.ok && carryOn(turn);
+  return reply(draft, agent, ok, [preface, ruling.text, fate, ...news, ruling.detail, push], ruling);
 }
 
 /** Whether an agent that still holds an item may stop. `from` is the state that it tried to stop in, if it is that item. */

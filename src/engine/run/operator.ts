@@ -30,6 +30,13 @@ export function tick(draft: Draft, live: readonly string[]): void {
   if (!draft.run.halted) for (const key of live) draft.tell(key, { type: "tick" });
 }
 
+/** Keeps a jump of the clock out of the working time. */
+export function clockJumped(draft: Draft, ms: number, active: readonly string[]): void {
+  const event = { type: "clock_jumped", ms } as const;
+  draft.emit(event);
+  for (const key of active) draft.tell(key, { type: "record", event });
+}
+
 function free(draft: Draft, key: string, how: "lost" | "interrupted"): void {
   const agent = draft.item(key).holder;
   if (agent === null) return;

@@ -83,8 +83,10 @@ export function newAgent(id: string): AgentState {
 }
 
 /** A run is the fold of all its events, the items' included. One that doesn't concern it returns the same object. */
-export function evolveRun(run: RunState, { event }: Entry): RunState {
+export function evolveRun(run: RunState, { item, event }: Entry): RunState {
   switch (event.type) {
+    case "clock_jumped":
+      return item === null ? { ...run, lastAt: run.lastAt + event.ms } : run;
     case "run_opened":
       return {
         ...run,

@@ -24,17 +24,27 @@ export function hints(turn: Turn): string[] {
   return [...heldShut(turn), ...repeated(turn)];
 }
 
+/** The last line of a refused stop. A small model acts on what it read last, and takes a list of ways for an option. */
+export function carryOn(turn: Turn): string | undefined {
+  const next = dueCalls(turn);
+  return next && `Don't end your turn yet. Next: ${next}.`;
+}
+
 /** An agent that fetches the same thing twice has lost its place, so it is told which call is due. */
 function repeated(turn: Turn): string[] {
-  const { item, state } = turn;
-  const calls = Object.entries(item.position.calls).flatMap(([tool, list]) => list.map((call) => ({ tool, ...call })));
-  const [latest, again] = calls.filter(({ signature }) => signature === item.recent.at(-1)?.signature);
-  const due = state.next.flatMap(({ require }) =>
-    require.flatMap((check) => (check.kind === "called" && checkOne(turn, check, {}, item.position)?.next) || []),
+  const { position, recent } = turn.item;
+  const last = recent.at(-1)?.signature;
+  let seen = 0;
+  for (const calls of Object.values(position.calls)) for (const { signature } of calls) if (signature === last) seen++;
+  const next = seen > 1 && dueCalls(turn);
+  return next ? [`You already had that result. Next: ${next}.`] : [];
+}
+
+function dueCalls(turn: Turn): string | undefined {
+  const due = turn.state.next.flatMap(({ require }) =>
+    require.flatMap((check) => (check.kind === "called" && checkOne(turn, check, {}, turn.item.position)?.next) || []),
   );
-  return latest && again && due.length > 0
-    ? [`You already had that result. Next: ${[...new Set(due)].join(", or ")}.`]
-    : [];
+  return [...new Set(due)].join(", or ") || undefined;
 }
 
 /** The messages of automatic transitions that have had their calls, and that a `that` still holds shut. */

@@ -14,6 +14,14 @@ export interface Recipe {
 
 const QUICK_SECONDS = 30;
 
+/** No cap on refused stops, no work in the background, and every tool and result in plain view. */
+export const CLAUDE_ENV = {
+  CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "0",
+  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
+  ENABLE_TOOL_SEARCH: "false",
+  MAX_MCP_OUTPUT_TOKENS: String(CLAUDE_RESULT_MAX),
+};
+
 /** How to start Claude Code under a run's gates, without touching the user's settings. */
 export function claudeRecipe({ url, token }: RunAccess, briefing: Briefing, folder: string): Recipe {
   const path = (name: string): string => join(folder, name);
@@ -29,12 +37,7 @@ export function claudeRecipe({ url, token }: RunAccess, briefing: Briefing, fold
   const settings = {
     // Set here, these two can't be overridden by a settings file that the agent writes.
     disableAllHooks: false,
-    env: {
-      CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "0",
-      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
-      ENABLE_TOOL_SEARCH: "false",
-      MAX_MCP_OUTPUT_TOKENS: String(CLAUDE_RESULT_MAX),
-    },
+    env: CLAUDE_ENV,
     hooks: {
       UserPromptSubmit: hook({ ...closed, timeout: QUICK_SECONDS }),
       // This one is never sent over HTTP.

@@ -1,5 +1,6 @@
 import { RE2JS } from "re2js";
 import { canonical } from "../../protocol/json.js";
+import { charged } from "./cost.js";
 import { asMap, clash, describe, equal, fromCel, MissingEvidence } from "./values.js";
 
 type Implementation = (...args: unknown[]) => unknown;
@@ -14,7 +15,7 @@ export const HELPERS: Record<string, { arity: [min: number, max: number]; run: I
   round: { arity: [1, 2], run: (value, digits = 0) => round(number(value), number(digits)) },
   near: { arity: [3, 3], run: (a, b, tolerance) => near(number(a), number(b), number(tolerance)) },
   last: { arity: [1, 1], run: last },
-  flatten: { arity: [1, 1], run: (values) => list(values).flat() },
+  flatten: { arity: [1, 1], run: (values) => list(values).flatMap(charged) },
   distinct: { arity: [1, 1], run: distinct },
   sort: { arity: [1, 1], run: (values) => list(values).toSorted(compare) },
   matches: { arity: [2, 2], run: (value, pattern) => regex(text(pattern)).matcher(text(value)).find() },
@@ -31,7 +32,7 @@ export const OPERATORS: Record<string, Implementation> = {
   at,
   has: (value, key) => asMap(value)?.has(text(key)) ?? false,
   hours: (span) => text(span).replace(/(\d+(?:\.\d+)?)d/g, (_, days: string) => `${Number(days) * 24}h`),
-  number: (value) => (typeof value === "bigint" ? Number(value) : value),
+  number: (value) => (typeof value === "bigint" ? Number(value) : charged(value)),
 };
 
 const compiled = new Map<string, RE2JS>();
@@ -60,12 +61,12 @@ function boolean(value: unknown): boolean {
 
 function text(value: unknown): string {
   if (typeof value !== "string") throw new Error(`expected text, got ${describe(value)}`);
-  return value;
+  return charged(value);
 }
 
 function list(value: unknown): unknown[] {
   if (!Array.isArray(value)) throw new Error(`expected a list, got ${describe(value)}`);
-  return value;
+  return charged(value);
 }
 
 function divisor(value: unknown): number {
@@ -95,8 +96,9 @@ function contains(value: unknown, container: unknown): boolean {
 }
 
 function last(values: unknown): unknown {
-  if (list(values).length === 0) throw new MissingEvidence("the list is still empty");
-  return list(values).at(-1);
+  const elements = Array.isArray(values) ? values : list(values);
+  if (elements.length === 0) throw new MissingEvidence("the list is still empty");
+  return elements.at(-1);
 }
 
 function distinct(values: unknown): unknown[] {

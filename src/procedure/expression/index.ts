@@ -1,9 +1,10 @@
 import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Json } from "../../protocol/json.js";
+import { charged, isOverspent, STEPS_MAX, startMeter } from "./cost.js";
 import { HELPERS, OPERATORS } from "./functions.js";
 import { ExpressionError, type Reference, rewrite } from "./rewrite.js";
-import { type Facts, type Program, Scope, STEPS_MAX } from "./scope.js";
+import { type Facts, type Program, Scope } from "./scope.js";
 import { asMap, fromCel, MissingEvidence } from "./values.js";
 
 export { ExpressionError, type Reference } from "./rewrite.js";
@@ -33,6 +34,8 @@ export const BUILT_IN_NAMES = [
   "output",
 ];
 
+const LENGTH_MAX = 50_000;
+
 const parser = new Environment({ unlistedVariablesAreDyn: true, homogeneousAggregateLiterals: false });
 const standard = [...new Set(parser.getDefinitions().functions.map(({ name }) => name))];
 // Rewriting makes an expression several times larger, so only the user's own text is held to the parser's limits.
@@ -47,10 +50,11 @@ const runtime = new Environment({ homogeneousAggregateLiterals: false, limits })
   .registerFunction("_evidence(Scope, string, string): dyn", (scope: Scope, kind: string, key: string) =>
     scope.evidence(kind, key),
   )
-  .registerFunction("_range(Scope, dyn): dyn", (scope: Scope, range: unknown) => {
-    scope.spend(Array.isArray(range) ? range.length : (asMap(range)?.size ?? 0));
-    return range;
+  .registerFunction("_cost(dyn): dyn", (value: unknown) => {
+    charged(asMap(value) ?? value);
+    return value;
   })
+  .registerFunction("_text(dyn): dyn", (value: unknown) => (typeof value === "string" ? charged(value) : value))
   .registerFunction("_apply(string, dyn): dyn", (name: string, args: unknown[]) =>
     (HELPERS[name]?.run ?? OPERATORS[name])?.(...args),
   );
@@ -74,6 +78,8 @@ export class Compiler {
 
   /** Throws an ExpressionError. With `letName`, other expressions read the value under that name. */
   compile(source: string, letName?: string): Expression {
+    if (source.length > LENGTH_MAX)
+      throw new ExpressionError(`it is longer than ${LENGTH_MAX} characters`, "name its parts under let", 0);
     try {
       const rewritten = rewrite(parser.parse(source).ast, { names: this.names, servers: this.servers, standard });
       const parsed = runtime.parse(rewritten.source);
@@ -99,6 +105,7 @@ export class Compiler {
 
 function run(program: Program, scope: Scope): Evaluation {
   let outcome: Evaluation;
+  startMeter();
   try {
     outcome = { ok: true, value: fromCel(program(scope)) };
   } catch (error) {
@@ -106,8 +113,8 @@ function run(program: Program, scope: Scope): Evaluation {
     outcome = { ok: false, missing: error instanceof MissingEvidence, problem: inPlainWords(problem) };
   }
   // CEL lets `||`, `all` and `exists` swallow an error, and this one must not be swallowed.
-  if (scope.steps > STEPS_MAX)
-    return { ok: false, missing: false, problem: `it visits more than ${STEPS_MAX} list elements` };
+  if (isOverspent())
+    return { ok: false, missing: false, problem: `it is too costly: it takes over ${STEPS_MAX} steps` };
   return outcome;
 }
 

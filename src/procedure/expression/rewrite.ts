@@ -31,6 +31,7 @@ export interface Vocabulary {
 }
 
 export const EVIDENCE = ["got", "calls", "ran", "data"];
+const DEPTH_MAX = 250;
 const MACROS = ["all", "exists", "exists_one", "map", "filter"];
 const TYPES = ["bool", "string", "double", "list", "map", "null_type"];
 /** Standard methods that take whole numbers, and the first argument that is one. */
@@ -45,7 +46,17 @@ export function rewrite(root: ASTNode, vocabulary: Vocabulary): { source: string
   const quote = JSON.stringify;
   const apply = (name: string, ...args: string[]): string => `_apply(${quote(name)}, [${args.join(", ")}])`;
 
+  let depth = 0;
+
   function emit(node: ASTNode, locals: readonly string[]): string {
+    if (++depth > DEPTH_MAX)
+      throw new ExpressionError(`it nests more than ${DEPTH_MAX} deep`, "name its parts under let", node.start);
+    const text = spell(node, locals);
+    depth--;
+    return text;
+  }
+
+  function spell(node: ASTNode, locals: readonly string[]): string {
     const child = (inner: ASTNode): string => emit(inner, locals);
     switch (node.op) {
       case "value":
@@ -74,6 +85,8 @@ export function rewrite(root: ASTNode, vocabulary: Vocabulary): { source: string
       case "%":
       case "in":
         return apply(node.op, ...node.args.map(child));
+      case "+":
+        return `_cost(${child(node.args[0])} + ${child(node.args[1])})`;
       case ".?":
       case "[?]":
         throw new ExpressionError("optional access is not supported", "test the field with has()", node.start);
@@ -128,7 +141,7 @@ export function rewrite(root: ASTNode, vocabulary: Vocabulary): { source: string
     if (id === "has" && (first?.op === "." || first?.op === "[]")) return access(first, locals, true);
     if (receiver && MACROS.includes(id) && first?.op === "id") {
       const body = rest.map((arg) => emit(arg, [...locals, first.args]));
-      return `dyn(_range(_s, ${emit(receiver, locals)}).${id}(${first.args}, ${body.join(", ")}))`;
+      return `dyn(_cost(${emit(receiver, locals)}).${id}(${first.args}, ${body.join(", ")}))`;
     }
     const values = args.map((arg) => emit(arg, locals));
     const subject = receiver && emit(receiver, locals);
@@ -152,7 +165,7 @@ export function rewrite(root: ASTNode, vocabulary: Vocabulary): { source: string
     }
     if (id === "duration") return `duration(${apply("hours", ...values)})`;
     const typed = values.map((value, i) => (i >= (WHOLE_FROM[id] ?? Infinity) ? `int(${value})` : value));
-    return apply("number", `${subject ? `${subject}.` : ""}${id}(${typed.join(", ")})`);
+    return apply("number", `${subject ? `_text(${subject}).` : ""}${id}(${typed.join(", ")})`);
   }
 
   return { source: emit(root, []), references };

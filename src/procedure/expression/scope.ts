@@ -29,12 +29,8 @@ export interface Facts {
 
 export type Program = (scope: Scope) => unknown;
 
-/** List elements that one evaluation may visit. CEL has no cost limit of its own. */
-export const STEPS_MAX = 5_000_000;
-
 /** The names of one evaluation. A `let` is computed when it is first read. */
 export class Scope {
-  steps = 0;
   private readonly known = new Map<string, unknown>();
 
   constructor(
@@ -55,11 +51,6 @@ export class Scope {
     if (kind === "calls") return toCel(this.callsOf(key));
     if (!this.holds(kind, key)) throw new MissingEvidence(lacking(kind, key));
     return toCel(kind === "ran" || kind === "data" ? own(this.facts[kind], key) : this.callsOf(key).at(-1)?.result);
-  }
-
-  spend(steps: number): void {
-    this.steps += steps;
-    if (this.steps > STEPS_MAX) throw new Error("too many steps");
   }
 
   private callsOf(tool: string): readonly AcceptedCall[] {

@@ -1,4 +1,5 @@
 import type { Json } from "../../protocol/json.js";
+import { charged } from "./cost.js";
 
 /** An expression read evidence that doesn't exist yet. Guards take this as "not yet", and any other error as a fault. */
 export class MissingEvidence extends Error {}
@@ -23,11 +24,11 @@ export function toCel(value: unknown): unknown {
 
 export function fromCel(value: unknown): Json {
   if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${value} is not a finite number`);
-  if (typeof value !== "object" || value === null) return value as Json;
-  if (Array.isArray(value)) return value.map(fromCel);
+  if (typeof value !== "object" || value === null) return charged(value) as Json;
+  if (Array.isArray(value)) return charged(value).map(fromCel);
   if (value instanceof Date) return value.toISOString();
   const map = asMap(value);
-  if (map) return Object.fromEntries([...map].map(([key, field]) => [key, fromCel(field)]));
+  if (map) return Object.fromEntries([...charged(map)].map(([key, field]) => [key, fromCel(field)]));
   return String(value);
 }
 
@@ -55,10 +56,12 @@ export function equal(a: unknown, b: unknown): boolean {
     );
   }
   if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
-  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((x, i) => equal(x, b[i]));
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && charged(a).every((x, i) => equal(x, b[i]));
   const [left, right] = [asMap(a), asMap(b)];
   if (left && right) {
-    return left.size === right.size && [...left].every(([key, x]) => right.has(key) && equal(x, right.get(key)));
+    return (
+      left.size === right.size && [...charged(left)].every(([key, x]) => right.has(key) && equal(x, right.get(key)))
+    );
   }
   // Timestamps and durations both have a number as their primitive value.
   return a.constructor === b.constructor && a.valueOf() === b.valueOf();

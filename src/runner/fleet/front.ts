@@ -54,7 +54,7 @@ export class Front {
     const [, area, run, name = "", ...sender] = request.url?.split("?")[0]?.split("/") ?? [];
     if (area !== "runs" || run !== this.run || !hasToken(request, this.token))
       throw new HttpError(401, "the token does not open this run");
-    const body = name === "mcp" && request.method !== "POST" ? undefined : await readJson(request, MEGABYTES);
+    const body = name === "mcp" && request.method !== "POST" ? undefined : await readJson(request, MEGABYTES, true);
     if (name === "mcp") return this.gateway.serve(request, response, body);
     const { fronting } = this;
     const work: Promise<object> =

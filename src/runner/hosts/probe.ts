@@ -65,7 +65,7 @@ export async function probe(host: HostName, commands: Map<string, string>, home:
       env,
     });
     const dispatch = { fresh: 0, upTo: null, runner: null };
-    const access = await operator.call("open", { definition, items, dispatch, env: {}, strict: true });
+    const access = await operator.open({ definition, items, dispatch, env: {}, strict: true });
     await operator.gate(access)({ route: "brief", agent });
     writeBinding(path, { ...access, agent, workspace: scratch, tools: [] });
     await expect("another conversation is left alone", [4], "passed", gate, stranger);

@@ -22,7 +22,10 @@ export class Daemon {
   }
 
   create() {
-    const opened = { item: null, event: { type: "run_opened", total: this.keys.length, dispatch: this.dispatch, at: 0 } };
+    const opened = {
+      item: null,
+      event: { type: "run_opened", total: this.keys.length, dispatch: this.dispatch, at: 0 },
+    };
     const items = this.keys.map((key) => ({ key, data: { id: key } }));
     const opening = { entries: [opened], runState: evolveRun(UNOPENED, opened), items: [], agents: [] };
     this.number = this.store.createRun({ id: `run-${++runs}`, token: "", definition: {} }, items, opening).number;

@@ -34,7 +34,9 @@ export const PLANTS = {
   "calls are not bound to the item": { spoil: ({ tools }) => delete tools["*"] },
   "results are not checked": { spoil: ({ tools }) => delete tools.order },
   "a payment may be repeated": { spoil: ({ tools }) => delete tools.pay.irreversible },
-  "a lookup is not allowed where it is needed": { spoil: ({ states }) => Object.assign(states.look, { allow: ["order"] }) },
+  "a lookup is not allowed where it is needed": {
+    spoil: ({ states }) => Object.assign(states.look, { allow: ["order"] }),
+  },
   "refusals have no bound": { spoil: ({ limits }) => Object.assign(limits.item, { refusals: 1e9 }) },
 };
 

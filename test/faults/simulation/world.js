@@ -105,7 +105,8 @@ export class World {
     if (agents.length > 0 && this.strikes("resumed under an agent")) return this.resume();
     if (late.length > 0 && this.chance(0.1)) return this.take(late)();
     if (agents.length === 0 || this.chance(0.05)) this.attend();
-    if (network.length + jobs.length > 0) return this.take(this.below(network.length + jobs.length) < jobs.length ? jobs : network)();
+    if (network.length + jobs.length > 0)
+      return this.take(this.below(network.length + jobs.length) < jobs.length ? jobs : network)();
     if (agents.length === 0 && daemon.alive) this.resume();
     while (agents.length < this.workers) this.hire();
   }
@@ -114,10 +115,9 @@ export class World {
     const agent = new Agent(this, `agent${++this.contexts}`);
     const wild = !this.honest && this.steps < STORMY_STEPS;
     this.agents.push(agent);
-    agent.work({ habit: wild ? this.pick([0.2, 0.5]) : 0, stubborn: wild && this.chance(0.1) }).then(
-      () => this.agents.includes(agent) && this.agents.splice(this.agents.indexOf(agent), 1),
-      this.fail,
-    );
+    agent
+      .work({ habit: wild ? this.pick([0.2, 0.5]) : 0, stubborn: wild && this.chance(0.1) })
+      .then(() => this.agents.includes(agent) && this.agents.splice(this.agents.indexOf(agent), 1), this.fail);
   }
 
   fail = (error) => {
@@ -206,7 +206,9 @@ export class World {
       act = { act: "resolve", ran: oracle.did(tool, id) };
       oracle.resolved++;
     }
-    const ruling = daemon.attempt(() => daemon.run.change((draft) => draft.tell(key, { type: "person", by: "x", act })));
+    const ruling = daemon.attempt(() =>
+      daemon.run.change((draft) => draft.tell(key, { type: "person", by: "x", act })),
+    );
     if (ruling?.ok && act.act === "approve") oracle.approved.set(id, oracle.resolved);
     if (ruling?.ok) this.count(`${act.act}d`);
   }
