@@ -7,5 +7,6 @@ if (!existsSync(tsc)) execFileSync(process.execPath, ["scripts/install.js", "."]
 rmSync("dist", { recursive: true, force: true });
 execFileSync(process.execPath, [tsc], { stdio: "inherit" });
 copyFileSync("src/hosts/hook.sh", "dist/hosts/hook.sh");
+await import("./bundle.js");
 chmodSync("dist/cli/main.js", 0o755);
 await import("./web.js");

@@ -49,9 +49,9 @@ export function mutantsOf(text) {
 
 /**
  * Breaks each file of a procedure in each way, and says which of `check --strict` and `test` notices. The second
- * argument is the code under test, from the sources or from the build.
+ * argument is the code under test, from the sources or from the build. With `quick`, `check` gets only what `test` misses.
  */
-export function mutate(file, { compile, checkProcedure, testProcedure, readScenarios }) {
+export function mutate(file, { compile, checkProcedure, testProcedure, readScenarios }, quick = false) {
   const read = (path) => readFileSync(join(dirname(file), path), "utf8");
   const suites = [readScenarios("scenarios", read("procedure.test.yaml"))];
   const judge = (edited) => {
@@ -63,10 +63,8 @@ export function mutate(file, { compile, checkProcedure, testProcedure, readScena
       if (!error.diagnostics) throw error;
       return { check: true, test: true };
     }
-    return {
-      check: checkProcedure(procedure).findings.length > 0,
-      test: testProcedure(procedure, suites).scenarios.some(({ passed }) => !passed),
-    };
+    const test = testProcedure(procedure, suites).scenarios.some(({ passed }) => !passed);
+    return { test, check: !(test && quick) && checkProcedure(procedure).findings.length > 0 };
   };
   const sound = judge({});
   if (sound.check || sound.test) throw new Error(`${file} fails as it is, so every mutant would seem to be caught`);

@@ -21,6 +21,7 @@ scenarios:
       - forbids: [*write_test, *remove, web]
       - { advance: fixed, refused: node --test test/median.test.js }
       - *fix
+      - *run_tests # this must not pass for the look at the diff
       - { advance: fixed, state: inspect }
       - forbids: [*write_test, *run_tests, web]
       - { call: shell, args: { command: git diff }, state: summarise }

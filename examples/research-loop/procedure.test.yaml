@@ -10,6 +10,8 @@ scenarios:
   - name: a change that helps is kept, and one that doesn't is rolled back
     steps:
       - forbids: [{ call: edit, args: { path: lab.mjs } }, shell]
+      # From here on, measuring the baseline again would end the item.
+      - given: [{ command: the baseline, exit: 1 }]
       - { <<: *changed, refused: no accepted call of edit }
       - *edit
       - { <<: *changed, state: change }
@@ -17,10 +19,22 @@ scenarios:
       - *edit
       - <<: *changed
         given:
-          - { command: lab.mjs measure, stdout: { kept: false } }
+          - { command: a smaller step, stdout: { kept: false } }
           - { command: lab.mjs ledger, stdout: { best: 7, trials: [baseline, kept, discarded] } }
     status: done
     output: { error: 7 }
+
+  - name: the ledger is read after every measurement, so no trial is one too many
+    params: { trials: 1 }
+    steps:
+      - *edit
+      - { <<: *changed, given: [{ command: lab.mjs ledger, stdout: { best: 8, trials: [baseline, kept] } }] }
+    status: done
+
+  - name: with no trials to make, the baseline is the result
+    params: { trials: 0 }
+    steps: []
+    output: { error: 9 }
 
   - name: a baseline that can't be measured ends the item
     given: [{ command: lab.mjs measure, exit: 1 }]

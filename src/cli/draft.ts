@@ -1,7 +1,6 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { catalogIn } from "../authoring/check/live.js";
 import { completed, type Sources, skeleton } from "../authoring/draft/head.js";
 import { DRAFT, draftingProcedure } from "../authoring/draft/procedure.js";
@@ -10,6 +9,7 @@ import { readServers } from "../authoring/server-file.js";
 import { readItems } from "../items/read.js";
 import { InputError } from "../protocol/errors.js";
 import type { Status } from "../protocol/operator.js";
+import { shipped } from "../protocol/shipped.js";
 import { checkWritable } from "../report/output.js";
 import { typed } from "../report/text.js";
 import { driverFor } from "../runner/drivers.js";
@@ -27,7 +27,7 @@ export interface DraftFlags extends LaunchFlags, Printing {
   out?: string;
 }
 
-const PAWL = [process.execPath, fileURLToPath(new URL("main.js", import.meta.url))];
+const PAWL = [process.execPath, shipped("dist/cli/main.js")];
 
 /** `pawl init --from`: an agent drafts in a folder of its own, and what it leaves there is saved. */
 export async function draft(flags: DraftFlags, hostArgs: string[]): Promise<number> {

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { shipped } from "../protocol/shipped.js";
 
 /** The example procedures that ship with Pawl. */
 
-export const EXAMPLES = fileURLToPath(new URL("../../examples", import.meta.url));
+export const EXAMPLES = shipped("examples");
 
 export function listExamples(): Array<{ name: string; description: string }> {
   return readdirSync(EXAMPLES).flatMap((name) => {

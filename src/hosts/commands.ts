@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { shipped } from "../protocol/shipped.js";
 import type { HostName } from "./names.js";
 
 /** The command lines that a host is given. They name Node and Pawl by their full paths. */
@@ -8,26 +8,24 @@ const BASHES = ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"];
 /** In place of the state folder: the binding is named by the environment, so every context has the same command. */
 export const DRIVEN = "-";
 
-const shipped = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-
 export function hookCommand(host: HostName, event: string, home: string): string {
   const bash = networkedBash();
   return commandLine(
     host,
     bash
       ? // With -p it runs no BASH_ENV file, whose output would void a refusal.
-        [bash, "--norc", "-p", shipped("hook.sh"), host, event, home, process.execPath]
-      : [process.execPath, shipped("../cli/hook.js"), host, event, home],
+        [bash, "--norc", "-p", shipped("dist/hosts/hook.sh"), host, event, home, process.execPath]
+      : [process.execPath, shipped("dist/cli/hook.js"), host, event, home],
   );
 }
 
 /** The MCP server that gives a conversation its run's tools. `place` is the state folder, or one binding. */
 export function serverCommand(host: HostName, place: string): { command: string; args: string[] } {
-  return { command: process.execPath, args: [shipped("../cli/host-server.js"), host, place] };
+  return { command: process.execPath, args: [shipped("dist/cli/host-server.js"), host, place] };
 }
 
 export function statusLineCommand(home: string): string {
-  return commandLine("claude", [process.execPath, shipped("../cli/status-line.js"), home]);
+  return commandLine("claude", [process.execPath, shipped("dist/cli/status-line.js"), home]);
 }
 
 /** Whether a command line is one of these, from this copy of Pawl or another. */

@@ -23,6 +23,8 @@ async function main(home: string): Promise<void> {
   }
 }
 
+// Its log is on the store's disk, and must not end it when that is full.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 process.on("unhandledRejection", (error) => console.error(error));
 main(process.argv[2] ?? "").then(
   () => process.exit(0),

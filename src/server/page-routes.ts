@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { own } from "../protocol/json.js";
 import type { PageReply, PageRequest } from "../protocol/page.js";
+import { shipped } from "../protocol/shipped.js";
 import type { Follower } from "../runtime/follower.js";
 import { newToken, type Sessions } from "../runtime/sessions.js";
 import { HttpError, hasToken, readJson, sendJson } from "./http.js";
@@ -99,7 +100,7 @@ export class PageRoutes {
     const [name, type] = own(FILES, path) ?? [];
     if (!name) throw new HttpError(404, "there is nothing here");
     if (method !== "GET" && method !== "HEAD") throw new HttpError(405, "use GET");
-    const content = await readFile(new URL(`../web/${name}`, import.meta.url));
+    const content = await readFile(shipped(`dist/web/${name}`));
     response
       .writeHead(200, { "content-type": `${type}; charset=utf-8`, "content-length": content.length })
       .end(content);

@@ -1,3 +1,4 @@
+import { truncateSync } from "node:fs";
 import { messageOf } from "../protocol/errors.js";
 import { Sqlite } from "./sqlite.js";
 
@@ -13,6 +14,9 @@ export function tryLock(path: string): { release(): void } | undefined {
   } catch (error) {
     database.close();
     if (/locked|busy/i.test(messageOf(error))) return undefined;
-    throw error;
+    if (!/not a database/.test(messageOf(error))) throw error;
+    // Nobody can hold a lock on a file that something else has written to.
+    truncateSync(path);
+    return tryLock(path);
   }
 }

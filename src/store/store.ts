@@ -134,6 +134,12 @@ export class Store {
 
   close(): void {
     this.journal.close();
+    try {
+      // The one file is then a whole backup.
+      this.db.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // The write-ahead log beside it still has everything.
+    }
     this.db.close();
   }
 }

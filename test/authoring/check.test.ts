@@ -15,7 +15,13 @@ test.each([
   [
     "dead-end",
     "error",
-    { states: { look: { allow: ["order"], next: [called("trap", "order")] }, trap: { next: [{ on: "again", to: "trap" }] }, done: DONE } },
+    {
+      states: {
+        look: { allow: ["order"], next: [called("trap", "order")] },
+        trap: { next: [{ on: "again", to: "trap" }] },
+        done: DONE,
+      },
+    },
   ],
   [
     "tool-not-allowed",

@@ -94,11 +94,8 @@ test("a wrong draft is sent back until check and test pass, and what is saved ru
 });
 
 test("Claude Code drafts too, and paths hold from another folder", async () => {
-  const put = (name, content) => (view) => {
-    const folder = /\/[^\s"\\]*pawl-draft-\w+/.exec(view.all)?.[0];
-    return [["Write", { file_path: `${folder}/${name}`, content }]];
-  };
-  const read = (view) => [["Read", { file_path: put("procedure.yaml")(view)[0][1].file_path }]];
+  const put = (file_path, content) => [["Write", { file_path, content }]];
+  const read = [["Read", { file_path: "procedure.yaml" }]];
   const box = await desk(
     turns(read, put("procedure.yaml", draftWith()), put("procedure.test.yaml", scenariosWith(true))),
   );

@@ -65,6 +65,6 @@ test("finding no scenarios is a failure", async () => {
 // `mutate` throws unless the example passes both as it is.
 test("every example passes check and test, which catch at least 95% of the ways to break them", () => {
   const pawl = { compile, checkProcedure, testProcedure, readScenarios };
-  const mutants = listExamples().flatMap(({ name }) => mutate(join(EXAMPLES, name, "procedure.yaml"), pawl));
+  const mutants = listExamples().flatMap(({ name }) => mutate(join(EXAMPLES, name, "procedure.yaml"), pawl, true));
   expect(mutants.filter(({ check, test }) => check || test).length / mutants.length).toBeGreaterThanOrEqual(0.95);
 });

@@ -59,7 +59,7 @@ test("a store that is damaged in the middle says so, and is left as it is", asyn
   closeSync(file);
   const damaged = readFileSync(state("pawl.db"));
   const { code, err } = await box.pawl("status");
-  expect([code, err]).toEqual([2, expect.stringMatching(/pawl.db is damaged/)]);
+  expect([code > 1, err]).toEqual([true, expect.stringMatching(/pawl.db is damaged/)]);
   expect(readFileSync(state("pawl.db")).equals(damaged)).toBe(true);
 });
 

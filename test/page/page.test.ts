@@ -36,7 +36,7 @@ async function desk(ids) {
   const { url } = await box.json("ui");
   await page.goto(url);
   const shows = (selector, text) =>
-    expect.poll(() => page.locator(selector).allInnerTexts().then(String), EVENTUALLY).toContain(text);
+    expect.poll(() => page.locator(selector).allTextContents().then(String), EVENTUALLY).toContain(text);
   const work = async (note = "fine") => {
     await agent.call("order", {}, { note });
     return agent.call("pay");

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Item } from "../../protocol/items.js";
+import { shipped } from "../../protocol/shipped.js";
 import { BUILT_IN_TOOLS } from "../../protocol/tools.js";
 import type { Catalog } from "../check/live.js";
 
@@ -23,7 +24,7 @@ export const TASK = `Turn the written procedure into a Pawl procedure.
 4. End your turn. Pawl then runs its checker and the scenarios, and tells you what to mend.`;
 
 export function instructionsFor({ sop, catalog, sample }: Material): string {
-  const manual = PAGES.map((name) => readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), "utf8"));
+  const manual = PAGES.map((name) => readFileSync(shipped(`docs/${name}.md`), "utf8"));
   const tools = [...catalog].map(
     ([name, { description = "", inputSchema }]) => `- ${name}: ${description} ${JSON.stringify(inputSchema)}`,
   );

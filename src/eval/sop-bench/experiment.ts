@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { parse, stringify } from "yaml";
 import type { JsonObject } from "../../protocol/json.js";
+import { shipped } from "../../protocol/shipped.js";
 import type { Labels } from "../labels.js";
 import { INPUTS, KEY, LABELS, readRows, readTask, type Task } from "./task.js";
 
@@ -20,7 +20,7 @@ export async function experimentOf(folder: string, own?: string): Promise<Experi
   const answers = await readRows(folder, LABELS, [task.output]);
   const server = {
     command: process.execPath,
-    args: [fileURLToPath(new URL("server.js", import.meta.url)), resolve(folder)],
+    args: [shipped("dist/eval/sop-bench/server.js"), resolve(folder)],
   };
   const guards = own === undefined ? orderOnly(task) : (parse(own, { merge: true }) as JsonObject);
   const [name = "referral"] = Object.keys(guards.servers ?? {});

@@ -1,9 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { codeOf, InputError, messageOf } from "../../protocol/errors.js";
 import type { Env } from "../../protocol/operator.js";
 import type { FleetPackage, Scheduler } from "../../protocol/scheduler.js";
+import { shipped } from "../../protocol/shipped.js";
 import { VERSION } from "../../protocol/version.js";
 
 /** What a coordinator and a worker both need before they start. */
@@ -14,7 +16,7 @@ const TOKEN_LENGTH_MIN = 32;
 
 export async function connectScheduler(place: Parameters<FleetPackage["connect"]>[0]): Promise<Scheduler> {
   // In a clone of the repository, it is the folder beside `dist`.
-  const beside = new URL("../../../fleet/dist/index.js", import.meta.url);
+  const beside = pathToFileURL(shipped("fleet/dist/index.js"));
   const fleet: FleetPackage = await import(existsSync(beside) ? beside.href : PACKAGE).catch((error) => {
     if (codeOf(error) !== "ERR_MODULE_NOT_FOUND") throw error;
     throw new InputError(

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { GEMINI_ARGS, geminiPolicy, geminiSettings } from "../../hosts/gemini/launch.js";
 import { readLine } from "../../hosts/gemini/stream.js";
@@ -49,15 +49,14 @@ export function driver(launch: Launch, home: string, userEnv: Env): Driver {
 
 /** A Gemini home that is the user's own, by links, but for the settings and one more policy. */
 function makeMirror(folder: string, theirs: string, settings: JsonObject, briefing: Briefing): void {
-  const link = (part: string, except: string[]): void => {
-    mkdirSync(join(folder, part), { recursive: true, mode: 0o700 });
-    const names = existsSync(join(theirs, part)) ? readdirSync(join(theirs, part)) : [];
-    for (const name of names.filter((one) => !except.includes(one)))
-      symlinkSync(join(theirs, part, name), join(folder, part, name));
-  };
+  const namesIn = (path: string): string[] => (existsSync(path) ? readdirSync(path) : []);
   rmSync(folder, { recursive: true, force: true });
-  link(".", ["settings.json", "policies"]);
-  link("policies", ["pawl-run.toml"]);
+  mkdirSync(join(folder, "policies"), { recursive: true, mode: 0o700 });
+  for (const name of namesIn(theirs).filter((one) => one !== "settings.json" && one !== "policies"))
+    symlinkSync(join(theirs, name), join(folder, name));
+  // Gemini CLI passes over a policy that is a link, and the user's deny rules would be lost.
+  for (const name of namesIn(join(theirs, "policies")).filter((one) => one.endsWith(".toml")))
+    copyFileSync(join(theirs, "policies", name), join(folder, "policies", name));
   writeFileSync(join(folder, "settings.json"), JSON.stringify(geminiSettings(settings, briefing)), { mode: 0o600 });
   writeFileSync(join(folder, "policies", "pawl-run.toml"), geminiPolicy(briefing));
 }

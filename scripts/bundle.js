@@ -1,0 +1,46 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { build } from "rolldown";
+
+/**
+ * Replaces each program in dist with a bundle. Node spends more time finding and opening several hundred modules than
+ * running them. The library stays as the compiler wrote it.
+ */
+const PROGRAMS = ["cli/main", "cli/hook", "cli/host-server", "cli/status-line", "server/main"];
+
+/** An `import` of one of Node's modules loads every part of it, where this loads the parts that are used. */
+const lazyBuiltIns = {
+  name: "lazy-built-ins",
+  renderChunk: (code) =>
+    code.replace(
+      /^import (\{.*\}) from ("node:.*");$/gm,
+      (_, names, id) => `const ${names.replaceAll(" as ", ": ")} = process.getBuiltinModule(${id});`,
+    ),
+};
+
+const { output } = await build({
+  input: Object.fromEntries(PROGRAMS.map((name) => [name, `dist/${name}.js`])),
+  platform: "node",
+  // One is native, and the others are seldom loaded.
+  external: [/^libsql$/, /^@opentelemetry\//, /^read-excel-file/],
+  plugins: [lazyBuiltIns],
+  output: {
+    comments: false,
+    dir: "dist",
+    chunkFileNames: "bundle/[name]-[hash].js",
+    codeSplitting: {
+      groups: [
+        { name: "base", test: /dist[/\\](protocol[/\\](?!fleet)|client[/\\](daemon|post|operator)|report[/\\](status|text))/, priority: 1 },
+        { name: "engine", test: /dist[/\\](engine|procedure)[/\\](?!layout)/ },
+      ],
+    },
+  },
+});
+
+const modules = output.flatMap(({ moduleIds = [] }) => moduleIds.map((id) => id.replaceAll("\\", "/")));
+const folders = new Set(modules.flatMap((id) => /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+/.exec(id) ?? []));
+const notices = [...folders].sort().map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  return [`# ${name} ${version} (${license})`, ...files.map((file) => readFileSync(`${folder}/${file}`, "utf8"))];
+});
+writeFileSync("dist/bundle/LICENSES.md", notices.flat().join("\n\n"));
