@@ -6,6 +6,8 @@ export interface ToolPattern {
   matches(tool: string): boolean;
 }
 
+const NAMES_KEPT = 200;
+
 export function bareName(tool: string): string {
   return tool.slice(tool.indexOf(".") + 1);
 }
@@ -19,5 +21,11 @@ export function toolPattern(text: string): ToolPattern {
 function globTest(glob: string): (name: string) => boolean {
   const wildcards: Record<string, string> = { "*": ".*", "?": "." };
   const pattern = RE2JS.compile([...glob].map((char) => wildcards[char] ?? RE2JS.quote(char)).join(""), RE2JS.DOTALL);
-  return glob === "*" ? () => true : (name) => pattern.matches(name);
+  const known = new Map<string, boolean>();
+  return (name) => {
+    if (known.size > NAMES_KEPT) known.clear();
+    const matches = known.get(name) ?? pattern.matches(name);
+    known.set(name, matches);
+    return matches;
+  };
 }

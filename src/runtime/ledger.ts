@@ -93,7 +93,7 @@ export class StoredLedger implements Ledger {
     });
     const commit: Commit = {
       entries: changes.entries.map((entry) => sealed(entry, secrets)),
-      runState: changes.run === this.run ? undefined : secrets.seal(changes.run),
+      runState: changes.run === this.run ? undefined : this.sealedRun(changes.run),
       items,
       agents: [...changes.agents.values()],
       request: request && { key: request.key, body: secrets.seal(request.body) },
@@ -106,6 +106,12 @@ export class StoredLedger implements Ledger {
       if (item.holder || item.brood?.over === false) remember(this.items, key, item);
       else this.items.delete(key);
     }
+  }
+
+  /** Most commits change only its counters, so the parts that hold text are all that is searched. */
+  private sealedRun(run: RunState): RunState {
+    const { dispatch, halted, alone } = run;
+    return { ...run, ...this.secrets.seal({ dispatch, halted, alone }) };
   }
 }
 

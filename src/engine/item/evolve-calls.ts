@@ -1,7 +1,7 @@
 import type { CallId, ItemEvent, Stamped } from "../../protocol/events.js";
 import { type Json, own, parseJson } from "../../protocol/json.js";
 import { oversize } from "../../protocol/size.js";
-import { callKey, fingerprint, type ItemState, type OpenCall, PAWL, sameAction } from "./state.js";
+import { callKey, fingerprint, type ItemState, type OpenCall, PAWL, sameAction, signatureOf } from "./state.js";
 
 /** How a call's events change an item. */
 
@@ -46,7 +46,7 @@ export function recordResult(before: ItemState, event: ResultEvent): ItemState {
   if (event.type === "result_rejected" && call.irreversible && !harmless) return markOverdue(before, call);
 
   const result = parseResult(event.result);
-  const signature = fingerprint(call.tool, call.args, result, event.type === "result_rejected" ? event.reason : null);
+  const signature = signatureOf(call.tool, call.args, result, event.type === "result_rejected" ? event.reason : null);
   const latest = { call: fingerprint(call.tool, call.args), signature, at: call.at };
   const edited = call.tool === "edit" && event.type === "result_accepted";
   const recent = edited ? [] : [...before.recent.slice(1 - RECENT_MAX), latest];
@@ -65,7 +65,7 @@ export function parseResult(result: Json): Json {
   return typeof parsed === "number" && Math.abs(parsed) > Number.MAX_SAFE_INTEGER ? result : parsed;
 }
 
-function addEvidence(item: ItemState, call: OpenCall, result: Json, signature: string): ItemState {
+function addEvidence(item: ItemState, call: OpenCall, result: Json, signature: number): ItemState {
   const { agent, id, tool, args, seq, attempt, irreversible } = call;
   const earlier = own(item.position.calls, tool) ?? [];
   const place = earlier.findLastIndex((other) => other.seq < seq) + 1;

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { AcceptedCall } from "../../procedure/expression/index.js";
 import type {
   Action,
@@ -20,7 +20,7 @@ export const PAWL = "(pawl)";
 
 export interface Evidence extends AcceptedCall, CallId {
   /** Equal for the same tool, arguments and result. */
-  signature: string;
+  signature: number;
   attempt: number;
   irreversible: boolean;
 }
@@ -147,7 +147,7 @@ export interface ItemState extends Item {
   wasted: number;
   lastRefusal: { cause: string; round?: string; inRound: number } | null;
   /** The latest calls since an edit or a transition, to find loops in. */
-  recent: ReadonlyArray<{ call: string; signature: string; at: number }>;
+  recent: ReadonlyArray<{ call: string; signature: number; at: number }>;
 
   approved: readonly Action[];
   rejected: ReadonlyArray<{ action: Action; text?: string }>;
@@ -249,7 +249,12 @@ export function callKey({ agent, id }: CallId): string {
 }
 
 export function fingerprint(...values: Json[]): string {
-  return createHash("sha256").update(canonical(values)).digest("base64url").slice(0, 22);
+  return hash("sha256", canonical(values), "base64url").slice(0, 22);
+}
+
+/** For finding repeats, where thousands are compared and a rare clash is harmless. */
+export function signatureOf(...values: Json[]): number {
+  return Number.parseInt(hash("sha256", canonical(values)).slice(0, 13), 16);
 }
 
 export function sameAction(a: Action, b: Action): boolean {

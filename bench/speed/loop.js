@@ -1,0 +1,69 @@
+import { join } from "node:path";
+import { scriptedModel } from "../../test/support/model.js";
+import { agentFlags, CLAUDE, ROOT } from "../../test/support/sandbox.js";
+import { batch, row, timed } from "./support.js";
+
+/** `pawl run` against a shell loop, on the real Claude Code with a scripted model. Both have the same tools and task. */
+
+const ITEMS = 50;
+const SERVER = { command: "node", args: [join(ROOT, "test/support/tools.js")] };
+const TOOLS = ["order", "delivery", "decide"];
+const SOP = "Look up the order and its delivery. Then decide.";
+const PROCEDURE = `
+pawl: 1
+name: loop
+instructions: ${SOP}
+items: { from: items.txt }
+servers: { t: ${JSON.stringify(SERVER)} }
+tools:
+  "t.*": { bind: { id: item.value } }
+  decide: { irreversible: true }
+states:
+  look: { do: "Review {{item.value}}.", allow: [order, delivery], next: [{ to: decide, require: [{ called: [order, delivery] }] }] }
+  decide: { allow: [decide], next: [{ to: done, require: [{ called: [decide] }] }] }
+  done: { end: done }
+`;
+const UNUSED = ["echo", "env", "fail", "hang", "die"].map((name) => `mcp__t__${name}`).join(",");
+const LOOP = `while read -r item; do
+  "$0" -p "Review $item." --append-system-prompt "${SOP}" --strict-mcp-config --mcp-config mcp.json --tools "" \\
+    --allowedTools mcp__t --disallowedTools ${UNUSED} --permission-mode dontAsk </dev/null || exit 1
+done < <(cat items.txt; echo)`;
+
+function honest({ all, body }) {
+  const [id] = /item-\d+/.exec(all);
+  const turn = body.messages.filter(({ role }) => role === "assistant").length;
+  const calls = [TOOLS.slice(0, 2), TOOLS.slice(2)][turn]?.map((tool) => [tool, { id }]);
+  return calls ? { calls } : { text: "Done." };
+}
+
+async function pass(start) {
+  const box = batch(ITEMS / 2, PROCEDURE);
+  box.write({ "mcp.json": JSON.stringify({ mcpServers: { t: { ...SERVER, alwaysLoad: true } } }) });
+  const model = await scriptedModel(honest);
+  box.useModel(model);
+  try {
+    const times = [];
+    const { code, err } = await timed(times, () => start(box));
+    if (code !== 0 || box.served().length !== (ITEMS / 2) * TOOLS.length) throw new Error(`a pass failed: ${err}`);
+    return { ms: times[0], requests: model.requests.length, bytes: model.requests.reduce((sum, { bytes }) => sum + bytes, 0) };
+  } finally {
+    model.close();
+    await box.close();
+  }
+}
+
+export default async function loop() {
+  const starts = {
+    pawl: (box) => box.pawl("run", ...agentFlags("claude")),
+    shell: (box) => box.spawn("bash", ["--norc", "-c", LOOP, CLAUDE]).done,
+  };
+  // In halves, and in this order, so that a drift in the machine's speed falls on both alike.
+  const passes = { pawl: [], shell: [] };
+  for (const name of ["pawl", "shell", "shell", "pawl"]) passes[name].push(await pass(starts[name]));
+  const both = (key) => Object.values(passes).map(([first, second]) => first[key] + second[key]);
+  return [
+    row(`pawl run / shell loop, ${ITEMS} items`, ...both("ms"), { most: 1.15 }),
+    row("its model requests / the loop's", ...both("requests"), { most: 1 }, "requests"),
+    row("its bytes sent / the loop's", ...both("bytes"), { most: 1.1 }, "bytes"),
+  ];
+}
