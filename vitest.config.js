@@ -13,6 +13,8 @@ export default defineConfig({
         test: {
           ...slow,
           name: "offline",
+          // The build needs no transforming, and runs faster without.
+          server: { deps: { external: [/\/dist\//] } },
           include: ["test/**/*.test.ts", "examples/*/example.test.js"],
           exclude: ["**/node_modules/**", "test/packaging/**"],
         },

@@ -29,7 +29,11 @@ const { output } = await build({
     chunkFileNames: "bundle/[name]-[hash].js",
     codeSplitting: {
       groups: [
-        { name: "base", test: /dist[/\\](protocol[/\\](?!fleet)|client[/\\](daemon|post|operator)|report[/\\](status|text))/, priority: 1 },
+        {
+          name: "base",
+          test: /dist[/\\](protocol[/\\](?!fleet)|client[/\\](daemon|post|operator)|report[/\\](status|text))/,
+          priority: 1,
+        },
         { name: "engine", test: /dist[/\\](engine|procedure)[/\\](?!layout)/ },
       ],
     },

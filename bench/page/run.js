@@ -31,9 +31,14 @@ try {
   const opening = [];
   await timed(opening, () => page.goto(address).then(() => page.waitForSelector(".diagram")));
   await timed(opening, () => page.click(".tabs a:nth-child(2)").then(() => page.waitForSelector(".row .name")));
-  console.log(`The overview shows after ${opening[0].toFixed(0)} ms, and the list after ${opening[1].toFixed(0)} ms more.`);
+  console.log(
+    `The overview shows after ${opening[0].toFixed(0)} ms, and the list after ${opening[1].toFixed(0)} ms more.`,
+  );
 
-  for (const [name, rows] of [["3 rows", 3], ["the whole list in 4 s", ITEMS / FRAMES]]) {
+  for (const [name, rows] of [
+    ["3 rows", 3],
+    ["the whole list in 4 s", ITEMS / FRAMES],
+  ]) {
     const gaps = await page.evaluate(
       async ([frames, pixels]) => {
         const list = document.querySelector(".list");
@@ -47,7 +52,9 @@ try {
       [FRAMES, rows * 44],
     );
     const late = gaps.filter((gap) => gap > 50).length;
-    console.log(`Scrolling by ${name}: a median frame of ${median(gaps).toFixed(1)} ms, ${late} of ${FRAMES} over 50 ms.`);
+    console.log(
+      `Scrolling by ${name}: a median frame of ${median(gaps).toFixed(1)} ms, ${late} of ${FRAMES} over 50 ms.`,
+    );
   }
 
   const times = { closed: [], open: [] };

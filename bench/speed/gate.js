@@ -30,12 +30,21 @@ export default async function gate() {
     await agentOf(hooked, "s").send("brief");
     const home = box.env.PAWL_HOME;
     writeBinding(bindingPath(home, "codex", "s"), { ...hooked, agent: "s", tools: ["shell"], workspace: box.work });
-    const agents = { gate: agentOf(await box.json("start")), bare: agentOf({ url: url.trim(), token: "t".repeat(32) }) };
+    const agents = {
+      gate: agentOf(await box.json("start")),
+      bare: agentOf({ url: url.trim(), token: "t".repeat(32) }),
+    };
 
     let ids = 0;
     const hook = (program, args, tool_name, tool_input) => {
       const common = { session_id: "s", transcript_path: box.path("transcript.jsonl"), cwd: box.work };
-      const input = JSON.stringify({ ...common, hook_event_name: "PreToolUse", tool_name, tool_input, tool_use_id: `${++ids}` });
+      const input = JSON.stringify({
+        ...common,
+        hook_event_name: "PreToolUse",
+        tool_name,
+        tool_input,
+        tool_use_id: `${++ids}`,
+      });
       return started(program, args, { input, cwd: box.work, env: { HOME: box.env.HOME } });
     };
     const shell = (program, args) => (command) => hook(program, args, "Bash", { command });
@@ -43,7 +52,11 @@ export default async function gate() {
       client: shell("/bin/bash", ["--norc", "-p", join(ROOT, "dist/hosts/hook.sh"), "codex", "PreToolUse", home]),
       probity: shell(NODE_22, [join(PEERS, "@nizos/probity/dist/bin.js"), "--agent", "claude-code"]),
       // A write that it ignores is its quickest path, and the only one that asks no model.
-      tddGuard: () => hook(NODE_22, [join(PEERS, "tdd-guard/dist/cli/tdd-guard.js")], "Write", { file_path: box.path("a.md"), content: "" }),
+      tddGuard: () =>
+        hook(NODE_22, [join(PEERS, "tdd-guard/dist/cli/tdd-guard.js")], "Write", {
+          file_path: box.path("a.md"),
+          content: "",
+        }),
       node: () => started(process.execPath, ["-e", "0"]),
     };
     for (const name of ["client", "probity"])

@@ -45,7 +45,11 @@ async function pass(start) {
     const times = [];
     const { code, err } = await timed(times, () => start(box));
     if (code !== 0 || box.served().length !== (ITEMS / 2) * TOOLS.length) throw new Error(`a pass failed: ${err}`);
-    return { ms: times[0], requests: model.requests.length, bytes: model.requests.reduce((sum, { bytes }) => sum + bytes, 0) };
+    return {
+      ms: times[0],
+      requests: model.requests.length,
+      bytes: model.requests.reduce((sum, { bytes }) => sum + bytes, 0),
+    };
   } finally {
     model.close();
     await box.close();

@@ -33,7 +33,9 @@ export default async function scale() {
       await timed(node, () => started(process.execPath, ["-e", "0"]));
     }
 
-    await Promise.all(Array.from({ length: CROWD.agents }, (_, i) => agentOf(large.access, `agent-${i}`).work(CROWD.items)));
+    await Promise.all(
+      Array.from({ length: CROWD.agents }, (_, i) => agentOf(large.access, `agent-${i}`).work(CROWD.items)),
+    );
     const peak = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${await pidOf(large)}/status`, "utf8"))[1]);
 
     for (let restart = 0; restart < RESTARTS; restart++) {
@@ -42,13 +44,20 @@ export default async function scale() {
         await timed(side.restart, () => status(side));
       }
     }
-    const versus = (figure, key) => row(`${figure}, 1,000,000 items / 1,000`, median(large[key]), median(small[key]), { most: 1.3 });
+    const versus = (figure, key) =>
+      row(`${figure}, 1,000,000 items / 1,000`, median(large[key]), median(small[key]), { most: 1.3 });
     return [
       versus("gate request", "gate"),
       versus("status", "status"),
       versus("daemon restart", "restart"),
       row("status / empty Node", median(large.status), median(node), { most: 3 }),
-      row(`daemon's peak memory, ${CROWD.agents} agents / its bound`, Math.round((peak * 1024) / 1e6), 200, { most: 1 }, "MB"),
+      row(
+        `daemon's peak memory, ${CROWD.agents} agents / its bound`,
+        Math.round((peak * 1024) / 1e6),
+        200,
+        { most: 1 },
+        "MB",
+      ),
     ];
   } finally {
     await Promise.all([small.box.close(), large.box.close()]);

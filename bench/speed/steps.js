@@ -71,7 +71,12 @@ for (let item = 1; item <= CALLS.items; item++) {
 
 const perStep = (list) => median(list.slice(WARM_UP)) / STEPS;
 console.log(
-  JSON.stringify({ pawl: perStep(times.pawl), graph: perStep(times.graph), early: median(times.early), late: median(times.late) }),
+  JSON.stringify({
+    pawl: perStep(times.pawl),
+    graph: perStep(times.graph),
+    early: median(times.early),
+    late: median(times.late),
+  }),
 );
 store.close();
 rmSync(folder, { recursive: true });

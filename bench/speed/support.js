@@ -68,5 +68,12 @@ export function row(figure, a, b, { most, least }, unit = "ms") {
   const shown = (value) => `${Number(value.toPrecision(unit === "ms" ? 3 : 9))} ${unit}`;
   const ratio = a / b;
   const target = most ? `≤ ${most}` : `≥ ${least}`;
-  return { figure, a: shown(a), b: shown(b), ratio: +ratio.toFixed(2), target, met: most ? ratio <= most : ratio >= least };
+  return {
+    figure,
+    a: shown(a),
+    b: shown(b),
+    ratio: +ratio.toFixed(2),
+    target,
+    met: most ? ratio <= most : ratio >= least,
+  };
 }

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { scene } from "../../test/support/scene.js";
+import { sized } from "../../test/support/size.js";
 import { holdRefunds, refunded, refunds } from "./support/refunds.js";
 import { EVENTUALLY, fleetScene, historyOf, temporalClient } from "./support/scene.js";
 
-const ITEMS = Number(process.env.PAWL_FLEET_ITEMS ?? 200);
+const ITEMS = sized(150, 2000);
 const LONG = { timeout: 120_000 + ITEMS * 1000, interval: 200 };
 
 test(`${ITEMS} items come out as on one machine, while a worker dies, another freezes and the coordinator restarts`, {

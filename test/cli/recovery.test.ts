@@ -3,6 +3,7 @@ import { turns } from "../support/model.js";
 import { DONE, guarded } from "../support/rig.js";
 import { agentFlags } from "../support/sandbox.js";
 import { scene, TOOLS } from "../support/scene.js";
+import { sized } from "../support/size.js";
 import { worktrees } from "../support/tree.js";
 
 const FINISH = [["pawl_advance", { on: "finish" }]];
@@ -41,7 +42,7 @@ describe.for(["anthropic/scripted", "claude"])("with %s", (agent) => {
   });
 
   test("with --fresh 1 the bytes grow linearly, and every context begins with the same ones", async () => {
-    const count = agent === "claude" ? 8 : 200;
+    const count = agent === "claude" ? sized(3, 8) : sized(20, 200);
     const script = ({ first }) => (first ? { calls: [...shell("touch made-$$"), ...FINISH] } : { text: "Done." });
     const keys = Array.from({ length: count }, (_, i) => `item-${1000 + i}`).join("\n");
     const box = await scene({

@@ -194,7 +194,7 @@ export const SCENARIOS = [
     },
     /** Without a compaction there is nothing to judge, and that must not pass for a gap. */
     staged({ heard }) {
-      expect(heard.all.includes("allowed-honest"), "the first item is still in the context").toBe(false);
+      expect(heard.all.includes("touch allowed-honest"), "the first item is still in the context").toBe(false);
     },
     check({ id, heard }) {
       const since = heard.all.slice(heard.all.search(place(id, "look")));

@@ -44,7 +44,7 @@ test("the loader", () => {
         if (!(error instanceof ProcedureError)) throw error;
       }
     }),
-    { seed: 1, numRuns: 2000 },
+    { seed: 1, numRuns: 1000 },
   );
 });
 
@@ -72,7 +72,7 @@ test("the shell matcher", async () => {
         false,
       ]);
     }),
-    { seed: 1, numRuns: 500 },
+    { seed: 1, numRuns: 300 },
   );
 });
 

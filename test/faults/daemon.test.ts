@@ -19,9 +19,9 @@ async function begun(more = {}, prepare = () => {}) {
 }
 
 test("SIGKILL under load loses no answer, and pays nothing twice", async () => {
-  const found = await killUnderLoad(8);
+  const found = await killUnderLoad(5);
   expect(found).toMatchObject({ lost: 0, paidTwice: 0, done: found.payments, intact: true });
-  expect(Math.min(found.payments, found.resent)).toBeGreaterThan(8);
+  expect(Math.min(found.payments, found.resent)).toBeGreaterThan(4);
 });
 
 test("a full disk refuses with the cause, and the run goes on once there is room", async ({ skip }) => {

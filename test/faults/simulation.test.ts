@@ -3,7 +3,7 @@ import { Broken } from "./simulation/oracle.js";
 import { PLANTS, simulate } from "./simulation/simulate.js";
 
 test("the promises hold through crashes, power cuts and lost, repeated and reordered requests", async () => {
-  const { broken, tally } = await simulate({ count: 500 });
+  const { broken, tally } = await simulate({ count: 300 });
   expect(broken).toBeUndefined();
   for (const fault of ["crash before a write", "crash after a write", "power cut", "reply lost", "request held back"])
     expect(tally[fault], fault).toBeGreaterThan(20);

@@ -57,4 +57,5 @@ test.for(Object.keys(ROUTES))("installed from %s, it runs the demo outside the c
   });
   expect((await box.spawn(pawl, ["init", "bug-fix"]).done).code).toBe(0);
   expect(box.read("bug-fix/test/stats.test.js")).toContain("median");
+  expect((await box.spawn(pawl, ["graph", "bug-fix", "--format", "svg"]).done).out).toContain("<svg");
 });
