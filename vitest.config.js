@@ -7,12 +7,14 @@ const slow = { testTimeout: 120_000, hookTimeout: 60_000 };
 export default defineConfig({
   test: {
     // Much of the time goes to waiting for other processes.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     projects: [
       {
         test: {
           ...slow,
           name: "offline",
+          // Each test has a store or a sandbox of its own, so files can share the loaded sources.
+          isolate: false,
           // The build needs no transforming, and runs faster without.
           server: { deps: { external: [/\/dist\//] } },
           include: ["test/**/*.test.ts", "examples/*/example.test.js"],

@@ -30,7 +30,7 @@ test("under an old lease requests are refused, and results still reach their ite
 });
 
 test("a host that outlives its runner gets no work from the next", async () => {
-  const run = rig(review(), { runner: { pid: 1 } });
+  const run = rig(review(), { runner: { pid: 1, launch: {} } });
   const orphan = await run.working();
   run.resume();
   expect([

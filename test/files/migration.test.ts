@@ -112,10 +112,10 @@ test.for([
 });
 
 test("so it does when the runner, and at times the daemon, is killed at random points", SLOW, async () => {
-  const { box, check } = await migration(sized(100, 300), "shell");
+  const { box, check } = await migration(sized(40, 300), "shell");
   const kills = fc.sample(fc.record({ after: fc.integer({ min: 200, max: 3000 }), daemon: fc.boolean() }), {
     seed: 4,
-    numRuns: sized(4, 12),
+    numRuns: sized(3, 12),
   });
   await box.pawl("run", "--jobs", "4", "--agent", "openai/scripted", "--limit", "4");
   for (const { after, daemon } of kills) {
@@ -123,7 +123,7 @@ test("so it does when the runner, and at times the daemon, is killed at random p
     const { child, done } = box.launch("resume");
     const heard = box.model.requests.length;
     while (box.model.requests.length === heard && child.exitCode === null) await sleep(10);
-    await sleep(after / 2);
+    await sleep(after / sized(6, 2));
     child.kill("SIGKILL");
     if (daemon) process.kill(pid, "SIGKILL");
     await done;

@@ -175,23 +175,19 @@ test("6. every refusal stands alone: an agent that knows nothing else can finish
   }));
 
 test("7. an answer once given survives a crash, and a check that errors refuses", () =>
-  holds(
-    [moves()],
-    async (list) => {
-      const steady = await World.after(list, { crashes: false });
-      const crashing = await World.after(list.flatMap((move) => [move, { kind: "crash", who: 0 }]));
-      expect(crashing.exchanges).toEqual(steady.exchanges);
-      const logged = crashing.run.events().length;
-      for (const { route, request, reply, verifier } of crashing.exchanges) {
-        const first = crashing.exchanges.find((other) => other.route === route && other.request.id === request.id);
-        if (request.id) expect(await crashing.run.send(route, request)).toEqual(first.reply);
-        if (route === "advance" && verifier !== "passes") expect(reply.ok).toBe(false);
-      }
-      expect(crashing.run.events()).toHaveLength(logged);
-      return crashing.exchanges.filter(({ reply }) => /timed out/.test(reply.message)).length;
-    },
-    { numRuns: 150 },
-  ));
+  holds([moves()], async (list) => {
+    const steady = await World.after(list, { crashes: false });
+    const crashing = await World.after(list.flatMap((move) => [move, { kind: "crash", who: 0 }]));
+    expect(crashing.exchanges).toEqual(steady.exchanges);
+    const logged = crashing.run.events().length;
+    for (const { route, request, reply, verifier } of crashing.exchanges) {
+      const first = crashing.exchanges.find((other) => other.route === route && other.request.id === request.id);
+      if (request.id) expect(await crashing.run.send(route, request)).toEqual(first.reply);
+      if (route === "advance" && verifier !== "passes") expect(reply.ok).toBe(false);
+    }
+    expect(crashing.run.events()).toHaveLength(logged);
+    return crashing.exchanges.filter(({ reply }) => /timed out/.test(reply.message)).length;
+  }));
 
 test("7. what could not be written is not answered, and is not remembered", async () => {
   const run = rig(PROCEDURE, { keys: KEYS });

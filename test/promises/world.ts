@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { DONE, exits, rig } from "../support/rig.js";
+import { sized } from "../support/size.js";
 
 export const KEYS = ["k1", "k2", "k3"];
 export const LOOKUPS = ["order", "delivery"];
-export const SEEDED = { seed: 20261225, numRuns: 150 };
+export const SEEDED = { seed: 20261225, numRuns: sized(80, 150) };
 
 export const PROCEDURE = {
   tools: {

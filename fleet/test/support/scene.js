@@ -32,7 +32,10 @@ export async function historyOf(client, workflowId) {
   const handle = client.workflow.getHandle(workflowId);
   const [{ status }, { events }] = await Promise.all([handle.describe(), handle.fetchHistory()]);
   const all = (name) => events.flatMap((event) => event[`${name}EventAttributes`] ?? []);
-  const children = all("childWorkflowExecutionStarted").map(({ workflowExecution }) => workflowExecution.workflowId);
+  // Children that are asked for together may start in any order.
+  const children = all("childWorkflowExecutionStarted")
+    .toSorted((a, b) => Number(a.initiatedEventId) - Number(b.initiatedEventId))
+    .map(({ workflowExecution }) => workflowExecution.workflowId);
   return {
     status: status.name,
     events: events.length,
