@@ -7,7 +7,7 @@ import { agentOf, batch, median, NODE_22, row, started, timed } from "./support.
 
 /** A logged gate request and a hook call, in turns with what each is held against. */
 
-const [WARM_UP, BLOCKS, ITEMS_IN_BLOCK] = [1000, 15, 70];
+const [WARM_UP, BLOCKS, ITEMS_IN_BLOCK] = [3000, 15, 70];
 const PEERS = join(ROOT, "bench/node_modules");
 const PROBITY = `import { defineConfig, forbidCommandPattern } from "@nizos/probity";
 export default defineConfig({ rules: [forbidCommandPattern({ match: /rm -rf/, reason: "forbidden" })] });`;

@@ -103,7 +103,7 @@ def test_functions_are_held_to_rounds_in_an_agent_and_its_subagent_and_through_a
     ]
     for request, pattern in zip(requests, expected, strict=True):
         assert re.search(pattern, request.latest, re.S)
-    assert "Looked." not in requests[5].all
+    assert "look failed" not in requests[5].all
     assert box.served == ["pay"]
     assert box.pawl("status")["spent"]["tokens"] == TOKENS * len(requests)
 

@@ -62,6 +62,6 @@ export class Journal {
   }
 }
 
-function nameOf(run: number, { agent, id, route }: RequestKey): string {
+export function nameOf(run: number, { agent, id, route }: RequestKey): string {
   return `${run}\0${agent}\0${id}\0${route}`;
 }

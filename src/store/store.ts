@@ -3,8 +3,9 @@ import type { Item } from "../protocol/items.js";
 import type { LogEntry, Result, RunDefinition } from "../protocol/operator.js";
 import { beginChain, ItemsHash, sha256 } from "./chain.js";
 import { type Commit, type RequestKey, spread } from "./commit.js";
-import { Journal } from "./journal.js";
+import { Journal, nameOf } from "./journal.js";
 import { openDatabase } from "./schema.js";
+import { Sieve } from "./sieve.js";
 import type { Sqlite } from "./sqlite.js";
 
 export interface RunRecord {
@@ -18,6 +19,8 @@ export interface RunRecord {
 export class Store {
   private readonly db: Sqlite;
   private readonly journal: Journal;
+  /** The runs that were made by this process, and their requests. Most requests are new, and need no lookup. */
+  private readonly own = { runs: new Set<number>(), requests: new Sieve() };
 
   constructor(path: string) {
     this.db = openDatabase(path);
@@ -52,11 +55,13 @@ export class Store {
       }
       beginChain(this.db, { number, id: record.id }, sha256(definition), pinned.digest());
       spread(this.db, [{ run: number, commit: opening }]);
+      this.own.runs.add(number);
       return { ...record, number };
     });
   }
 
   commit(run: number, commit: Commit): void {
+    if (commit.request) this.own.requests.add(nameOf(run, commit.request.key));
     this.journal.append(run, commit);
   }
 
@@ -81,6 +86,7 @@ export class Store {
   }
 
   request<Body>(run: number, key: RequestKey): Body | undefined {
+    if (this.own.runs.has(run) && !this.own.requests.mayHave(nameOf(run, key))) return undefined;
     const sql = "SELECT body AS json FROM requests WHERE run = ? AND agent = ? AND id = ? AND route = ?";
     return (
       (this.journal.request(run, key) as Body | undefined) ?? json(this.db, sql, run, key.agent, key.id, key.route)

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/sandbox.js";
@@ -36,6 +36,8 @@ function freshClone(folder) {
 
 const ROUTES = {
   "an npm pack tarball, globally": (clone, target) => {
+    // The other route shows that a bare clone installs what its build needs.
+    symlinkSync(join(ROOT, "node_modules"), join(clone, "node_modules"));
     const tarball = run(clone, "npm", "pack", "--silent").split("\n").at(-1);
     run(clone, "npm", "install", "--prefer-offline", "--global", "--prefix", target, `./${tarball}`);
     return join(target, "bin/pawl");

@@ -33,6 +33,7 @@ const FILE_TOOLS = ["read", "search", "edit"];
 /** Works out what a call touches, and refuses it if that is Pawl's own. */
 export function reachOf(turn: Turn, call: Call): Reach | Fault {
   const { tool, args } = call;
+  if (tool !== "shell" && !FILE_TOOLS.includes(tool)) return { call, files: [], writes: [] };
   const script = tool === "shell" && typeof args.command === "string" ? parseShell(args.command) : undefined;
   const named = FILE_TOOLS.includes(tool)
     ? [args.path ?? (tool === "search" ? "." : null)].filter((path) => typeof path === "string")
