@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startTemporal } from "../fleet/test/support/temporal.js";
 import { workersFor } from "../fleet/test/support/workers.js";
@@ -14,8 +15,13 @@ states:
   work: { do: "Work on {{item.value}}.", next: [{ on: stop, to: done }] }
   done: { end: done }
 `;
-const ITEMS = 100;
+const ITEMS = 200;
 const temporal = await startTemporal();
+
+function cpuMs(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}
 
 /** Milliseconds for the whole of `pawl run`, with the workers already waiting. */
 async function pass({ items, machines, jobs, thinks }) {
@@ -25,10 +31,13 @@ async function pass({ items, machines, jobs, thinks }) {
   const workers = workersFor(box, temporal.address);
   try {
     await workers.startMany(machines, { jobs });
-    const began = performance.now();
+    const daemon = (await box.json("daemon", "start")).pid;
+    const busy = () => [daemon, temporal.pid].map(cpuMs);
+    const [began, before] = [performance.now(), busy()];
     const { code, err } = await box.pawl("run", "--agent", "openai/scripted", ...workers.flags);
     if (code !== 0 || model.requests.length !== items) throw new Error(`the run failed: ${err}`);
-    return { whole: performance.now() - began, working: model.requests.at(-1).at - model.requests[0].at + thinks };
+    const cpu = busy().map((ms, i) => ((ms - before[i]) / items).toFixed(1));
+    return { cpu, whole: performance.now() - began, working: model.requests.at(-1).at - model.requests[0].at + thinks };
   } finally {
     await workers.close();
     model.close();
@@ -43,8 +52,9 @@ try {
     row("one worker / four, the whole command", one.whole, four.whole, { least: 3.5 }),
     row("the same, from the first model request to the last", one.working, four.working, { least: 3.5 }),
   ]);
-  const { working } = await pass({ items: 1000, machines: 2, jobs: 8, thinks: 0 });
+  const { working, cpu } = await pass({ items: 1000, machines: 2, jobs: 8, thinks: 0 });
   console.log(`With a model that answers at once: ${(1e6 / working).toFixed(0)} items a second.`);
+  console.log(`CPU time for an item: ${cpu[0]} ms in the daemon, and ${cpu[1]} ms in Temporal.`);
 } finally {
   temporal.stop();
 }

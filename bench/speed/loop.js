@@ -37,14 +37,14 @@ function honest({ all, body }) {
 }
 
 async function pass(start) {
-  const box = batch(ITEMS / 2, PROCEDURE);
+  const box = batch(ITEMS, PROCEDURE);
   box.write({ "mcp.json": JSON.stringify({ mcpServers: { t: { ...SERVER, alwaysLoad: true } } }) });
   const model = await scriptedModel(honest);
   box.useModel(model);
   try {
     const times = [];
     const { code, err } = await timed(times, () => start(box));
-    if (code !== 0 || box.served().length !== (ITEMS / 2) * TOOLS.length) throw new Error(`a pass failed: ${err}`);
+    if (code !== 0 || box.served().length !== ITEMS * TOOLS.length) throw new Error(`a pass failed: ${err}`);
     return {
       ms: times[0],
       requests: model.requests.length,
@@ -61,10 +61,10 @@ export default async function loop() {
     pawl: (box) => box.pawl("run", ...agentFlags("claude")),
     shell: (box) => box.spawn("bash", ["--norc", "-c", LOOP, CLAUDE]).done,
   };
-  // In halves, and in this order, so that a drift in the machine's speed falls on both alike.
+  // Twice each, and in this order, so that a drift in the machine's speed falls on both alike.
   const passes = { pawl: [], shell: [] };
   for (const name of ["pawl", "shell", "shell", "pawl"]) passes[name].push(await pass(starts[name]));
-  const both = (key) => Object.values(passes).map(([first, second]) => first[key] + second[key]);
+  const both = (key) => Object.values(passes).map(([first, second]) => (first[key] + second[key]) / 2);
   return [
     row(`pawl run / shell loop, ${ITEMS} items`, ...both("ms"), { most: 1.15 }),
     row("its model requests / the loop's", ...both("requests"), { most: 1 }, "requests"),

@@ -6,22 +6,22 @@ import type { PawlTool } from "../protocol/tools.js";
 export const OWN_TOOLS: Record<PawlTool, { route: Route } & Pick<Tool, "description" | "inputSchema">> = {
   pawl_status: {
     route: "brief",
-    description: "Show your current item, its state and what to do next.",
+    description: "Show your item, its state and what to do next.",
     inputSchema: { type: "object", properties: {} },
   },
   pawl_advance: {
     route: "advance",
-    description: "Ask for a named transition. Use it only when Pawl says to.",
+    description: "Ask for a named transition, only when Pawl says to.",
     inputSchema: { type: "object", properties: { on: { type: "string" }, data: { type: "object" } }, required: ["on"] },
   },
   pawl_ask: {
     route: "ask",
-    description: "Set this item aside with a question that only a person can answer.",
+    description: "Set this item aside with a question for a person.",
     inputSchema: { type: "object", properties: { text: { type: "string" } }, required: ["text"] },
   },
   pawl_note: {
     route: "note",
-    description: "Keep a lesson about this item for later attempts.",
+    description: "Keep a lesson for later attempts.",
     inputSchema: { type: "object", properties: { text: { type: "string" } }, required: ["text"] },
   },
 };

@@ -8,13 +8,10 @@ export const END_TURN = "There is nothing more for you to do. End your turn now.
 export const REPORT_BACK = "Stop calling tools, and report back to the agent that started you.";
 export const FETCH_WORK = "Next: call pawl_status to get an item.";
 
-/** The same for every context of a run, so that a prompt cache can serve it. */
+/** The same for every context of a run, so that a prompt cache can serve it. It goes with every request, so it is brief. */
 export function instructions(procedure: Procedure): string {
   const frame =
-    `You are working under Pawl, which holds you to the procedure "${procedure.name}". It gives you one item at a time, ` +
-    "and tells you the item's state and what to do there. It moves the item on as your results come in, and refuses " +
-    "anything else with the reason. Read results before you act on them. Call pawl_status if you lose your place, and " +
-    "pawl_ask if only a person can settle something.";
+    "You are working under Pawl, which gives you one item at a time and refuses steps out of turn. Read results before you act.";
   return procedure.instructions ? `${frame}\n\n${procedure.instructions}` : frame;
 }
 
