@@ -7,7 +7,7 @@ const slow = { testTimeout: 120_000, hookTimeout: 60_000 };
 export default defineConfig({
   test: {
     // Much of the time goes to waiting for other processes.
-    maxWorkers: Math.max(3, availableParallelism() - 1),
+    maxWorkers: Math.max(4, availableParallelism() - 1),
     projects: [
       {
         test: {

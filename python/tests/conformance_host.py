@@ -1,4 +1,4 @@
-"""The program that test/conformance starts: `conformance_host.py LIBRARY URL TOKEN`. It is set up as a user's would be."""
+"""The program that test/conformance starts: `conformance_host.py LIBRARY URL TOKEN`."""
 
 import asyncio
 import os

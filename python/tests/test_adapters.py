@@ -1,4 +1,4 @@
-"""What the suite in test/conformance doesn't reach: Python functions as the procedure's tools, and each library's ways."""
+"""What test/conformance doesn't reach: Python functions as the procedure's tools, and each library's ways."""
 
 import asyncio
 import re
