@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/sandbox.js";
 import { scene } from "../support/scene.js";
+import { sized } from "../support/size.js";
 
 // npm needs the machine's own settings to reach a registry, but not those of the npm that runs these tests.
 const env = Object.fromEntries(
@@ -48,16 +49,19 @@ const ROUTES = {
   },
 };
 
-test.for(Object.keys(ROUTES))("installed from %s, it runs the demo outside the checkout", async (route) => {
-  const box = await scene();
-  const target = join(box.root, "installed");
-  mkdirSync(target);
-  const pawl = ROUTES[route](freshClone(join(box.root, "clone")), target);
-  expect(await box.spawn(pawl, ["demo"]).done).toMatchObject({
-    code: 0,
-    out: expect.stringMatching(/scripted.*decided +7 +12/s),
-  });
-  expect((await box.spawn(pawl, ["init", "bug-fix"]).done).code).toBe(0);
-  expect(box.read("bug-fix/test/stats.test.js")).toContain("median");
-  expect((await box.spawn(pawl, ["graph", "bug-fix", "--format", "svg"]).done).out).toContain("<svg");
-});
+test.for(Object.keys(ROUTES).slice(0, sized(1, 2)))(
+  "installed from %s, it runs the demo outside the checkout",
+  async (route) => {
+    const box = await scene();
+    const target = join(box.root, "installed");
+    mkdirSync(target);
+    const pawl = ROUTES[route](freshClone(join(box.root, "clone")), target);
+    expect(await box.spawn(pawl, ["demo"]).done).toMatchObject({
+      code: 0,
+      out: expect.stringMatching(/scripted.*decided +7 +12/s),
+    });
+    expect((await box.spawn(pawl, ["init", "bug-fix"]).done).code).toBe(0);
+    expect(box.read("bug-fix/test/stats.test.js")).toContain("median");
+    expect((await box.spawn(pawl, ["graph", "bug-fix", "--format", "svg"]).done).out).toContain("<svg");
+  },
+);
