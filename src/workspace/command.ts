@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Readable } from "node:stream";
 import type { CommandOutcome } from "../protocol/events.js";
 import type { Env } from "../protocol/operator.js";
-import { guardGroup, killMarked, MARK } from "./strays.js";
+import { guarded, killMarked, MARK } from "./strays.js";
 
 export interface CommandOptions {
   cwd: string;
@@ -32,20 +32,21 @@ export function runCommand(
   const mark = randomUUID();
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const child = spawn(program, args, {
-      cwd,
-      env: { ...env, [MARK]: mark },
-      shell,
-      detached: process.platform !== "win32",
-      stdio: ["ignore", "pipe", "pipe"],
-    });
+    const [child, release] = guarded(mark, () =>
+      spawn(program, args, {
+        cwd,
+        env: { ...env, [MARK]: mark },
+        shell,
+        detached: process.platform !== "win32",
+        stdio: ["ignore", "pipe", "pipe"],
+      }),
+    );
     const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
     let problem: string | undefined;
     const end = (why: string): void => {
       problem ??= why;
       killTree(child);
     };
-    const release = guardGroup(child.pid);
     let printed = 0;
     for (const stream of [child.stdout, child.stderr]) {
       stream.on("data", ({ length }: string) => {
@@ -59,6 +60,7 @@ export function runCommand(
     signal?.addEventListener("abort", cancel);
     child.on("error", (error) => {
       problem ??= `it could not start (${error.message})`;
+      if (child.pid === undefined) release();
     });
     child.on("exit", () => {
       clearTimeout(timer);

@@ -1,4 +1,4 @@
-import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { type ChildProcess, type ChildProcessByStdio, spawn } from "node:child_process";
 import { readdir, readFile } from "node:fs/promises";
 import type { Socket } from "node:net";
 import type { Writable } from "node:stream";
@@ -8,15 +8,45 @@ import type { Writable } from "node:stream";
 /** Each command has its own value, which its descendants inherit. */
 export const MARK = "PAWL_COMMAND_ID";
 
-/** It keeps the last list that it was sent, and acts when the pipe closes, as it does however this process dies. */
-const WARDEN = 'while read -r line; do groups=$line; done; for group in $groups; do kill -KILL "-$group"; done';
+/**
+ * It keeps the last list of process groups and marks that it was sent, and acts when the pipe closes, as it does however
+ * this process dies.
+ */
+const WARDEN = `while read -r line; do targets=$line; done
+for target in $targets; do
+  case $target in
+  *=*) for file in $(grep -lsF "$target" /proc/[0-9]*/environ); do
+    pid=\${file#/proc/}; pid=\${pid%/*}; kill -KILL "-$pid"; kill -KILL "$pid"
+  done ;;
+  *) kill -KILL "-$target" ;;
+  esac
+done`;
 
-const groups = new Set<number>();
+const targets = new Set<string>();
 let warden: ChildProcessByStdio<Writable, null, null> | undefined;
 
-/** Has a process group killed if this process dies before the returned function is called. */
-export function guardGroup(group: number | undefined): () => void {
-  if (group === undefined || process.platform === "win32") return () => {};
+/**
+ * Starts a command, and has it killed if this process dies before `release` is called. The warden hears of the mark
+ * first, since a command can be running before its process id is known here.
+ */
+export function guarded<Child extends ChildProcess>(mark: string, start: () => Child): [Child, release: () => void] {
+  const forgetMark = guard(`${MARK}=${mark}`);
+  try {
+    const child = start();
+    const forgetGroup = child.pid === undefined ? undefined : guard(String(child.pid));
+    const release = (): void => {
+      forgetGroup?.();
+      forgetMark();
+    };
+    return [child, release];
+  } catch (error) {
+    forgetMark();
+    throw error;
+  }
+}
+
+function guard(target: string): () => void {
+  if (process.platform === "win32") return () => {};
   if (!warden) {
     warden = spawn("/bin/sh", ["-c", WARDEN], {
       cwd: "/",
@@ -30,10 +60,10 @@ export function guardGroup(group: number | undefined): () => void {
     warden.on("error", forget).on("exit", forget).unref();
     (warden.stdin.on("error", () => {}) as Socket).unref();
   }
-  const tell = (): void => void warden?.stdin.write(`${[...groups].join(" ")}\n`);
-  groups.add(group);
+  const tell = (): void => void warden?.stdin.write(`${[...targets].join(" ")}\n`);
+  targets.add(target);
   tell();
-  return () => groups.delete(group) && tell();
+  return () => targets.delete(target) && tell();
 }
 
 /** Kills those that have left the command's process group. Only Linux shows which they are. */

@@ -105,10 +105,14 @@ test("a clock that jumps is logged, and spends no limit", async () => {
   expect((await box.pawl("log")).out).toMatch(/\(run\) {2}the clock jumped by 18000 s/);
 });
 
-test("a check command dies with the daemon", async () => {
-  const require = [{ command: "sleep 600 & echo $! > child; wait" }];
+test.for([
+  ["a check command", "sleep 600 & echo $! > child; wait"],
+  ...(process.platform === "linux"
+    ? [["a check's child in another session", "/usr/bin/setsid sh -c 'echo $$ > child; exec sleep 600' & wait"]]
+    : []),
+])("%s dies with the daemon", async ([, command]) => {
   const { box, agent, address } = await begun({
-    states: { work: { next: [{ on: "stop", to: "done", require }] }, done: DONE },
+    states: { work: { next: [{ on: "stop", to: "done", require: [{ command }] }] }, done: DONE },
   });
   box.write({ child: "" });
   agent.send("stop").catch(() => {});
