@@ -52,6 +52,8 @@ export function wholeNumber(least: number, most = Infinity): (text: string) => n
   };
 }
 
+export const jobCount = wholeNumber(1, 200);
+
 export function price(text: string): { input: number; output: number } {
   const [, input, output] = /^(\d*\.?\d+), ?(\d*\.?\d+)$/.exec(text) ?? [];
   if (!input || !output) throw new InvalidArgumentError("Give dollars for a million tokens in and out, such as 3,15.");

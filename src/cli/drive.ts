@@ -8,6 +8,7 @@ import { type Agents, runWith } from "../runner/fleet/agents.js";
 import type { Outcome } from "../runner/runner.js";
 import { allResults, type Printing, print } from "./common.js";
 import { Questions } from "./questions.js";
+import { stopOnSignals } from "./signals.js";
 
 /** What `run` and `resume` share: driving an open run in front of the user. */
 
@@ -17,7 +18,6 @@ export interface DriveFlags extends Printing {
 
 const ROWS_SHOWN_MAX = 40;
 const STANDINGS_SHOWN_MAX = 10;
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export async function drive(
   operator: Operator,
@@ -41,20 +41,14 @@ export async function oversee(
   flags: Printing,
 ): Promise<Outcome> {
   const { run } = access;
-  const stop = new AbortController();
-  const interrupt = (): void => {
-    // The daemon notices a runner that is gone, so leaving at once loses nothing either.
-    if (stop.signal.aborted) process.exit(3);
-    stop.abort();
-  };
-  for (const signal of SIGNALS) process.on(signal, interrupt);
+  const stop = stopOnSignals();
   const briefing = await operator.call("briefing", { run });
   (flags.json ? console.error : console.log)(preamble(run, briefing, driver, dispatch));
 
   const progress = new Progress(process.stderr, dispatch.upTo);
   const questions =
     process.stdin.isTTY && process.stderr.isTTY && !flags.json
-      ? new Questions(operator, run, progress, interrupt)
+      ? new Questions(operator, run, progress, stop.interrupt)
       : undefined;
   const running = runWith(driver, {
     operator,

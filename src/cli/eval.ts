@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { evaluate } from "../eval/evaluate.js";
@@ -21,9 +20,11 @@ import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
 import { driverFor } from "../runner/drivers.js";
 import type { Prepared } from "../runner/prepare.js";
+import { sha256 } from "../store/chain.js";
 import { connect, connectAsPerson, type Printing, print } from "./common.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
 import { type OpenFlags, prepareRun } from "./open.js";
+import { stopOnSignals } from "./signals.js";
 
 export interface EvalFlags extends OpenFlags, LaunchFlags, Printing {
   labels?: string;
@@ -41,7 +42,6 @@ export interface EvalFlags extends OpenFlags, LaunchFlags, Printing {
 
 /** By default, an item with no gates may take this many times the calls that it needs. */
 const CALLS_SLACK = 5;
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export async function evalCommand(file: string | undefined, flags: EvalFlags, hostArgs: string[]): Promise<number> {
   if ((flags.labels === undefined) === (flags.sopBench === undefined))
@@ -85,8 +85,7 @@ export async function evalCommand(file: string | undefined, flags: EvalFlags, ho
     console.error(
       "Every trial makes the procedure's irreversible calls again. Its servers should be copies for testing.",
     );
-  const stop = new AbortController();
-  for (const signal of SIGNALS) process.on(signal, () => (stop.signal.aborted ? process.exit(3) : stop.abort()));
+  const stop = stopOnSignals();
   const cap = { usd, tokens };
   const capped = (["usd", "tokens"] as const).filter((unit) => cap[unit] !== undefined);
   const harness = { operator, driver, launch, ...settings, metered: capped, env: process.env, say: console.error };
@@ -149,5 +148,5 @@ function keepLabelsAway({ procedure, definition }: Subject, paths: Array<string 
 }
 
 function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
+  return sha256(JSON.stringify(value));
 }

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,6 +5,7 @@ import { bridge, type Target } from "../client/bridge.js";
 import type { Operator } from "../client/operator.js";
 import { post } from "../client/post.js";
 import { InputError, messageOf } from "../protocol/errors.js";
+import { sha256 } from "../store/chain.js";
 import { connect } from "./common.js";
 import type { OpenFlags } from "./open.js";
 
@@ -86,7 +86,7 @@ async function standingRun(operator: Operator, file: string | undefined, flags: 
   const paths = [file, flags.items].map((path) => path && resolve(path));
   const key = JSON.stringify([process.cwd(), paths, flags.param?.toSorted(), flags.do, flags.until]);
   const folder = join(operator.home, "mcp");
-  const note = join(folder, createHash("sha256").update(key).digest("hex"));
+  const note = join(folder, sha256(key));
   mkdirSync(folder, { recursive: true });
   const { tryLock } = await import("../store/lock.js");
   let lock = tryLock(`${note}.lock`);

@@ -7,6 +7,7 @@ import { oneLine } from "../report/text.js";
 import { connectScheduler, fleetToken } from "../runner/fleet/setup.js";
 import { Worker } from "../runner/fleet/worker.js";
 import type { Printing } from "./common.js";
+import { stopOnSignals } from "./signals.js";
 import { DEFAULT_QUEUE } from "./spread.js";
 
 export interface WorkerFlags extends Printing {
@@ -26,14 +27,7 @@ export async function worker({
   const home = pawlHome();
   const token = fleetToken(home, process.env);
   const scheduler = await connectScheduler({ address: temporal, queue });
-  const stop = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-    process.on(signal, () => {
-      // Its leases lapse, so leaving at once loses nothing either.
-      if (stop.signal.aborted) process.exit(3);
-      stop.abort();
-    });
-  }
+  const stop = stopOnSignals();
   // Containers may share a host name, and a process id too.
   const name = `${hostname()}-${randomBytes(3).toString("hex")}`;
   const say = (message: string): void =>

@@ -1,10 +1,8 @@
 import type { Command } from "commander";
-import { price, repeated, wholeNumber } from "../common.js";
+import { jobCount, price, repeated, wholeNumber } from "../common.js";
 import { spreading } from "./fleet.js";
 
 /** The flags that several commands share. */
-
-const JOBS_MAX = 200;
 
 export function quick(command: Command): Command {
   return command
@@ -28,7 +26,7 @@ export function driving(command: Command): Command {
     .option("--agent-bin <path>", "the host's program")
     .option("--price <in,out>", "dollars for a million tokens, for any agent but claude", price)
     .option("--fresh <n>", "items for each context; 1 by default, 0 for one context", wholeNumber(0))
-    .option("--jobs <n>", "how many agents work at once; 1 by default", wholeNumber(1, JOBS_MAX))
+    .option("--jobs <n>", "how many agents work at once; 1 by default", jobCount)
     .option("--context-tokens <n>", "go on in a fresh context past this size; 0 for never", wholeNumber(0))
     .option("--limit <n>", "try only the first n items", wholeNumber(1))
     .option("--out <file>", "write the results as .csv, .tsv, .json or .jsonl");

@@ -1,8 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { wholeNumber } from "../common.js";
+import { jobCount, wholeNumber } from "../common.js";
 import type { Commands } from "./commands.js";
 
-const JOBS_MAX = 200;
 const LEASE_SECONDS = { least: 2, most: 3600 };
 const HOST = /^(?:\[([\da-f:.]+)\]|([\w.-]+)|([\da-f]*:[\da-f]*:[\da-f:.]*))(?::(\d{1,5}))?$/i;
 
@@ -13,7 +12,7 @@ export function fleet({ add, heading }: Commands): void {
   )
     .option("--temporal <address>", "Temporal's HOST:PORT; by default as its own settings say, or localhost:7233")
     .option("--queue <name>", "the task queue to take work from; pawl by default")
-    .option("--jobs <n>", "how many agents work here at once; 1 by default", wholeNumber(1, JOBS_MAX))
+    .option("--jobs <n>", "how many agents work here at once; 1 by default", jobCount)
     .option("--agent-bin <path>", "the host's program on this machine");
 }
 

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
 import { CONDITIONS, type Condition } from "../../eval/names.js";
 import { suggest } from "../../protocol/suggest.js";
-import { price, repeated, wholeNumber } from "../common.js";
+import { jobCount, price, repeated, wholeNumber } from "../common.js";
 import type { Commands } from "./commands.js";
 
 export function measuring({ add, heading, hostArgs }: Commands): void {
@@ -27,7 +27,7 @@ export function measuring({ add, heading, hostArgs }: Commands): void {
     .option("--price <in,out>", "for PROVIDER/MODEL: dollars for a million tokens", price)
     .option("--judge <provider/model>", "the model for judge checks")
     .option("--fresh <n>", "for pawl and gates-only: items for each context; 1 by default, 0 for one", wholeNumber(0))
-    .option("--jobs <n>", "how many contexts of a trial work at once; 1 by default", wholeNumber(1, 200))
+    .option("--jobs <n>", "how many contexts of a trial work at once; 1 by default", jobCount)
     .option("--context-tokens <n>", "go on in a fresh context past this size; 0 for never", wholeNumber(0))
     .option("--max-calls <n>", "for each item, with no gates; by default 5 times what it needs", wholeNumber(1))
     .option("--max-usd <dollars>", "stop once all the trials together have cost this", decimal(Infinity))
