@@ -15,10 +15,11 @@ interface Props {
   version: number;
 }
 
-export function ItemPane({ run, name, place, version }: Props): VNode {
+export function ItemPane({ run, name, place, version, onFound }: Props & { onFound(position?: number): void }): VNode {
   const { data: item, error } = useQuery("item", { run, key: name }, version);
   const pane = useRef<HTMLElement>(null);
   useEffect(() => pane.current?.focus({ preventScroll: true }), []);
+  useEffect(() => onFound(item?.position), [item?.position]);
   const link = (key?: string): string => href({ ...place, key });
   const toFirstBad = (): void => {
     const step = pane.current?.querySelector(".first-bad");

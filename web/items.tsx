@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { ITEM_STATUSES } from "../src/protocol/events.js";
 import type { Filter, Overview } from "../src/protocol/page.js";
 import { useQuery } from "./api.js";
@@ -15,6 +15,7 @@ export function Items({ overview: { run, digest }, place }: { overview: Overview
   const { filter = {}, key } = place;
   const filtered = Object.values(filter).some(Boolean);
   const { data: ranges, error } = useQuery("find", { run, filter }, filtered ? digest.seq : 0);
+  const [shown, setShown] = useState<number>();
   const root = useRef<HTMLDivElement>(null);
   const search = useRef<HTMLInputElement>(null);
   const typing = useRef<ReturnType<typeof setTimeout>>(undefined);
@@ -110,11 +111,12 @@ export function Items({ overview: { run, digest }, place }: { overview: Overview
             place={place}
             ranges={ranges}
             count={count}
+            shown={key ? shown : undefined}
             version={digest.seq}
           />
         )}
       </div>
-      {key && <ItemPane key={key} run={run} name={key} place={place} version={digest.seq} />}
+      {key && <ItemPane key={key} run={run} name={key} place={place} version={digest.seq} onFound={setShown} />}
     </div>
   );
 }

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Row } from "../src/protocol/page.js";
 import { useQuery } from "./api.js";
-import { Badge, gist, Icon } from "./bits.js";
+import { Badge, gist, Icon, sum } from "./bits.js";
 import { plural } from "./format.js";
 import { go, href, type Place } from "./place.js";
 
@@ -21,11 +21,13 @@ interface Props {
   place: Place;
   ranges: ReadonlyArray<[number, number]>;
   count: number;
+  /** The position of the item that is open. */
+  shown?: number;
   version: number;
 }
 
 /** Any number of items, of which only those in view are fetched and drawn. */
-export function List({ run, place, ranges, count, version }: Props): VNode {
+export function List({ run, place, ranges, count, shown, version }: Props): VNode {
   const box = useRef<HTMLDivElement>(null);
   const [view, setView] = useState({ top: 0, height: 600 });
   const [cursor, setCursor] = useState(0);
@@ -57,6 +59,15 @@ export function List({ run, place, ranges, count, version }: Props): VNode {
   if (data && rows.size > CACHED_MAX) rows.clear();
   for (const row of data ?? []) rows.set(row.position, row);
 
+  const moveTo = (index: number): void => {
+    setCursor(index);
+    box.current?.scrollTo({ top: Math.max(Math.min(top, index * ROW), (index + 1) * ROW - view.height) / speed });
+  };
+  useEffect(() => {
+    if (shown === undefined || !ranges.some(([from, to]) => from <= shown && shown < to)) return;
+    moveTo(sum(ranges.map(([from, to]) => Math.max(0, Math.min(to, shown) - from))));
+  }, [shown]);
+
   const at = Math.min(cursor, count - 1);
   const onKeyDown = (event: KeyboardEvent): void => {
     const page = Math.floor(view.height / ROW);
@@ -67,9 +78,7 @@ export function List({ run, place, ranges, count, version }: Props): VNode {
     if (event.key === "Enter" && row) go({ ...place, key: row.key });
     if (to === undefined) return;
     event.preventDefault();
-    const index = Math.max(0, Math.min(count - 1, to));
-    setCursor(index);
-    box.current?.scrollTo({ top: Math.max(Math.min(top, index * ROW), (index + 1) * ROW - view.height) / speed });
+    moveTo(Math.max(0, Math.min(count - 1, to)));
   };
 
   return (

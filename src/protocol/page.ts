@@ -112,6 +112,8 @@ export interface Step {
 }
 
 export interface ItemView extends Result {
+  /** In the run, as `find` and `rows` count. */
+  position: number;
   data: JsonObject;
   parent: string | null;
   state: string | null;

@@ -6,6 +6,7 @@ import { InputError, messageOf } from "../protocol/errors.js";
 import type { Change, ItemEvent, Stamped } from "../protocol/events.js";
 import type { LogEntry } from "../protocol/operator.js";
 import type { Asking, ItemView } from "../protocol/page.js";
+import { itemDigest } from "../store/digests.js";
 import type { Store } from "../store/store.js";
 import { resultOf } from "./ledger.js";
 import type { Session } from "./session.js";
@@ -33,6 +34,7 @@ export class ItemViews {
     const find = (child: string): ItemState | undefined => (ledger.has(child) ? this.read(child).item : undefined);
     return {
       ...resultOf(item),
+      position: itemDigest(this.store, this.session.record.number, key)?.position ?? 0,
       data: ledger.secrets.hide(item.data),
       parent: item.origin?.parent ?? null,
       state: item.attempt > 0 ? item.position.state : null,

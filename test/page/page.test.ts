@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { DONE } from "../support/rig.js";
@@ -20,10 +22,10 @@ let launched: ReturnType<typeof launchBrowser> | undefined;
 afterAll(async () => (await launched)?.close());
 
 /** A run, its agent, and a tab that notes every request and every error. */
-async function desk(ids) {
+async function desk(ids, procedure = PROCEDURE, files = {}) {
   const box = await scene({
-    procedure: PROCEDURE,
-    files: { "items.json": JSON.stringify(ids.map((id) => ({ id, remark: MARKUP }))) },
+    procedure,
+    files: { ...files, "items.json": JSON.stringify(ids.map((id) => ({ id, remark: MARKUP }))) },
   });
   const agent = api(await box.json("start"));
   await agent.send("brief");
@@ -116,13 +118,49 @@ describe.skipIf(!CHROMIUM && !process.env.CI)("in Chromium", () => {
     ]);
   });
 
-  test("a long list draws only what is in view, to its end, and can be searched", async () => {
+  test("a plan is a tree that follows the run, and a task shows its file changes, in the report too", async () => {
+    const tasks = [{ id: "price" }, { id: "cart", needs: ["price"] }, { id: "docs", needs: ["cart"] }];
+    const each = { of: JSON.stringify(tasks), needs: "needs", procedure: "task.yaml" };
+    const task = { work: { allow: ["edit"], next: [{ on: "go", to: "done" }] }, done: DONE };
+    const { box, agent, page, errors, shows } = await desk(
+      ["A"],
+      { items: { from: "items.json" }, states: { work: { each, next: [{ to: "done" }] }, done: DONE } },
+      {
+        "task.yaml": JSON.stringify({ pawl: 1, name: "task", workspace: "isolated", states: task }),
+        "price.js": "kept\nold\n",
+      },
+    );
+    await page.getByRole("link", { name: /^items/i }).click();
+    await page.getByRole("option", { name: /3 tasks/ }).click();
+    await shows(".tree li", "needs price");
+
+    const { workspace } = await agent.send("brief");
+    await agent.call("edit", { path: "price.js" });
+    writeFileSync(join(workspace, "price.js"), `kept\n${MARKUP}\n`);
+    expect(await agent.send("advance", { id: "go", on: "go" })).toMatchObject({ ok: true, item: "A/cart" });
+    const statuses = async () => (await page.locator(".tree .badge").allTextContents()).map((text) => text.trim());
+    await expect.poll(statuses, EVENTUALLY).toEqual(["done", "active", "blocked"]);
+
+    await page.locator(".tree").getByRole("link", { name: "price" }).click();
+    const patch = () =>
+      Promise.all(["figcaption", ".removed", ".added"].map((part) => page.locator(`.patch ${part}`).allTextContents()));
+    const changed = [["price.js"], ["-old\n"], [`+${MARKUP}\n`]];
+    await expect.poll(patch, EVENTUALLY).toEqual(changed);
+
+    await box.pawl("ui", "--export", "report.html");
+    await page.goto(pathToFileURL(box.path("report.html")).href);
+    expect([await statuses(), await patch(), errors]).toEqual([["done", "active", "blocked"], changed, []]);
+  });
+
+  test("a long list draws only what is in view, to its end, follows a link to an item, and can be searched", async () => {
     const { page, shows } = await desk(Array.from({ length: 6000 }, (_, i) => `item-${i}`));
     await page.getByRole("link", { name: /^items/i }).click();
     await shows(".list", "item-0");
     await page.locator(".list").press("End");
     await shows(".list", "item-5999");
     expect(await page.locator(".row").count()).toBeLessThan(60);
+    await page.goto(`${page.url()}?key=item-3000`);
+    await shows('.row[aria-selected="true"]', "item-3000");
     await page.getByLabel("Search items").fill("item-4321");
     await shows(".filters", "1 item");
     await shows(".list", "item-4321");
