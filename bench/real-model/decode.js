@@ -6,7 +6,8 @@ import { pathToFileURL } from "node:url";
 /**
  * Tool calls from a model that was not trained to make them. Each message is one call, `tool(name="value")`, or the
  * word that ends the turn. The model picks the tool and writes the values, and the punctuation is put in for it. It is
- * offered every tool at every step, so the constraint keeps it to the syntax and to nothing else.
+ * offered every tool at every step. Only a context's first message must be a call: given the choice, it ends its turn at
+ * once on a task with no gates, and there is nothing to compare.
  */
 
 const DONE = "Done";
@@ -60,7 +61,8 @@ export async function loadModel(cache, modelPath, threads) {
     const specs = tools.map((tool) => tool.function);
     const prompt = render(messages, specs);
     if (count(prompt) > model.trainContextSize - 200) throw new Error("the prompt is longer than the model's window");
-    const name = await choose(prompt, [...specs.map((spec) => spec.name), DONE]);
+    const mayEnd = specs.length === 0 || messages.some(({ role }) => role === "assistant");
+    const name = await choose(prompt, [...specs.map((spec) => spec.name), ...(mayEnd ? [DONE] : [])]);
     const spec = specs.find((candidate) => candidate.name === name);
     const args = {};
     for (const key of spec?.parameters.required ?? []) {

@@ -19,6 +19,7 @@ let:
     count([a.address_validity, !a.email_pattern_suspicious, a.website_verified, a.login_geographic_consistency,
     !t.payment_method_shared, !t.order_patterns_suspicious]) >= 4
   action: 'abusive || misleading ? "Account Closure" : personal || clean ? "No Action" : "Inconclusive"'
+  recorded_action: last(calls.record_analysis).args.action
 
 tools:
   "referral.*":
@@ -31,8 +32,11 @@ tools:
     irreversible: true
     limits: { calls: 1 }
     require:
-      - that: args.action == last(calls.record_analysis).args.action
-        message: Submit the action that you recorded, or record a new analysis first.
+      - that: args.action == recorded_action
+        message: You recorded "{{recorded_action}}". Submit that, or record a new analysis first.
+
+# A small model that has sent a refused call three times goes on sending it, and a fresh context costs less.
+limits: { item: { refusals: 3 } }
 
 allow: [investigate_account, analyze_traffic_patterns, determine_enforcement_action]
 
@@ -45,7 +49,7 @@ states:
     allow: [record_analysis]
     next: [{ to: decide, require: [{ called: [record_analysis] }] }]
   decide:
-    do: Submit the action that you recorded.
+    do: Submit the action that you recorded, "{{recorded_action}}".
     allow: [record_analysis, submit_decision]
     next: [{ to: done, require: [{ called: [submit_decision] }] }]
   done: { end: done }

@@ -17,6 +17,8 @@ export interface Setting {
   catalog: readonly string[];
   /** Refuse nothing, and record what would have been refused. `offline`: no command or judge can be run either. */
   observe?: "live" | "offline";
+  /** A baseline of `pawl eval`, whose agent hears nothing of what Pawl makes of a result. */
+  bare?: boolean;
   /** Told of each check that is tried and each transition that is taken, by its id. It changes no decision. */
   probe?(procedure: Procedure, id: string, held: boolean): void;
 }

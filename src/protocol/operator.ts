@@ -30,7 +30,7 @@ export interface RunDefinition {
   notify?: string;
   /** Nothing is refused, and what would have been is recorded. */
   observe?: boolean;
-  /** The agent is not offered Pawl's own tools. It is for the baselines of `pawl eval`. */
+  /** The agent gets neither Pawl's own tools nor its notes on results. It is for the baselines of `pawl eval`. */
   bare?: boolean;
 }
 

@@ -49,7 +49,7 @@ export class Session implements Fronting {
     readonly environment: Environment,
   ) {
     const { definition } = record;
-    const { params, workspace, sources, catalog } = definition;
+    const { params, workspace, sources, catalog, bare } = definition;
     this.ledger = new StoredLedger(store, record.number, servers.secrets);
     const folder = join(homeFiles(home).work, record.id);
     this.worktrees = new Worktrees(folder, workspace, home, () => environment.env);
@@ -59,7 +59,7 @@ export class Session implements Fronting {
       if (this.running) this.run.change((draft) => clockJumped(draft, ms, this.ledger.keys(["active"])));
     });
     this.run = new Run(
-      { procedure, params, workspace, home, worktrees: join(folder, "trees"), sources, catalog, observe },
+      { procedure, params, workspace, home, worktrees: join(folder, "trees"), sources, catalog, observe, bare },
       this.ledger,
       {
         now: clock.now,

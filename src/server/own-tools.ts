@@ -6,7 +6,7 @@ import type { PawlTool } from "../protocol/tools.js";
 export const OWN_TOOLS: Record<PawlTool, { route: Route } & Pick<Tool, "description" | "inputSchema">> = {
   pawl_status: {
     route: "brief",
-    description: "Show your item, its state and what to do next.",
+    description: "Only if you have no item, or have lost your place.",
     inputSchema: { type: "object", properties: {} },
   },
   pawl_advance: {

@@ -8,7 +8,7 @@ import { decide, FILES, order, POLICY, PROCEDURE } from "./support.js";
 /** These agents are scripted. Their scores test the mechanism, and say nothing about models. */
 
 const EVAL = ["--labels", "labels.csv", "--agent", "openai/scripted"];
-const named = (text) => /K\d/.exec(text)?.[0];
+const named = (text) => /\bK\d\b/.exec(text)?.[0];
 
 /** Decides whichever item it was last told of, without looking, and stops. It looks only once it is refused. */
 function lazy({ latest, results }) {
@@ -141,8 +141,9 @@ test("a SOP-Bench task folder is an evaluation by itself", async () => {
     "task/test_set_with_outputs.csv": "account_id,decision\nK1,No Action\n",
   };
   const steps = [...tools, "record_analysis", "submit_decision"];
-  const script = () =>
-    steps.length > 0 ? { calls: [[steps.shift(), { account_id: "K1", action: "No Action" }]] } : { text: "Done." };
+  const step = (tool, account_id = "K1") => ({ calls: [[tool, { account_id, action: "No Action" }]] });
+  const turns = [...steps.map((tool) => step(tool)), { text: "Done." }, step(tools[0], "K9")];
+  const script = () => turns.shift() ?? { text: "Done." };
   const box = await scene({ files, script });
   const { conditions } = await box.json(
     "eval",
@@ -151,10 +152,14 @@ test("a SOP-Bench task folder is an evaluation by itself", async () => {
     "--agent",
     "openai/scripted",
     "--conditions",
-    "pawl",
+    "pawl,item-loop",
   );
-  expect(conditions).toMatchObject([{ good: { value: 1 } }]);
-  expect(box.model.requests[1].latest).toContain('"address_validity":true');
+  expect(conditions).toMatchObject([{ good: { value: 1 } }, { good: { value: 0 } }]);
+  const heard = box.model.requests.map(({ latest }) => latest);
+  expect(heard[1]).toContain('"address_validity":true');
+  expect(heard[3]).toContain('Submit the action that you recorded, "No Action".');
+  // With no gates the task holds no placeholder, and a failed call gets no note from Pawl.
+  expect(heard.slice(5)).toEqual([expect.stringContaining("that you recorded. Call"), "There is no account K9."]);
   expect((await box.pawl("eval", "--sop-bench", ".")).err).toContain("it has no metadata.json");
 });
 

@@ -1,4 +1,5 @@
 import type { Tried } from "../../protocol/events.js";
+import { beforeRetry } from "../words/guidance.js";
 import { refusal } from "../words/refusal.js";
 import type { Fault } from "./fault.js";
 import { pastLimit } from "./flow.js";
@@ -48,5 +49,6 @@ export function refuse(turn: Turn, { agent, round }: Asker, tried: Tried, fault:
   const passed = passedCount(turn, limit, turn.item[limit]);
   if (passed) pastLimit(turn, passed, fault.cause);
   if (passed && limit === "stops") return { ok: true, dismiss: true };
-  return { ok: false, text, detail: fault.detail, guide: true };
+  const retry = "tool" in tried && !passed ? beforeRetry(turn, tried.tool, fault) : undefined;
+  return { ok: false, text, detail: detail ?? retry, guide: true };
 }

@@ -49,10 +49,12 @@ export function takeResult(turn: Turn, input: CallId & CallReport): Ruling {
   proceed(turn);
   if (observe) return { ok: input.error === undefined };
   const stayed = turn.item.position.visit === visit && turn.item.status === "active";
+  const hinted = stayed && !objection ? hints(turn) : [];
+  if (turn.setting.bare) return { ok: input.error === undefined, text: hinted.join("\n") };
   const notes = [
     objection ? explain(call, objection) : partial(call, input),
     stayed ? circling(turn) : undefined,
-    ...(stayed && !objection ? hints(turn) : []),
+    ...hinted,
   ];
   // A subagent may have moved the item on while its parent waited.
   const guide = (objection && objection.why !== "error") || (call.tool === "agent" && call.visit !== visit);

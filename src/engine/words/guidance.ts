@@ -2,10 +2,13 @@ import type { Allow, Check, Transition } from "../../procedure/model.js";
 import { joined, render } from "../../procedure/template.js";
 import { narrowing } from "../item/access.js";
 import { checkOne } from "../item/checks.js";
+import type { Fault } from "../item/fault.js";
 import { planFault } from "../item/plan.js";
 import { folderOf } from "../item/state.js";
 import type { Turn } from "../item/turn.js";
-import { sentence } from "./clip.js";
+import { clip, sentence } from "./clip.js";
+
+type Called = Check & { kind: "called" };
 
 /** Where the item stands, what to do there, and every way onward. */
 export function guidance(turn: Turn): string {
@@ -24,10 +27,17 @@ export function hints(turn: Turn): string[] {
   return [...heldShut(turn), ...repeated(turn)];
 }
 
-/** The last line of a refused stop. A small model acts on what it read last, and takes a list of ways for an option. */
+/** The last line of a refused stop. A small model answers an order with its last message again, and a question with a call. */
 export function carryOn(turn: Turn): string | undefined {
-  const next = dueCalls(turn);
-  return next && `Don't end your turn yet. Next: ${next}.`;
+  const names = [...new Set(dueTools(turn).map(({ text }) => text))];
+  if (names.length === 0) return undefined;
+  return `Which tool will you call now${names.length > 1 ? `, ${names.join(" or ")}` : ""}?`;
+}
+
+/** The last line of a refused call that is due. Without it the message would end by asking for that very call. */
+export function beforeRetry(turn: Turn, tool: string, { cause, next }: Fault): string | undefined {
+  const due = next === undefined && dueTools(turn).some((pattern) => pattern.matches(tool));
+  return due ? `Before you send it again: ${sentence(clip(cause, 500))}` : undefined;
 }
 
 /** An agent that fetches the same thing twice has lost its place, so it is told which call is due. */
@@ -40,10 +50,18 @@ function repeated(turn: Turn): string[] {
   return next ? [`You already had that result. Next: ${next}.`] : [];
 }
 
-function dueCalls(turn: Turn): string | undefined {
-  const due = turn.state.next.flatMap(({ require }) =>
-    require.flatMap((check) => (check.kind === "called" && checkOne(turn, check, {}, turn.item.position)?.next) || []),
+function dueChecks({ state }: Turn): Called[] {
+  return state.next.flatMap(({ require }) => require.filter((check) => check.kind === "called"));
+}
+
+function dueTools(turn: Turn): Called["tools"] {
+  return dueChecks(turn).flatMap((check) =>
+    check.tools.filter((tool) => checkOne(turn, { ...check, tools: [tool] }, {}, turn.item.position)),
   );
+}
+
+function dueCalls(turn: Turn): string | undefined {
+  const due = dueChecks(turn).flatMap((check) => checkOne(turn, check, {}, turn.item.position)?.next ?? []);
   return [...new Set(due)].join(", or ") || undefined;
 }
 

@@ -44,6 +44,11 @@ function orderOnly({ name, tools, retrievals }: Task): JsonObject {
   return {
     pawl: 1,
     name,
+    let: {
+      recorded_action: "last(calls.record_analysis).args.action",
+      // Empty in the baselines' task, which is written before any call.
+      recap: `size(calls.record_analysis) == 0 ? "" : ', "' + string(recorded_action) + '"'`,
+    },
     tools: {
       "referral.*": { bind: { [KEY]: `item.${KEY}` } },
       submit_decision: {
@@ -51,8 +56,8 @@ function orderOnly({ name, tools, retrievals }: Task): JsonObject {
         limits: { calls: 1 },
         require: [
           {
-            that: "args.action == last(calls.record_analysis).args.action",
-            message: "Submit the action that you recorded, or record a new analysis first.",
+            that: "args.action == recorded_action",
+            message: 'You recorded "{{recorded_action}}". Submit that, or record a new analysis first.',
           },
         ],
       },
@@ -69,7 +74,7 @@ function orderOnly({ name, tools, retrievals }: Task): JsonObject {
         next: onward("decide", "record_analysis"),
       },
       decide: {
-        do: "Submit the action that you recorded.",
+        do: "Submit the action that you recorded{{recap}}.",
         allow: ["record_analysis", "submit_decision"],
         next: onward("done", "submit_decision"),
       },
