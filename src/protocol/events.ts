@@ -249,3 +249,8 @@ export type Entry = { item: string; event: Stamped<ItemEvent> } | { item: null; 
 
 /** The wall clock has moved by this much with no time passing. The run records it, and so does each item under way. */
 type ClockJumped = { type: "clock_jumped"; ms: number };
+
+/** Node 20 makes a new hidden class for every `{ ...event, at }`, which slows all the code that then reads the event. */
+export function stamped<Event extends object>(event: Event, at: number): Event & { at: number } {
+  return Object.assign({}, event, { at });
+}

@@ -67,7 +67,7 @@ export function parseRequest(route: string, body: unknown): AgentRequest {
   const shape = own<z.ZodType<object>>(BODIES, route);
   if (!shape)
     throw new HttpError(404, `there is no route "${route}". The routes are ${Object.keys(BODIES).join(", ")} and mcp.`);
-  const request = { ...parse(shape, body), route } as AgentRequest;
+  const request = { route, ...parse(shape, body) } as AgentRequest;
   if (request.route === "after") request.error = errorText(body as JsonObject);
   return request;
 }
@@ -79,7 +79,10 @@ export function parseCaller(fields: object): Caller & { id: string } {
 function parse<Shape extends z.ZodType<object>>(shape: Shape, body: unknown): z.output<Shape> {
   if (!isObject(body)) throw new HttpError(400, "the body must be a JSON object");
   // Many languages send null for a field that is left out.
-  const parsed = shape.safeParse(Object.fromEntries(Object.entries(body).filter(([, value]) => value !== null)));
+  const given = Object.values(body).includes(null)
+    ? Object.fromEntries(Object.entries(body).filter(([, value]) => value !== null))
+    : body;
+  const parsed = shape.safeParse(given);
   if (!parsed.success) {
     const problems = parsed.error.issues.map(
       ({ path: [field], message }) =>

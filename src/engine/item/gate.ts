@@ -79,7 +79,8 @@ export function admit(
     slotFault(turn, contracts);
   if (unfit) return unfit;
 
-  const looping = passedCount(turn, "repeats", laps(turn.item.recent, turn.now, fingerprint(tool, args)) + 1);
+  const { recent } = turn.item;
+  const looping = passedCount(turn, "repeats", (recent.length && laps(recent, turn.now, fingerprint(tool, args))) + 1);
   const passed = passedBudget(turn, { calls: 1 }) ?? looping;
   if (passed) {
     const rule = passed.scope === "item" ? "limits" : `states.${turn.state.name}.limits`;
@@ -133,23 +134,26 @@ function normalized({ setting, workspace }: Turn, { tool, args, cwd }: Call): Ca
   };
 }
 
-function bindFault(turn: Turn, { contracts, subject }: Act, began?: Position): Fault | undefined {
-  const at = (position: Position): Fault | undefined =>
-    first(
-      contracts.flatMap(({ tool, bind }) => [...bind].map((entry) => [`tools.${tool.text}.bind`, ...entry] as const)),
-      ([rule, path, expression]): Fault | undefined => {
-        if (isUnknowable(turn, [expression])) return undefined;
-        const wanted = expression.evaluate(factsFor(turn, subject, position));
-        if (!wanted.ok) return { ...faultOf(wanted, expression.source), rule };
-        const given = valueAt(subject.args ?? {}, path);
-        if (given !== undefined && identifies(given, wanted.value)) return undefined;
-        const cause = `${path} is ${given === undefined ? "missing" : quoted(given)}, and for this item it must be ${quoted(wanted.value)}`;
-        return { kind: "false", cause, rule, next: `work on this item only, with ${path} = ${quoted(wanted.value)}` };
-      },
-    );
-  const fault = at(turn.item.position);
-  const earlier = !fault && began && began !== turn.item.position && at(began);
+function bindFault(turn: Turn, act: Act, began?: Position): Fault | undefined {
+  const fault = bindFaultAt(turn, act, turn.item.position);
+  const earlier = !fault && began && began !== turn.item.position && bindFaultAt(turn, act, began);
   return earlier ? blind(earlier) : fault;
+}
+
+function bindFaultAt(turn: Turn, { contracts, subject }: Act, position: Position): Fault | undefined {
+  for (const { tool, bind } of contracts) {
+    for (const [path, expression] of bind) {
+      if (isUnknowable(turn, [expression])) continue;
+      const wanted = expression.evaluate(factsFor(turn, subject, position));
+      const given = valueAt(subject.args ?? {}, path);
+      if (wanted.ok && given !== undefined && identifies(given, wanted.value)) continue;
+      const rule = `tools.${tool.text}.bind`;
+      if (!wanted.ok) return { ...faultOf(wanted, expression.source), rule };
+      const cause = `${path} is ${given === undefined ? "missing" : quoted(given)}, and for this item it must be ${quoted(wanted.value)}`;
+      return { kind: "false", cause, rule, next: `work on this item only, with ${path} = ${quoted(wanted.value)}` };
+    }
+  }
+  return undefined;
 }
 
 /** A table's cells are text, and a tool may take the same id as a number. `42` is "42", but `7` is not "007". */

@@ -1,6 +1,6 @@
 import type { LimitName, Limits } from "../../procedure/model.js";
 import { own } from "../../protocol/json.js";
-import type { ItemState, Spend } from "./state.js";
+import type { ItemState, Spend, Spending } from "./state.js";
 import type { Turn } from "./turn.js";
 
 /** Finds the limits that an item has passed. What follows from one is in `flow.ts`. */
@@ -34,10 +34,10 @@ export function passedCount(
 }
 
 /** Budgets hold at both scopes at once. `more` is what is about to be spent. */
-export function passedBudget(turn: Turn, more: Partial<Spend> = {}): Passed | undefined {
+export function passedBudget(turn: Turn, more: Spending = {}): Passed | undefined {
   const { item, now, state, procedure } = turn;
   const elapsed = item.status === "active" && item.holder ? Math.max(0, now - item.lastAt) / 60_000 : 0;
-  const coming = { ...more, minutes: elapsed };
+  const coming = { minutes: elapsed, ...more };
   for (const scope of ["item", "state"] as const) {
     const limits = scope === "item" ? procedure.limits.item : state.limits;
     const limit = overBudget(limits, item.spent[scope], coming);

@@ -155,6 +155,9 @@ export interface ItemState extends Item {
   history: ReadonlyArray<{ kind: "failure" | "note" | "person"; text: string }>;
 }
 
+/** What a request spends. Minutes come from the clock. */
+export type Spending = Partial<Omit<Spend, "minutes">>;
+
 export const NOTHING_SPENT: Spend = { calls: 0, minutes: 0, tokens: 0, usd: 0 };
 
 export function newItem({ key, data }: Item): ItemState {

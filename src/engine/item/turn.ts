@@ -1,7 +1,7 @@
 import type { Facts } from "../../procedure/expression/index.js";
 import { procedureOf } from "../../procedure/family.js";
 import { type Procedure, type State, stateOf } from "../../procedure/model.js";
-import type { ItemEvent, Stamped } from "../../protocol/events.js";
+import { type ItemEvent, type Stamped, stamped } from "../../protocol/events.js";
 import { type Answer, type AnswerSheet, Blocked, type Job } from "../jobs.js";
 import type { Setting } from "../setting.js";
 import { evolve } from "./evolve.js";
@@ -45,9 +45,9 @@ export class Turn {
   }
 
   emit(event: ItemEvent): void {
-    const stamped = { ...event, at: this.now };
-    this.events.push(stamped);
-    this.item = evolve(this.item, stamped);
+    const dated = stamped(event, this.now);
+    this.events.push(dated);
+    this.item = evolve(this.item, dated);
     if (STIRRING.includes(event.type)) this.stirred = true;
   }
 

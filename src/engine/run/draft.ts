@@ -1,10 +1,18 @@
 import { worksAlone } from "../../procedure/family.js";
-import type { AgentEvent, CallId, Entry, ItemEvent, Lane, RunEvent } from "../../protocol/events.js";
+import {
+  type AgentEvent,
+  type CallId,
+  type Entry,
+  type ItemEvent,
+  type Lane,
+  type RunEvent,
+  stamped,
+} from "../../protocol/events.js";
 import { adoptions } from "../item/children.js";
 import { decide, type ItemInput } from "../item/decide.js";
 import { overBudget } from "../item/limits.js";
 import type { Ruling } from "../item/refuse.js";
-import { type ItemState, laneOf, newItem, type Spend } from "../item/state.js";
+import { type ItemState, laneOf, newItem, type Spending } from "../item/state.js";
 import { Turn } from "../item/turn.js";
 import { type AnswerSheet, Blocked } from "../jobs.js";
 import type { Setting } from "../setting.js";
@@ -91,14 +99,14 @@ export class Draft implements Changes {
 
   emit(event: RunEvent | AgentEvent): void {
     if ("agent" in event) this.agents.set(event.agent, evolveAgent(this.agent(event.agent), event));
-    this.append({ item: null, event: { ...event, at: this.now } });
+    this.append({ item: null, event: stamped(event, this.now) });
   }
 
   /** Halts the run if it has passed a limit, or would by spending `more`. */
-  holdToBudgets(more: Partial<Spend> = {}): void {
+  holdToBudgets(more: Spending = {}): void {
     const limits = this.setting.procedure.limits.run;
     const over =
-      !this.run.halted && overBudget(limits, this.run.budget, { ...more, minutes: minutesSince(this.run, this.now) });
+      !this.run.halted && overBudget(limits, this.run.budget, { minutes: minutesSince(this.run, this.now), ...more });
     if (over) this.emit({ type: "run_halted", reason: `it passed its ${over} limit (${limits[over]})` });
   }
 

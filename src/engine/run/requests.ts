@@ -64,7 +64,7 @@ function before(draft: Draft, request: Request<"before">, progress: Progress): R
   return asHolder(draft, request, { tool: request.tool, args: request.args }, ({ key }) => {
     draft.holdToBudgets({ calls: 1 });
     if (draft.run.halted) return stray(draft, request.agent, request, "the run has stopped");
-    const ruling = draft.tell(key, { ...request, type: "call" });
+    const ruling = draft.tell(key, { type: "call", ...request });
     if (ruling.ok) progress.admitted = key;
     return ruling;
   });
@@ -75,7 +75,7 @@ function after(draft: Draft, request: Request<"after">, progress: Progress): Rul
   const key = draft.ledger.admittedIn(request) ?? draft.heldBy(request.agent)?.key;
   if (key === undefined)
     return stray(draft, request.agent, { tool: "a result", args: {} }, `Pawl admitted no call ${request.id}`);
-  const ruling = draft.tell(key, { ...request, type: "result" });
+  const ruling = draft.tell(key, { type: "result", ...request });
   return key === progress.seen?.item ? ruling : { ...ruling, guide: false };
 }
 

@@ -1,6 +1,6 @@
 import type { AgentEvent, Dispatch, Entry, ItemStatus, Lane, Lease, Site } from "../../protocol/events.js";
 import { addSpend } from "../item/evolve.js";
-import { hasEnded, NOTHING_SPENT, type Spend } from "../item/state.js";
+import { hasEnded, NOTHING_SPENT, type Spend, type Spending } from "../item/state.js";
 
 /** A run's counters and budgets. Its size doesn't grow with the batch. */
 export interface RunState {
@@ -197,7 +197,7 @@ function moved<Key extends string>(
   return result;
 }
 
-function spend(run: RunState, at: number, more: Partial<Spend> = {}): RunState {
-  const all = { ...more, minutes: minutesSince(run, at) };
+function spend(run: RunState, at: number, more: Spending = {}): RunState {
+  const all = { minutes: minutesSince(run, at), ...more };
   return { ...run, spent: addSpend(run.spent, all), budget: addSpend(run.budget, all), lastAt: at };
 }
