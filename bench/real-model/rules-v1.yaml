@@ -27,13 +27,13 @@ tools:
   record_analysis:
     require:
       - that: args.action == action
-        message: By the procedure's scores, the action for this account is "{{action}}".
+        message: Change it to action="{{action}}", which the procedure's scores give.
   submit_decision:
     irreversible: true
     limits: { calls: 1 }
     require:
       - that: args.action == recorded_action
-        message: You recorded "{{recorded_action}}". Submit that, or record a new analysis first.
+        message: Change it to action="{{recorded_action}}", which you recorded.
 
 # A small model that has sent a refused call three times goes on sending it, and a fresh context costs less.
 limits: { item: { refusals: 3 } }

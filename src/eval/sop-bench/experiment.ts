@@ -57,7 +57,7 @@ function orderOnly({ name, tools, retrievals }: Task): JsonObject {
         require: [
           {
             that: "args.action == recorded_action",
-            message: 'You recorded "{{recorded_action}}". Submit that, or record a new analysis first.',
+            message: 'Change it to action="{{recorded_action}}", which you recorded.',
           },
         ],
       },
