@@ -1,5 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
+import { dollars } from "../protocol/price.js";
 import type { FollowingPort } from "./port.js";
 
 const CHUNK = 1 << 20;
@@ -50,7 +51,7 @@ export async function reportUsage({ gate, price, agent }: FollowingPort, used: T
   const last = used.at(-1);
   if (!last) return;
   const sum = (kind: keyof Tokens): number => used.reduce((total, tokens) => total + tokens[kind], 0);
-  const usd = (sum("input") * (price?.input ?? 0) + sum("output") * (price?.output ?? 0)) / 1e6;
+  const usd = dollars(price, sum("input"), sum("output"));
   const context = own ? last.input + last.output : 0;
   await gate({ route: "usage", agent, tokens: sum("input") + sum("output"), usd, context });
 }

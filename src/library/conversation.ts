@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type CallReport, type Gate, MCP_META, type Reply, type RouteBody } from "../protocol/agent.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import { isObject, type Json, type JsonObject } from "../protocol/json.js";
+import { dollars } from "../protocol/price.js";
 import type { ToolOutcome, ToolSpec } from "../runner/builtin/toolbox.js";
 import { Fronted } from "./fronted.js";
 import type { AttachOptions, Context } from "./types.js";
@@ -111,7 +112,7 @@ export class Conversation implements Context {
     const { metered, price } = this.line;
     if (metered && input === 0)
       throw new InputError("the model reports no usage, so the procedure's limit on tokens or usd can't be kept");
-    const usd = (input * (price?.input ?? 0) + output * (price?.output ?? 0)) / 1e6;
+    const usd = dollars(price, input, output);
     if (input + output > 0) await this.send({ route: "usage", tokens: input + output, usd });
     return usd;
   }

@@ -1,4 +1,3 @@
-import type { Usage } from "../protocol/agent.js";
 import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
 import type { Env, ModelChoice } from "../protocol/operator.js";
 import { languageModel } from "./providers.js";
@@ -12,7 +11,7 @@ export async function askJudge(
   prompt: string,
   env: Env,
   abortSignal: AbortSignal,
-  used: (usage: Usage) => void,
+  used: (input: number, output: number) => void,
 ): Promise<string> {
   const { streamText } = await import("ai");
   let failure: unknown;
@@ -29,7 +28,8 @@ export async function askJudge(
   await stream.consumeStream();
   abortSignal.throwIfAborted();
   if (failure) throw failure;
-  used({ tokens: (await stream.usage).totalTokens ?? 0, usd: 0 });
+  const { inputTokens = 0, outputTokens = 0 } = await stream.usage;
+  used(inputTokens, outputTokens);
   return stream.text;
 }
 

@@ -1,5 +1,6 @@
 import type { Usage } from "./agent.js";
 import type { Json, JsonObject } from "./json.js";
+import type { Price } from "./price.js";
 
 /** What the log holds. These shapes are a stored format: change one only with a migration. */
 
@@ -180,8 +181,7 @@ export interface Launch {
   /** How many contexts work at once. */
   jobs: number;
   baseUrl?: string;
-  /** Dollars for a million tokens. */
-  price?: { input: number; output: number };
+  price?: Price;
   /** Set if workers start the agents. */
   fleet?: Spread;
 }

@@ -1,6 +1,5 @@
 import type { Answers, Job } from "../engine/jobs.js";
 import { askJudge, parseChoice, parseVerdict } from "../models/judge.js";
-import type { Usage } from "../protocol/agent.js";
 import type { Env, RunDefinition } from "../protocol/operator.js";
 import { runCommand } from "../workspace/command.js";
 import { hashFiles, realPaths } from "../workspace/files.js";
@@ -13,7 +12,8 @@ export interface Surroundings {
   servers: Servers;
   worktrees: Worktrees;
   env: Env;
-  used(usage: Usage): void;
+  /** Counts the tokens of a judge. */
+  used(model: string, input: number, output: number): void;
 }
 
 /** Systems refuse to start a program with a much longer variable. */
@@ -84,7 +84,8 @@ async function consult(
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(new Error(`it timed out after ${job.seconds} s`)), job.seconds * 1000);
   signal.addEventListener("abort", () => deadline.abort());
-  return askJudge(choice, servers.secrets.hide(job.prompt), env, deadline.signal, used).finally(() =>
+  const count = (input: number, output: number): void => used(choice.model, input, output);
+  return askJudge(choice, servers.secrets.hide(job.prompt), env, deadline.signal, count).finally(() =>
     clearTimeout(timer),
   );
 }

@@ -4,11 +4,11 @@ import { clockJumped, halt, tick } from "../engine/run/operator.js";
 import { statusOf } from "../engine/run/state.js";
 import { limitsMinutes } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
-import type { Usage } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import type { CallId, Launch } from "../protocol/events.js";
 import { homeFiles } from "../protocol/home.js";
 import type { Env } from "../protocol/operator.js";
+import { dollars } from "../protocol/price.js";
 import { isAlive } from "../protocol/process.js";
 import type { RunRecord, Store } from "../store/store.js";
 import { runCommand } from "../workspace/command.js";
@@ -53,7 +53,12 @@ export class Session implements Fronting {
     this.ledger = new StoredLedger(store, record.number, servers.secrets);
     const folder = join(homeFiles(home).work, record.id);
     this.worktrees = new Worktrees(folder, workspace, home, () => environment.env);
-    const used = (usage: Usage): void => this.run.change((draft) => draft.emit({ type: "run_used", ...usage }));
+    const used = (model: string, input: number, output: number): void => {
+      // The only price that is known is the agent's.
+      const price = model === this.ledger.run.dispatch.runner?.launch.agent ? this.price : undefined;
+      const usage = { tokens: input + output, usd: dollars(price, input, output) };
+      this.run.change((draft) => draft.emit({ type: "run_used", ...usage }));
+    };
     const observe = definition.observe ? "live" : undefined;
     const clock = new Clock((ms) => {
       if (this.running) this.run.change((draft) => clockJumped(draft, ms, this.ledger.keys(["active"])));

@@ -142,6 +142,17 @@ test("a judge is a real model call, and only a clear pass passes", async () => {
   expect((await box.json("status")).spent.tokens).toBe(440);
 });
 
+test.each([
+  ["openai/scripted", 0.3],
+  ["openai/another", 0.2],
+])("a judge's cost is counted only at its own model's price: %s", async (judge, usd) => {
+  const script = turns([["pawl_advance", { on: "finish" }]], '{"pass": true}');
+  const box = await scene({ procedure: guarded([{ judge: "It is polite" }]), script });
+  const { code, err } = await box.pawl("run", "--agent", "openai/scripted", "--judge", judge, "--price", "1000,0");
+  expect(code, err).toBe(0);
+  expect((await box.json("status")).spent).toMatchObject({ tokens: 330, usd: expect.closeTo(usd) });
+});
+
 test("a limit that nobody could keep is an error at the start", async () => {
   const box = await scene({ procedure: guarded([], { limits: { run: { tokens: 100 } } }) });
   expect(await box.pawl("start")).toMatchObject({

@@ -4,6 +4,7 @@ import { InputError } from "../../protocol/errors.js";
 import type { Launch } from "../../protocol/events.js";
 import { isObject } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
+import { dollars } from "../../protocol/price.js";
 import type { Context, Driver } from "../driver.js";
 import { Asker } from "./ask.js";
 import { LOCAL_TOOLS } from "./local-tools.js";
@@ -51,7 +52,7 @@ async function converse(asker: Asker, { price }: Launch, context: Context, toolb
     const { inputTokens = 0, outputTokens = 0 } = usage;
     if (inputTokens === 0 && context.briefing.metered.length > 0)
       throw new InputError("it reports no usage, so the procedure's limit on tokens or usd can't be kept");
-    const usd = (inputTokens * (price?.input ?? 0) + outputTokens * (price?.output ?? 0)) / 1e6;
+    const usd = dollars(price, inputTokens, outputTokens);
     await gate({ route: "usage", agent, tokens: inputTokens + outputTokens, usd, context: inputTokens + outputTokens });
     messages.push(...said);
 
