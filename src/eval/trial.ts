@@ -6,6 +6,7 @@ import type { Item } from "../protocol/items.js";
 import type { Briefing, Env, LogEntry, RunAccess, Status } from "../protocol/operator.js";
 import type { Driver } from "../runner/driver.js";
 import { Runner } from "../runner/runner.js";
+import { isFruitless } from "../runner/streaks.js";
 import type { Script, Setup } from "./conditions.js";
 import { decidedIn } from "./score.js";
 import type { Subject } from "./subject.js";
@@ -63,15 +64,35 @@ export class Trial {
   /** Drives the run to its end. If it stops short, the answer is why. */
   async drive(access: RunAccess, watch: Watch): Promise<Trace | string> {
     const { run } = access;
-    for (;;) {
-      const { status, reason } = await this.driveOnce(access, watch);
-      if (status === "incomplete" && (watch.signal.aborted || !isBreaker(reason))) return reason ?? "it stopped";
-      // Every item is to be scored, so a run that too many failures have halted goes on.
+    for (let calls = 0; ; ) {
+      const { status, reason, spent } = await this.driveOnce(access, watch);
+      // Every item is to be scored, so a run that too many failures have halted goes on. So does a baseline whose agent
+      // is getting nowhere, until it has used up its calls.
+      const stuck = this.setup.script && isFruitless(reason) && spent.calls > calls;
+      ({ calls } = spent);
+      if (status === "incomplete" && (watch.signal.aborted || !(isBreaker(reason) || stuck)))
+        return reason ?? "it stopped";
       if (status !== "incomplete" && !(await this.approveAll(run))) break;
       await this.resume(run);
     }
-    const log = await this.readLog(run);
+    const log = this.worked(await this.readLog(run));
     return { calls: callsIn(log), effort: effortIn(log, !this.setup.script, this.harness.launch.agent.includes("/")) };
+  }
+
+  private undecided(log: readonly LogEntry[]): Item[] {
+    const decided = decidedIn(this.subject, callsIn(log));
+    return this.order.filter(({ key }) => !decided.has(key));
+  }
+
+  /** Leaves out a baseline's last context if it began with nothing left to do, since no model was started for it. */
+  private worked(log: LogEntry[]): LogEntry[] {
+    const last = log.findLastIndex(({ event }) => event.type === "claimed");
+    const before = log.slice(0, last);
+    return this.isBatch && this.undecided(before).length === 0 ? before : log;
+  }
+
+  private get isBatch(): boolean {
+    return this.setup.script !== undefined && this.setup.fresh === 0;
   }
 
   private async driveOnce(access: RunAccess, { signal, onSpent }: Watch): Promise<Status> {
@@ -103,10 +124,7 @@ export class Trial {
   /** The same agent, told what the condition says and not what Pawl would. */
   private scripted(script: Script, run: string): Driver {
     const { driver } = this.harness;
-    const left = async (): Promise<Item[]> => {
-      const decided = decidedIn(this.subject, callsIn(await this.readLog(run)));
-      return this.order.filter(({ key }) => !decided.has(key));
-    };
+    const left = async (): Promise<Item[]> => this.undecided(await this.readLog(run));
     return {
       ...driver,
       work: async (context) => {
@@ -115,8 +133,11 @@ export class Trial {
           const reply = await context.gate(request);
           return request.route === "stop" && !reply.ok ? { ...reply, message: script.resumption(await left()) } : reply;
         };
-        const prompt = script.prompt(item, this.setup.fresh === 0 ? await left() : []);
-        return driver.work({ ...context, prompt, gate });
+        const batch = this.isBatch ? await left() : undefined;
+        if (batch?.length !== 0) return driver.work({ ...context, prompt: script.prompt(item, batch ?? []), gate });
+        // The last context filled up just as it finished. A model that is given an empty list makes items up.
+        await context.gate({ route: "stop", agent: context.agent });
+        return {};
       },
     };
   }

@@ -3,6 +3,7 @@ import type { Ending } from "./driver.js";
 
 /** Contexts in a row that may end with nothing gained. */
 const FRUITLESS_MAX = 3;
+const FRUITLESS = `${FRUITLESS_MAX} contexts in a row ended with no progress`;
 /** Contexts in a row that may end in a provider's outage. With the waits between them, about half an hour. */
 const OUTAGES_MAX = 14;
 
@@ -16,9 +17,13 @@ export class Streaks {
     if (problem && (fatal || final)) return { giveUp: problem };
     this.outages = transient ? (gained ? 1 : this.outages + 1) : 0;
     this.fruitless = gained || transient ? 0 : this.fruitless + 1;
-    if (this.fruitless >= FRUITLESS_MAX)
-      return { giveUp: `${this.fruitless} contexts in a row ended with no progress${problem ? `. ${problem}` : ""}` };
+    if (this.fruitless >= FRUITLESS_MAX) return { giveUp: problem ? `${FRUITLESS}. ${problem}` : FRUITLESS };
     if (this.outages >= OUTAGES_MAX) return { giveUp: `the provider stayed out of reach. ${problem}` };
     return transient ? { waitSeconds: backoffSeconds(this.outages) } : {};
   }
+}
+
+/** Whether a run stopped because its agent got nowhere, with no fault of the host or the provider. */
+export function isFruitless(reason: string | null): boolean {
+  return reason === FRUITLESS;
 }

@@ -1,6 +1,7 @@
 import { copyFileSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { CONDITIONS } from "../../src/eval/names.js";
+import { turns } from "../support/model.js";
 import { agentFlags } from "../support/sandbox.js";
 import { scene } from "../support/scene.js";
 import { decide, FILES, order, POLICY, PROCEDURE } from "./support.js";
@@ -74,6 +75,24 @@ test("an agent that stops at once is sent back only by remind-loop and the stop 
     "remind,remind-loop,gates-only,pawl",
   );
   expect(trials.map(({ items }) => items[0].correct)).toEqual([false, true, false, true]);
+});
+
+test("a baseline whose context fills up at its last decision is not started again", async () => {
+  const script = turns({ calls: ["K1", "K2", "K3"].map((id) => decide(id)), tokens: 9000 });
+  const box = await scene({ procedure: PROCEDURE, files: FILES, script });
+  const { trials } = await box.json("eval", ...EVAL, "--conditions", "remind-loop", "--context-tokens", "5000");
+  expect(box.model.requests).toHaveLength(1);
+  expect(trials[0].effort).toMatchObject({ contexts: 1, requests: 1 });
+  expect(trials[0].items.filter(({ correct }) => correct)).toHaveLength(2);
+});
+
+test("a baseline whose agent fills one context after another to no end is scored", async () => {
+  const script = () => ({ calls: [["fail", { id: "K9" }]], tokens: 9000 });
+  const box = await scene({ procedure: { ...PROCEDURE, allow: ["fail"] }, files: FILES, script });
+  const flags = ["--conditions", "remind-loop", "--context-tokens", "5000", "--max-calls", "2"];
+  const { trials } = await box.json("eval", ...EVAL, ...flags);
+  expect(trials[0].effort.contexts).toBeGreaterThan(3);
+  expect(trials[0].items.map(({ output }) => output ?? null)).toEqual([null, null, null]);
 });
 
 test("a cap stops it, the same command carries on, and other settings are not mixed in", async () => {
