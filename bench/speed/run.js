@@ -2,7 +2,7 @@ import { cpus } from "node:os";
 
 /** npm run bench [-- PART…]. Each figure is a ratio of two things that are measured in turns. */
 
-const PARTS = ["gate", "engine", "scale", "loop"];
+const PARTS = ["gate", "profile", "engine", "scale", "loop"];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
 if (chosen.some((part) => !PARTS.includes(part))) throw new Error(`the parts are ${PARTS.join(", ")}`);
 
