@@ -4,6 +4,7 @@ import { Operator } from "../client/operator.js";
 import { InputError } from "../protocol/errors.js";
 import { pawlHome } from "../protocol/home.js";
 import type { Result } from "../protocol/operator.js";
+import type { Price } from "../protocol/price.js";
 
 export interface Printing {
   json?: boolean;
@@ -54,7 +55,7 @@ export function wholeNumber(least: number, most = Infinity): (text: string) => n
 
 export const jobCount = wholeNumber(1, 200);
 
-export function price(text: string): { input: number; output: number } {
+export function price(text: string): Price {
   const [, input, output] = /^(\d*\.?\d+), ?(\d*\.?\d+)$/.exec(text) ?? [];
   if (!input || !output) throw new InvalidArgumentError("Give dollars for a million tokens in and out, such as 3,15.");
   return { input: Number(input), output: Number(output) };

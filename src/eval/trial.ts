@@ -88,11 +88,7 @@ export class Trial {
   private worked(log: LogEntry[]): LogEntry[] {
     const last = log.findLastIndex(({ event }) => event.type === "claimed");
     const before = log.slice(0, last);
-    return this.isBatch && this.undecided(before).length === 0 ? before : log;
-  }
-
-  private get isBatch(): boolean {
-    return this.setup.script !== undefined && this.setup.fresh === 0;
+    return this.setup.fresh === 0 && this.undecided(before).length === 0 ? before : log;
   }
 
   private async driveOnce(access: RunAccess, { signal, onSpent }: Watch): Promise<Status> {
@@ -133,8 +129,9 @@ export class Trial {
           const reply = await context.gate(request);
           return request.route === "stop" && !reply.ok ? { ...reply, message: script.resumption(await left()) } : reply;
         };
-        const batch = this.isBatch ? await left() : undefined;
-        if (batch?.length !== 0) return driver.work({ ...context, prompt: script.prompt(item, batch ?? []), gate });
+        if (this.setup.fresh !== 0) return driver.work({ ...context, prompt: script.prompt(item, []), gate });
+        const batch = await left();
+        if (batch.length > 0) return driver.work({ ...context, prompt: script.prompt(item, batch), gate });
         // The last context filled up just as it finished. A model that is given an empty list makes items up.
         await context.gate({ route: "stop", agent: context.agent });
         return {};

@@ -1,3 +1,4 @@
+import type { Price } from "../protocol/price.js";
 /** The library's public types. They name none of Pawl's inner ones, which are free to change. */
 
 /** One agent's conversation. An adapter takes it, and holds that agent to the procedure. */
@@ -49,7 +50,7 @@ export interface ItemResult {
 
 export interface AttachOptions {
   /** Dollars for a million tokens. A limit on `usd` needs it. */
-  price?: { input: number; output: number };
+  price?: Price;
 }
 
 export interface ResumeOptions extends AttachOptions {

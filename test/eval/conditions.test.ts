@@ -161,8 +161,7 @@ test("a SOP-Bench task folder is an evaluation by itself", async () => {
   };
   const steps = [...tools, "record_analysis", "submit_decision"];
   const step = (tool, account_id = "K1") => ({ calls: [[tool, { account_id, action: "No Action" }]] });
-  const turns = [...steps.map((tool) => step(tool)), { text: "Done." }, step(tools[0], "K9")];
-  const script = () => turns.shift() ?? { text: "Done." };
+  const script = turns(...steps.map((tool) => step(tool)), "Done.", step(tools[0], "K9"));
   const box = await scene({ files, script });
   const { conditions } = await box.json(
     "eval",

@@ -80,7 +80,8 @@ export function admit(
   if (unfit) return unfit;
 
   const { recent } = turn.item;
-  const looping = passedCount(turn, "repeats", (recent.length && laps(recent, turn.now, fingerprint(tool, args))) + 1);
+  const earlier = recent.length > 0 ? laps(recent, turn.now, fingerprint(tool, args)) : 0;
+  const looping = passedCount(turn, "repeats", earlier + 1);
   const passed = passedBudget(turn, { calls: 1 }) ?? looping;
   if (passed) {
     const rule = passed.scope === "item" ? "limits" : `states.${turn.state.name}.limits`;

@@ -50,18 +50,18 @@ function repeated(turn: Turn): string[] {
   return next ? [`You already had that result. Next: ${next}.`] : [];
 }
 
-function dueChecks({ state }: Turn): Called[] {
+function calledChecks({ state }: Turn): Called[] {
   return state.next.flatMap(({ require }) => require.filter((check) => check.kind === "called"));
 }
 
 function dueTools(turn: Turn): Called["tools"] {
-  return dueChecks(turn).flatMap((check) =>
+  return calledChecks(turn).flatMap((check) =>
     check.tools.filter((tool) => checkOne(turn, { ...check, tools: [tool] }, {}, turn.item.position)),
   );
 }
 
 function dueCalls(turn: Turn): string | undefined {
-  const due = dueChecks(turn).flatMap((check) => checkOne(turn, check, {}, turn.item.position)?.next ?? []);
+  const due = calledChecks(turn).flatMap((check) => checkOne(turn, check, {}, turn.item.position)?.next ?? []);
   return [...new Set(due)].join(", or ") || undefined;
 }
 
