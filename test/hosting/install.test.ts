@@ -1,8 +1,9 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { scene } from "../support/scene.js";
+import { bindingPath, writeBinding } from "../../src/hosts/binding.js";
+import { api, scene } from "../support/scene.js";
 import { binFlags, HOSTS, inHome, readHome } from "./support.js";
 
 const THEIRS = { matcher: "Bash", hooks: [{ type: "command", command: "my-linter" }] };
@@ -131,4 +132,36 @@ test("doctor finds hooks that Codex doesn't trust, and install has it trust thos
   expect(await doctor()).toEqual({ problems: "", broken: 0 });
   const trusted = Object.keys(parse(readHome(box, ".codex/config.toml")).hooks.state);
   expect(trusted.filter((key) => key.includes("pre_tool_use"))).toEqual([expect.stringMatching(/:1:0$/)]);
+});
+
+test.each(HOSTS)(
+  "%s: the installed hooks run from a state folder with a space, a quote and a backslash",
+  async (host) => {
+    const box = await user();
+    box.env.PAWL_HOME = join(box.root, "a folder's \\name");
+    await box.pawl("install", host, ...binFlags(host));
+    expect(failures(await box.json("doctor", host, ...binFlags(host)))).toEqual({ problems: "", broken: 0 });
+  },
+);
+
+test("the installed status line shows a bound conversation's place, or that the daemon is down", async () => {
+  const states = { work: { next: [{ on: "go", to: "done" }] }, done: { end: "done" } };
+  const box = await scene({ procedure: { states } });
+  await box.pawl("install", "claude");
+  const access = await box.json("start");
+  await api(access).send("brief", { agent: "a" });
+  const binding = { ...access, agent: "a", tools: [], workspace: box.work };
+  writeBinding(bindingPath(box.env.PAWL_HOME, "claude", "bound"), binding);
+  const { command } = JSON.parse(readHome(box, ".claude/settings.json")).statusLine;
+  const line = async (session_id) => {
+    const { child, done } = box.spawn("/bin/sh", ["-c", command], { stdio: "pipe" });
+    child.stdin.end(JSON.stringify({ session_id }));
+    return (await done).out;
+  };
+  expect([await line("bound"), await line("other")]).toEqual([
+    expect.stringMatching(/^Pawl · test · test: work · /),
+    "",
+  ]);
+  await box.pawl("daemon", "stop");
+  expect(await line("bound")).toMatch(/the daemon is down/);
 });
