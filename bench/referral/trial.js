@@ -34,7 +34,7 @@ export async function trial({ csv, sop, agent, fresh = 0, cheat = false, compact
     const seconds = (performance.now() - started) / 1000;
     const log = agent ? await box.json("log") : [];
     const count = (...types) => log.filter(({ type }) => types.includes(type)).length;
-    const refusals = count("refused", "agent_strayed");
+    const refusals = count("refused", "agent_refused");
     const contexts = agent ? new Set(log.filter(({ type }) => type === "claimed").map((event) => event.agent)).size : 1;
     return {
       code,

@@ -11,7 +11,7 @@ test("a waiting item holds no worker, a run limit stops the run, and both go on 
 
   const { code, out } = await box.run().done;
   expect([code, refunded(box)]).toEqual([3, ["R2", "R3", "R4"]]);
-  expect(out).toContain("it passed its calls limit (7)");
+  expect(out).toContain("it exceeded its calls limit (7)");
   expect((await box.json("status")).counts).toMatchObject({ waiting: 1, done: 3, active: 0 });
 
   await box.pawl("approve", "R1");

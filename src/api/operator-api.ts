@@ -1,10 +1,10 @@
 import type { Verdict } from "../engine/item/refuse.js";
+import { resultOf } from "../engine/item/state.js";
 import { claimable, isStranded } from "../engine/run/queue.js";
 import { metered } from "../procedure/family.js";
 import { isAlive } from "../process/alive.js";
 import { InputError } from "../protocol/errors.js";
 import type { OperatorReply, OperatorRequest, OperatorRoute, Result, RunAccess, Status } from "../protocol/operator.js";
-import { resultOf } from "../runtime/repository.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
 import { inboxEntry } from "../runtime/waits.js";
@@ -128,7 +128,7 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
         ...statusView(session),
         moves: repository.run.moves,
         tasks: repository.run.tasks,
-        asking: repository.run.lanes.waiting + repository.run.lanes.paused,
+        asking: repository.run.queues.waiting + repository.run.queues.paused,
         claimable: claimable(view, 1) > 0,
         hooked: daemon.hooked(session, agent),
         stranded: agents.filter((id) => isStranded(view, id)),

@@ -1,6 +1,6 @@
 import { waitId } from "../engine/item/state.js";
 import { clip } from "../engine/messages/clip.js";
-import { type RunState, statusOf, UNOPENED } from "../engine/run/state.js";
+import { type RunState, statusOf } from "../engine/run/state.js";
 import { layOut } from "../procedure/layout.js";
 import { outlines } from "../procedure/outline.js";
 import { asText } from "../protocol/json.js";
@@ -8,8 +8,9 @@ import { secondsLeft } from "../protocol/pace.js";
 import type { PageReply, PageRequest, PageRoute, ProcedureView, RunSummary } from "../protocol/page.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
-import { eventsOfType, findItems, itemsAt, latestRuns } from "../store/browse.js";
+import { eventsOfType, findItems, itemsAt, keysFrom, latestRuns } from "../store/browse.js";
 import { sha256 } from "../store/chain.js";
+import { CHILDREN_FROM } from "../store/derived.js";
 import { runTotals } from "../store/totals.js";
 import { verify } from "../store/verify.js";
 import { ItemViews } from "../views/items.js";
@@ -38,7 +39,7 @@ export function pageApi(sessions: Sessions, projector: Projector, operator: Oper
   const summary = (id: string, number: number, state: RunState): RunSummary => {
     const { opened, lastAt } = runTotals(store, number) ?? newRunTotals();
     const status = { status: statusOf(state), counts: state.counts, spent: state.spent };
-    const asking = state.lanes.waiting + state.lanes.paused;
+    const asking = state.queues.waiting + state.queues.paused;
     return {
       run: id,
       ...status,
@@ -53,7 +54,7 @@ export function pageApi(sessions: Sessions, projector: Projector, operator: Oper
     async runs({ limit }) {
       await projector.catchUp();
       return latestRuns(store, limit).map(({ id, number }) => {
-        const state = store.runState<RunState>(number) ?? UNOPENED;
+        const state = store.runState(number);
         // Opening a run notices that its runner has died.
         const driven = statusOf(state) === "running" && state.dispatch.runner;
         return summary(id, number, driven ? sessions.named(id).repository.run : state);
@@ -125,16 +126,16 @@ export function pageApi(sessions: Sessions, projector: Projector, operator: Oper
     verify: ({ run = store.latestRunIds(1)[0], head }) =>
       verify(store, latestRuns(store, -1).find(({ id }) => id === run)?.id ?? sessions.named(run).record.id, head),
     async itemReports({ run, from, seq }) {
-      const { record, repository } = sessions.named(run);
+      const { record } = sessions.named(run);
       const all = views(run, seq);
-      const results = store.results(record.number, from, ITEM_REPORTS);
+      const keys = keysFrom(store, record.number, from, ITEM_REPORTS + 1);
       const items: PageReply<"itemReports">["items"] = [];
-      for (const [i, { key }] of results.entries()) {
+      for (const { key, position } of keys.slice(0, ITEM_REPORTS)) {
         const view = all.view(key);
-        const unborn = from + i >= repository.run.counts.total && view.parent === null;
+        const unborn = position >= CHILDREN_FROM && view.parent === null;
         if (!unborn) items.push({ ...view, changes: view.hasChanges ? await all.changes(key) : "" });
       }
-      return { items, next: results.length < ITEM_REPORTS ? null : from + ITEM_REPORTS };
+      return { items, next: keys[ITEM_REPORTS]?.position ?? null };
     },
     async people({ run, seq }) {
       const types = ["person_acted", "waiting", "run_halted", "run_resumed"];

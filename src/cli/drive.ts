@@ -134,7 +134,7 @@ function preamble(
     `Run        ${run}${upTo === null ? "" : `, the first ${upTo} items`}`,
     `Agent      ${pace.filter(Boolean).join(", ")}${driver.priced ? "" : " (pass --price to see cost)"}`,
     `Workspace  ${briefing.workspace}${crowded}`,
-    `Tools      ${[...granted, ...briefing.fronted].join(", ") || "only Pawl's own"}${lacking.length > 0 ? ` (this agent has no ${lacking.join(" or ")})` : ""}`,
+    `Tools      ${[...granted, ...briefing.proxied].join(", ") || "only Pawl's own"}${lacking.length > 0 ? ` (this agent has no ${lacking.join(" or ")})` : ""}`,
     `Limits     ${briefing.limits.join("\n           ")}`,
   ].join("\n");
 }

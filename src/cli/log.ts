@@ -1,4 +1,5 @@
 import { InputError } from "../protocol/errors.js";
+import { asReleased } from "../protocol/event-versions.js";
 import { stringify } from "../protocol/exact-json.js";
 import { logLine, verdict } from "../views/terminal/log.js";
 import { connect, type Printing, print, runMeant } from "./common.js";
@@ -18,7 +19,7 @@ export async function log(name: string | undefined, flags: LogFlags): Promise<nu
   for await (const page of operator.log(run, flags.item)) {
     const lines = page.flatMap((entry) => {
       if (!flags.json) return logLine(entry)?.concat("\n") ?? [];
-      const line = separator + stringify({ seq: entry.seq, item: entry.item, ...entry.event });
+      const line = separator + stringify({ seq: entry.seq, item: entry.item, ...asReleased(entry.event) });
       separator = ",\n";
       return line;
     });

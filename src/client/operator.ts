@@ -48,7 +48,7 @@ export class Operator {
         const lines = items.slice(from, from + PAGE).map((item) => `${stringify(item)}\n`);
         appendFileSync(file, lines.join(""), { mode: 0o600 });
       }
-      return await this.call("open", { ...request, items: { file, total: items.length } });
+      return await this.call("open", { ...request, items: { file } });
     } finally {
       rmSync(file, { force: true });
     }

@@ -12,7 +12,7 @@ export interface Progress {
   /** Where the agent believed itself to be. */
   seen: { item: string; lease: number; state: string; visit: number } | null;
   /** Set once the request is decided. What remains is to find the agent its next work. */
-  ruling?: Verdict;
+  verdict?: Verdict;
   /** The item that admitted the call. */
   admitted?: string;
   /** What has become of the item that it held. */
@@ -43,8 +43,8 @@ export function step(
   try {
     if (progress.called !== undefined) tx.dispatch(progress.called, { type: "collect" });
     progress.called = undefined;
-    progress.ruling ??= (config.observe ? observe : decideRequest)(tx, request, progress);
-    outcome = { reply: conclude(tx, request, progress, progress.ruling) };
+    progress.verdict ??= (config.observe ? observe : decideRequest)(tx, request, progress);
+    outcome = { reply: conclude(tx, request, progress, progress.verdict) };
   } catch (signal) {
     if (!(signal instanceof Blocked)) throw signal;
     outcome = { need: signal.need };

@@ -108,7 +108,7 @@ export function effortIn(log: readonly LogEntry[], gated: boolean, reportsEach: 
       effort.requests++;
       calling.delete(holders.get(item) ?? "");
     } else if (event.type === "agent_left" && calling.delete(event.agent)) effort.requests++;
-    else if (event.type === "refused" || (event.type === "agent_strayed" && gated)) effort.refusals++;
+    else if (event.type === "refused" || (event.type === "agent_refused" && gated)) effort.refusals++;
     else if (event.type === "waiting" && event.wait.kind !== "pause") effort.interventions++;
     else if (event.type === "run_halted" && gated && isBreaker(event.reason)) effort.interventions++;
   }

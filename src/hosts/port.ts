@@ -18,7 +18,7 @@ export interface Relay {
   /** This context's hooks are working. */
   greet(agent: string): void;
   announce(id: string, announcement: Announcement): void;
-  /** What Pawl had to say after a fronted call. Hosts drop or cut text that is added to a result, so a hook carries it. */
+  /** What Pawl had to say after a proxied call. Hosts drop or cut text that is added to a result, so a hook carries it. */
   takeNote(id: string): string | undefined;
 }
 

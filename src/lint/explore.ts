@@ -1,7 +1,7 @@
 import type { RunConfig } from "../engine/config.js";
 import { Decision } from "../engine/item/decision.js";
 import { runEnterSteps } from "../engine/item/enter.js";
-import { pastLimit, proceed } from "../engine/item/flow.js";
+import { exceedLimit, proceed } from "../engine/item/flow.js";
 import { gate } from "../engine/item/gate.js";
 import { settle } from "../engine/item/results.js";
 import { hasEnded, type ItemState, newItem } from "../engine/item/state.js";
@@ -249,7 +249,7 @@ class Explorer implements Oracle {
     const onward = this.onward(name) ?? "";
     this.now.taken.push(`limit ${name}`);
     this.found.entered.add(onward);
-    pastLimit(this.decision, { limit: "refusals", scope: "state", amount: 0, onward });
+    exceedLimit(this.decision, { limit: "refusals", scope: "state", amount: 0, onward });
   }
 }
 

@@ -36,12 +36,12 @@ export function catalogIn(file: string, env: Env): Promise<Catalog> {
 export function findUnknownTools(findings: Findings, catalog: Catalog): void {
   const { procedure } = findings;
   const names = [...catalog.keys()];
-  const fronted = new Set(names.map((name) => name.split(".")[0]));
+  const proxied = new Set(names.map((name) => name.split(".")[0]));
   for (const [text, path] of mentioned(procedure)) {
     const { matches } = toolPattern(text);
     // A host may have servers of its own.
     const foreign = alternatives(text).some((name) =>
-      name.includes(".") ? !fronted.has(name.split(".")[0]) : fronted.size === 0,
+      name.includes(".") ? !proxied.has(name.split(".")[0]) : proxied.size === 0,
     );
     if (foreign || [...names, ...BUILT_IN_TOOLS, ...PAWL_TOOLS].some(matches)) continue;
     const fix = suggest(bareName(text), names.map(bareName));

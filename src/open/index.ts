@@ -46,8 +46,8 @@ export async function openRun<C extends Connection>(
   if (rerun && request.confirm && !(await request.confirm("Make those calls again?")))
     throw new InputError("no run was started");
   const access = await operator.open({ definition, items, dispatch, env: request.env, strict: !lenient });
-  const { problems, fronted, secretWarnings } = await operator.call("briefing", { run: access.run });
-  const idle = idleRules(procedure, problems.length === 0 ? fronted : undefined);
+  const { problems, proxied, secretWarnings } = await operator.call("briefing", { run: access.run });
+  const idle = idleRules(procedure, problems.length === 0 ? proxied : undefined);
   for (const warning of [...problems, ...secretWarnings, ...idle.map(formatDiagnostic)]) request.warn(warning);
   return { ...connection, access };
 }

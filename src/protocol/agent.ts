@@ -18,7 +18,7 @@ export interface Caller {
 export type RouteBody =
   | { route: "brief"; instructions?: boolean }
   | { route: "position"; instructions?: boolean }
-  | { route: "before"; id: string; tool: string; args: JsonObject; cwd?: string; fronted?: boolean }
+  | { route: "before"; id: string; tool: string; args: JsonObject; cwd?: string; proxied?: boolean }
   /** Only Pawl gives `item`, for a call of its own. */
   | ({ route: "after"; id: string; item?: string } & CallReport)
   | { route: "advance"; id: string; on: string; data?: Json }

@@ -2,7 +2,7 @@ import type { Usage } from "./agent.js";
 import type { Json, JsonObject } from "./json.js";
 import type { Price } from "./price.js";
 
-/** What the log holds. These shapes are a stored format: change one only with a migration. */
+/** What the log holds. These shapes are stored, so a renamed event or field needs an entry in event-versions.ts. */
 
 export const ITEM_STATUSES = ["pending", "active", "waiting", "done", "failed", "skipped"] as const;
 export type ItemStatus = (typeof ITEM_STATUSES)[number];
@@ -34,19 +34,20 @@ export type PersonAct =
   | { act: "answer"; text: string }
   | { act: "resolve"; ran: boolean; result?: Json; text?: string };
 
-/** Which list an item is on. Done and skipped items are on none. */
-export const LANES = [
-  "answered",
-  "fresh",
-  "started",
-  "new",
-  "paused",
-  "active",
-  "waiting",
-  "delegated",
-  "failed",
-] as const;
-export type Lane = (typeof LANES)[number];
+/** The lists that an item can be on, each with the status of its items. Done and skipped items are on none. */
+export const STATUS_IN = {
+  answered: "pending",
+  fresh: "pending",
+  started: "pending",
+  new: "pending",
+  paused: "waiting",
+  active: "active",
+  waiting: "waiting",
+  delegated: "active",
+  failed: "failed",
+} as const satisfies Record<string, ItemStatus>;
+export type Queue = keyof typeof STATUS_IN;
+export const QUEUES = Object.keys(STATUS_IN) as Queue[];
 
 /** Where a child item comes from. */
 export interface Origin {
@@ -160,7 +161,7 @@ export type ItemEvent =
   /** No merge takes ignored files. Those `leftOut` are kept, and those `dropped`, such as caches, are not. */
   | { type: "worktree_closed"; tree: string; leftOut?: string[]; dropped?: string[] }
   | { type: "staging_closed" }
-  | { type: "adopted"; origin: Origin; data: JsonObject }
+  | { type: "child_created"; origin: Origin; data: JsonObject }
   /** `serial`: the children run one at a time. `due`: how many are not done already. */
   | { type: "delegated"; kind: "each" | "best_of"; children: PlannedChild[]; serial: boolean; due: number }
   | { type: "children_started"; keys: string[] }
@@ -188,7 +189,7 @@ export type ItemEvent =
       tool: string;
       args: JsonObject;
       irreversible?: boolean;
-      fronted?: boolean;
+      proxied?: boolean;
       /** The files that a shell call redirects into. Each is an edit. */
       edits?: string[];
       /** It runs a command that is known to change files, such as `sed -i`. */
@@ -226,7 +227,7 @@ export type ItemEvent =
   /** `lasting`: run on entry, so later edits don't void it. */
   | ({ type: "command_ran"; work: string; as?: string; lasting?: boolean } & CommandOutcome)
   | { type: "judged"; work: string; met: boolean; reason: string }
-  | { type: "limit_passed"; limit: string; scope: "state" | "item"; amount: number; renewed?: boolean }
+  | { type: "limit_exceeded"; limit: string; scope: "state" | "item"; amount: number; renewed?: boolean }
   | { type: "attempt_failed"; reason: string; final: boolean }
   | { type: "waiting"; wait: Wait }
   | { type: "woken" }
@@ -299,7 +300,7 @@ export type RunEvent =
   | {
       type: "item_moved";
       key: string;
-      lanes: [Lane | null, Lane | null];
+      queues: [Queue | null, Queue | null];
       statuses?: [ItemStatus, ItemStatus];
       mark?: "good" | "bad";
       alone?: boolean;
@@ -312,7 +313,7 @@ export type AgentEvent = { agent: string } & (
   | { type: "agent_freed"; worked: boolean; failed: boolean }
   | { type: "agent_round"; round: string | null }
   /** `observed`: the run is only observed, so this went ahead. */
-  | { type: "agent_strayed"; cause: string; observed?: Tried }
+  | { type: "agent_refused"; cause: string; observed?: Tried }
   | { type: "agent_dismissed"; dismissed: boolean }
   | { type: "agent_full" }
   | { type: "agent_placed"; site: Site }

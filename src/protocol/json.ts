@@ -50,3 +50,13 @@ export function rounded<T extends Json>(value: T): T {
     part instanceof LongNumber || (typeof part === "object" && part !== null && Object.values(part).some(hasLong));
   return hasLong(value) ? JSON.parse(stringify(value)) : value;
 }
+
+/** As `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<T, Key>(values: Iterable<T>, keyOf: (value: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const value of values) {
+    const key = keyOf(value);
+    if (!groups.get(key)?.push(value)) groups.set(key, [value]);
+  }
+  return groups;
+}

@@ -145,7 +145,7 @@ export interface Briefing {
   instructions: string;
   /** The built-in tools and the servers' tools that some state allows. */
   builtIn: string[];
-  fronted: string[];
+  proxied: string[];
   limits: string[];
   /** The limits that need usage reports. */
   metered: Array<"tokens" | "usd">;
@@ -177,7 +177,7 @@ interface OperatorApi {
   open(request: {
     definition: Omit<RunDefinition, "catalog">;
     /** A large batch comes as a file, with an item on each line. */
-    items: Item[] | { file: string; total: number };
+    items: Item[] | { file: string };
     dispatch: Dispatch;
     env: Env;
     strict: boolean;

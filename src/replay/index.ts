@@ -152,7 +152,7 @@ function refusalsIn(procedure: Procedure, entries: readonly Entry[]): Refusal[] 
       explained.delete(item);
     }
     if (event.type === "call_admitted") worked.add(item);
-    if (event.type === "agent_strayed" && event.observed)
+    if (event.type === "agent_refused" && event.observed)
       refusals.push({
         ...describe(event.observed),
         reason: event.cause.replace(/^.*?: /, ""),

@@ -1,4 +1,5 @@
 import { PAWL } from "../protocol/agent.js";
+import { upgrade } from "../protocol/event-versions.js";
 import type { AgentEvent, ItemEvent, Tried } from "../protocol/events.js";
 import { isObject, type Json } from "../protocol/json.js";
 import type { Trace, TraceMove } from "./trace.js";
@@ -18,7 +19,7 @@ export function fromLog(name: string, rows: readonly Json[]): Trace {
   const rounds = new Map<string, string | undefined>();
   /** The stop or advance that an observed run has just recorded, and that the next event may be the outcome of. */
   let flagged: string | undefined;
-  for (const [index, row] of (rows as unknown as Row[]).entries()) {
+  for (const [index, row] of ((rows as unknown as Row[]).map(upgrade) as Row[]).entries()) {
     const agent = "agent" in row ? row.agent : (holders.get(row.item) ?? "agent");
     const common = { agent, at: row.at, item: row.item ?? undefined };
     const attempt = (tried: Tried, id = `tried ${index}`): void => {
@@ -49,7 +50,7 @@ export function fromLog(name: string, rows: readonly Json[]): Trace {
       if (!row.observed && "tool" in row.tried)
         moves.push({ ...common, route: "after", id: `tried ${index}`, result: null, outcome: "not_run" });
     }
-    if (row.type === "agent_strayed" && row.observed) attempt(row.observed);
+    if (row.type === "agent_refused" && row.observed) attempt(row.observed);
     if (row.type === "entered" && row.on !== undefined && row.on !== flagged) attempt({ on: row.on, data: row.data });
     if (row.type === "waiting" && row.wait.kind === "pause") attempt({ on: "stop", data: { text: row.wait.text } });
     flagged = row.type === "refused" && row.observed && "on" in row.tried ? row.tried.on : undefined;

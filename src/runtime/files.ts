@@ -50,7 +50,7 @@ export class RunFiles {
         if (job.resuming) return this.watch.resume(key);
         if (job.closing && job.folder !== null) return worktrees.closing(job.folder);
         if (job.state === undefined) return worktrees.snapshot(job.folder, job.optional);
-        if (job.folder === null) this.watch.adopt(key);
+        if (job.folder === null) this.watch.backfillMarks(key);
         return worktrees.checkpoint(job.folder, key, job.state, job.optional);
       case "restore":
         return this.rollBack({ ...job, key });
@@ -135,7 +135,7 @@ export class RunFiles {
   private async rollBack(rollback: Rollback): Promise<Undone> {
     const { store, record } = this;
     const { key, folder, state } = rollback;
-    if (folder === null) this.watch.adopt(key);
+    if (folder === null) this.watch.backfillMarks(key);
     const activity = (): ReturnType<typeof activityOf> => {
       const taken = snapshotEvents(store, record.number, key).findLast(
         (event) => event.type === "checkpoint_taken" && event.state === state,

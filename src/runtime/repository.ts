@@ -1,17 +1,17 @@
 import { evolve } from "../engine/item/evolve.js";
-import { type ItemState, laneOf, newItem } from "../engine/item/state.js";
-import { type AgentState, type RunState, UNOPENED } from "../engine/run/state.js";
+import { type ItemState, newItem, queueOf, resultOf } from "../engine/item/state.js";
+import type { AgentState, RunState } from "../engine/run/state.js";
 import type { Changes, RunRepository } from "../engine/run/transaction.js";
 import type { Progress } from "../engine/step.js";
 import type { Procedure } from "../procedure/model.js";
 import type { Reply } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
-import { type CallId, type Entry, type ItemEvent, LANES, type Lane } from "../protocol/events.js";
+import { type CallId, type Entry, type ItemEvent, QUEUES, type Queue } from "../protocol/events.js";
 import { fitsMasked, hasMask } from "../protocol/masks.js";
-import type { Result } from "../protocol/operator.js";
 import { deduceMasks } from "../secrets/deduce.js";
 import { Secrets } from "../secrets/secrets.js";
 import type { Commit, RequestKey } from "../store/commit.js";
+import type { ItemRow } from "../store/derived.js";
 import type { RunRecord, Store } from "../store/store.js";
 
 /** What is kept of a request that has an id. */
@@ -25,7 +25,7 @@ export interface StoredRequest {
 }
 
 /** The fields by which an item's stored result changes. */
-const SHOWN = ["status", "wait", "overturned"] as const;
+const SHOWN = ["status", "wait", "failure", "overturned"] as const;
 const CACHED_MAX = 1000;
 
 /**
@@ -47,7 +47,7 @@ export class StoredRun implements RunRepository {
     private readonly deduce: (events: ItemEvent[]) => Array<[mask: string, value: string]> = () => [],
   ) {
     this.known = secrets.count;
-    const run = secrets.unseal(store.runState<RunState>(number) ?? UNOPENED);
+    const run = secrets.unseal(store.runState(number));
     this.run = run.alone === null ? run : { ...run, alone: this.keyOf(run.alone) };
   }
 
@@ -71,7 +71,7 @@ export class StoredRun implements RunRepository {
   }
 
   agent(id: string): AgentState | undefined {
-    const agent = this.agents.get(id) ?? this.store.agentState<AgentState>(this.number, id);
+    const agent = this.agents.get(id) ?? this.secrets.unseal(this.store.agentState(this.number, id));
     return agent && remember(this.agents, id, agent);
   }
 
@@ -80,12 +80,12 @@ export class StoredRun implements RunRepository {
     return key && this.keyOf(key);
   }
 
-  queue(lane: Lane, count: number, upTo: number | null): string[] {
-    return this.store.keys(this.number, lane, count, upTo);
+  firstIn(queue: Queue, count: number, upTo: number | null): string[] {
+    return this.store.keys(this.number, queue, count, upTo);
   }
 
-  keys(lanes: readonly Lane[], limit = -1): string[] {
-    return lanes.flatMap((lane) => this.store.keys(this.number, lane, limit));
+  keys(queues: readonly Queue[], limit = -1): string[] {
+    return queues.flatMap((queue) => this.store.keys(this.number, queue, limit));
   }
 
   request(key: RequestKey): StoredRequest | undefined {
@@ -97,17 +97,16 @@ export class StoredRun implements RunRepository {
     const { secrets } = this;
     const flush = changes.entries.some(mustFlush);
     if (flush || changes.entries.some(({ event }) => event.type === "call_admitted")) this.store.checkPresent(!flush);
-    const items = [...changes.items.values()].flatMap((item): Commit["items"] => {
+    const items = [...changes.items.values()].flatMap((item): ItemRow[] => {
       const before = this.has(item.key) ? this.item(item.key) : undefined;
-      if (before && laneOf(before) === laneOf(item) && SHOWN.every((field) => before[field] === item[field])) return [];
+      if (before && queueOf(before) === queueOf(item) && SHOWN.every((field) => before[field] === item[field]))
+        return [];
       const result = { ...secrets.seal(resultOf(item)), key: item.key };
-      return [{ lane: laneOf(item), result, ...(!before && { child: true }) }];
+      return [{ queue: queueOf(item), result }];
     });
     const commit: Commit = {
       entries: changes.entries.map(({ item, event }) => ({ item, event: secrets.seal(event) }) as Entry),
-      runState: changes.run === this.run ? undefined : this.sealedRun(changes.run),
       items,
-      agents: [...changes.agents.values()],
       request: request && { key: request.key, body: secrets.seal(request.body) },
       flush,
     };
@@ -123,13 +122,7 @@ export class StoredRun implements RunRepository {
   /** The first release masked keys too. */
   private keyOf(stored: string): string {
     if (!hasMask(stored) || this.has(stored)) return stored;
-    return this.keys(LANES.filter((lane) => lane !== "new")).find((key) => fitsMasked(stored, key)) ?? stored;
-  }
-
-  /** Most commits change only its counters, so the parts that hold text are all that is searched. */
-  private sealedRun(run: RunState): RunState {
-    const { dispatch, halted, alone } = run;
-    return { ...run, ...this.secrets.seal({ dispatch, halted, alone }) };
+    return this.keys(QUEUES.filter((queue) => queue !== "new")).find((key) => fitsMasked(stored, key)) ?? stored;
   }
 }
 
@@ -141,12 +134,6 @@ export function openRepository(store: Store, record: RunRecord, procedure: Proce
   secrets.spare(procedure, catalog);
   secrets.remember((prints) => store.setSetting(name, JSON.stringify(prints)), stored && JSON.parse(stored));
   return new StoredRun(store, record.number, secrets, (events) => deduceMasks(events, procedure, catalog));
-}
-
-export function resultOf({ key, status, output, reason, wait, failure, overturned }: ItemState): Result {
-  const own = reason ?? wait?.text ?? failure?.reason ?? "";
-  const late = overturned.filter((text) => !own.includes(text));
-  return { key, status, output, reason: [own, ...late].filter(Boolean).join("; ") || null };
 }
 
 /** Losing one of these to a power cut could make something irreversible happen twice. */

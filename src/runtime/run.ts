@@ -132,7 +132,7 @@ export class Run {
         const outcome = "reply" in next ? { reply: next.reply } : { progress: { ...progress, sheet: {} } };
         const body = { fingerprint: record?.fingerprint, admitted: progress.admitted, ...outcome };
         // The agent acts as soon as it hears "ok". Answering before this write could let a crash forget a call that ran.
-        this.commit(next.changes, record && progress.ruling && { key: record.key, body });
+        this.commit(next.changes, record && progress.verdict && { key: record.key, body });
         if ("reply" in next) {
           if (next.reply.item === null || request.route === "stop") await this.options.pending?.();
           return next.reply;

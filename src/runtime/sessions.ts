@@ -2,16 +2,13 @@ import { randomBytes } from "node:crypto";
 import { statSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { fullName } from "../engine/item/gate.js";
-import { evolveRun, UNOPENED } from "../engine/run/state.js";
 import { Servers } from "../mcp/upstream/servers.js";
 import { family, usesFolder } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { compilePinned } from "../procedure/source.js";
 import { InputError, missingWorkspace } from "../protocol/errors.js";
-import type { Entry } from "../protocol/events.js";
 import type { OperatorRequest, RunDefinition } from "../protocol/operator.js";
 import { suggest } from "../protocol/suggest.js";
-import { movedTo, setMovedTo } from "../store/runs.js";
 import type { RunRecord, Store } from "../store/store.js";
 import { itemsInFile } from "./item-file.js";
 import { type Environment, Session } from "./session.js";
@@ -38,15 +35,11 @@ export class Sessions {
       if (strict && problems.length > 0) throw new InputError(problems.join("\n"));
       const catalog = [...tools.keys()];
       if (problems.length === 0) checkSteps(procedure, catalog);
-      const [batch, total] = "file" in items ? [itemsInFile(items.file), items.total] : [items, items.length];
-      const opened: Entry = {
-        item: null,
-        event: { type: "run_opened", total, dispatch: servers.secrets.seal(dispatch), at: Date.now() },
-      };
       const record = this.store.createRun(
         { id: newRunId(procedure.name), token: newToken(), definition: { ...definition, catalog } },
-        batch,
-        { entries: [opened], runState: evolveRun(UNOPENED, opened), items: [], agents: [], flush: false },
+        "file" in items ? itemsInFile(items.file) : items,
+        servers.secrets.seal(dispatch),
+        Date.now(),
       );
       return this.keep(record, procedure, servers, environment);
     } catch (error) {
@@ -59,7 +52,10 @@ export class Sessions {
     const known = this.open.get(id);
     const pinned = known ? undefined : this.store.run(id);
     if (!pinned) return known;
-    const record = { ...pinned, definition: relocated(pinned.definition, movedTo(this.store, id)) };
+    const record = {
+      ...pinned,
+      definition: relocated(pinned.definition, this.store.runState(pinned.number).workspace),
+    };
     const procedure = compilePinned(record.definition.source);
     const environment = { env: process.env };
     const servers = serversOf(procedure, record.definition.directory, environment);
@@ -94,7 +90,6 @@ export class Sessions {
       throw new InputError(missingWorkspace(id, workspace));
     if (workspace === definition.workspace) return session;
     session.run.execute({ type: "move_workspace", workspace });
-    setMovedTo(this.store, id, workspace);
     await this.release(session);
     return this.named(id);
   }

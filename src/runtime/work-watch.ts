@@ -33,7 +33,7 @@ export class WorkWatch {
   }
 
   /** Gives an item whose checkpoints are older than marks the marks that its log allows. */
-  adopt(key: string): void {
+  backfillMarks(key: string): void {
     const { trails } = this.worktrees;
     if (trails.has(key) || Object.keys(this.run.repository.item(key).checkpoints).length === 0) return;
     for (const event of this.logged(key)) {
@@ -92,7 +92,7 @@ export class WorkWatch {
   private isWatched(key: string): boolean {
     const { worktree, origin, checkpoints } = this.run.repository.item(key);
     if (worktree || origin?.folder || !Object.values(checkpoints).some(({ tree }) => tree)) return false;
-    this.adopt(key);
+    this.backfillMarks(key);
     return true;
   }
 

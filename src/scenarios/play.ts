@@ -161,7 +161,7 @@ class Player {
   }
 
   private answer(act: NonNullable<Step["person"]>): void {
-    const [key = this.key] = [...this.run.queue("waiting", 1), ...this.run.queue("paused", 1)];
+    const [key = this.key] = [...this.run.firstIn("waiting", 1), ...this.run.firstIn("paused", 1)];
     const verdict = this.run.execute({ type: "act", key, by: "the scenario", act: { act, text: "Go on." } });
     demand(verdict.ok, verdict.text ?? "");
     this.last = { ...this.last, item: null };
@@ -171,7 +171,7 @@ class Player {
   /** As a runner would, starts a new context whenever there is work that the last one can't have. */
   private findWork(): void {
     for (let tries = 0; this.last.item === null && tries < CONTEXTS_MAX; tries++) {
-      const { answered, fresh, started, new: unstarted } = this.run.run.lanes;
+      const { answered, fresh, started, new: unstarted } = this.run.run.queues;
       if (answered + fresh + started + unstarted === 0) return;
       this.contexts++;
       this.send({ route: "brief", instructions: false });
@@ -193,7 +193,7 @@ function judge(step: Step, entries: readonly Entry[], { ok, text }: { ok: boolea
   const found: Partial<Record<"refused" | "rejected" | "waits", string>> = {};
   for (const { event } of entries) {
     if (event.type === "refused") found.refused ??= `${event.cause}${event.rule ? ` [${event.rule}]` : ""}`;
-    if (event.type === "agent_strayed") found.refused ??= event.cause;
+    if (event.type === "agent_refused") found.refused ??= event.cause;
     if (event.type === "result_rejected" && step.error === undefined && event.agent.startsWith("context"))
       found.rejected ??= event.reason;
     if (event.type === "waiting" && event.wait.kind === "approval") found.waits ??= event.wait.text;

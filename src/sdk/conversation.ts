@@ -5,7 +5,7 @@ import { InputError } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
 import { dollars } from "../protocol/price.js";
 import type { ToolOutcome, ToolSpec } from "../runner/builtin/toolbox.js";
-import { Fronted } from "./proxied-tools.js";
+import { Proxied } from "./proxied-tools.js";
 import { type Reading, returned, threw, toJson } from "./reports.js";
 import type { AttachOptions, Context } from "./types.js";
 
@@ -43,7 +43,7 @@ export class Conversation implements Context {
   halted = false;
   /** The last thing that the model did was to end its turn, and Pawl let it. */
   stopped = false;
-  private readonly fronted: Fronted;
+  private readonly proxied: Proxied;
   private readonly helpers: Conversation[] = [];
   private rounds = 0;
   private inRound = false;
@@ -63,7 +63,7 @@ export class Conversation implements Context {
     this.item = brief.item ?? "";
     this.prompt = this.anchor = brief.message;
     this.workspace = brief.workspace;
-    this.fronted = new Fronted(connection);
+    this.proxied = new Proxied(connection);
   }
 
   /** Claims an item for a new context, if there is one. With `wake`, that may be one which paused for its user. */
@@ -95,7 +95,7 @@ export class Conversation implements Context {
 
   /** The servers' tools and Pawl's own. Throws if one has the name of one of the user's. */
   async tools(usersOwn: readonly string[] = []): Promise<ToolSpec[]> {
-    const tools = await this.fronted.list();
+    const tools = await this.proxied.list();
     const clash = tools.find(({ name }) => usersOwn.includes(name));
     if (clash) throw new InputError(`the procedure already offers a tool "${clash.name}". Rename or remove your own.`);
     return tools;
@@ -142,7 +142,7 @@ export class Conversation implements Context {
       [MCP_META.id]: id,
       [VIEWER_META]: "text",
     };
-    const send = (): Promise<ToolOutcome> => this.fronted.call({ name, arguments: args, _meta }, signal);
+    const send = (): Promise<ToolOutcome> => this.proxied.call({ name, arguments: args, _meta }, signal);
     return send().catch(async (error) => {
       if (signal?.aborted) throw error;
       // This starts the daemon again, or throws. The gateway forwards a call with one id only once.
@@ -192,7 +192,7 @@ export class Conversation implements Context {
     this.inRound = false;
     const reply = await this.send({ route: "stop", text });
     this.stopped = reply.ok;
-    if (reply.ok && this.caller.parent) await this.fronted.close();
+    if (reply.ok && this.caller.parent) await this.proxied.close();
     return reply.ok ? undefined : reply.message;
   }
 
@@ -219,7 +219,7 @@ export class Conversation implements Context {
 
   private async close(): Promise<void> {
     this.left = true;
-    await Promise.all([this.fronted.close(), ...this.helpers.map((helper) => helper.close())]);
+    await Promise.all([this.proxied.close(), ...this.helpers.map((helper) => helper.close())]);
   }
 
   /** A brief would claim an item for a context that has none. */

@@ -101,7 +101,7 @@ function held<Agent extends AnyAgent>(given: Agent, conversation: Conversation, 
       const offered = await conversation.tools(own.map(({ name }) => name));
       return [
         ...own.map((tool) => guarded(tool, conversation, report)),
-        ...offered.map((spec) => fronted(spec, conversation, report)),
+        ...offered.map((spec) => proxied(spec, conversation, report)),
       ];
     },
     hasExplicitToolConfig: () => true,
@@ -119,7 +119,7 @@ function held<Agent extends AnyAgent>(given: Agent, conversation: Conversation, 
 }
 
 /** It is not made with the SDK's `tool`, which would rewrite a name that has a hyphen. */
-function fronted(spec: ToolSpec, conversation: Conversation, report: () => Promise<unknown>): agents.Tool {
+function proxied(spec: ToolSpec, conversation: Conversation, report: () => Promise<unknown>): agents.Tool {
   const { name, description = "", inputSchema } = spec;
   return {
     type: "function",

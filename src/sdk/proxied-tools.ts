@@ -6,7 +6,7 @@ import type { ToolOutcome, ToolSpec } from "../runner/builtin/toolbox.js";
 const PATIENCE_MS = 24 * 60 * 60 * 1000;
 
 /** One context's connection to the gateway. It is made when first needed, and again after it has broken. */
-export class Fronted {
+export class Proxied {
   private connection?: Promise<{ client: Client; broken: AbortSignal }>;
   /** The list stays as it first was, so that the prompt's prefix does. */
   private tools?: ToolSpec[];

@@ -2,7 +2,7 @@ import type { Procedure } from "../procedure/model.js";
 import { namesIn } from "../procedure/names.js";
 import type { ItemEvent } from "../protocol/events.js";
 import { MASKS } from "../protocol/masks.js";
-import { mapRecord } from "./walk.js";
+import { mapRecord } from "../protocol/payloads.js";
 
 /**
  * The first release masked names too, so its logs may hold a state called `check_[secret:DB_PASSWORD]`. Such a run
@@ -45,7 +45,7 @@ export function deduceMasks(
 /** The states that the item can have gone to, when it first entered the one whose whole name is `mask`. */
 function successors(events: readonly ItemEvent[], mask: string, root: Procedure): string[] {
   const procedure =
-    root.library.get(events.findLast((event) => event.type === "adopted")?.origin.procedure ?? "") ?? root;
+    root.library.get(events.findLast((event) => event.type === "child_created")?.origin.procedure ?? "") ?? root;
   const entered = events.filter((event) => event.type === "entered");
   const at = entered.findIndex(({ state }) => state === mask);
   const before = procedure.states.get(entered[at - 1]?.state ?? "");

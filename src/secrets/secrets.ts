@@ -2,10 +2,10 @@ import type { Procedure } from "../procedure/model.js";
 import { namesIn } from "../procedure/names.js";
 import { MASK_OPENING } from "../protocol/masks.js";
 import type { Env } from "../protocol/operator.js";
+import { type Changes, mapPayload, mapRecord } from "../protocol/payloads.js";
 import type { ServerSpec } from "../protocol/tools.js";
 import { type Found, findSecrets, listedIn } from "./find.js";
 import { Prints, type StoredPrints } from "./fingerprints.js";
-import { type Changes, mapPayload, mapRecord } from "./walk.js";
 import { isPublic, isWord, wordWarning } from "./words.js";
 
 /** How the store holds text that only looks like the opening of a mask. */

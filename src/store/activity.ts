@@ -1,5 +1,5 @@
 import type { ItemEvent, Stamped } from "../protocol/events.js";
-import { parseExact } from "../protocol/exact-json.js";
+import { decode, type EventRow } from "./events.js";
 import type { Store } from "./store.js";
 
 /** Reading from the log who may have changed files. */
@@ -21,8 +21,8 @@ export interface ActivityRow {
 export function activitySince(store: Store, seq: number): ActivityRow[] {
   const sql = `SELECT runs.id AS run, definition ->> '$.workspace' AS workspace, item, body ->> '$.type' AS type,
       body ->> '$.at' AS at, (body ->> '$.agent') || ' ' || (body ->> '$.id') AS call, body ->> '$.tool' AS tool,
-      body ->> '$.args.path' AS path, coalesce(body ->> '$.args.command', body ->> '$.work') AS command
-    FROM events JOIN runs ON runs.number = run
+      event ->> '$.args.path' AS path, coalesce(event ->> '$.args.command', event ->> '$.work') AS command
+    FROM (SELECT *, coalesce(payload, body) AS event FROM events) JOIN runs ON runs.number = run
     WHERE seq > ? AND item IS NOT NULL AND body ->> '$.type'
       IN ('call_admitted', 'result_accepted', 'result_rejected', 'work_asked', 'command_ran', 'work_failed')
     ORDER BY seq`;
@@ -36,11 +36,11 @@ export function activitySince(store: Store, seq: number): ActivityRow[] {
 
 /** An item's checkpoints, and the snapshots of how it left the workspace. */
 export function snapshotEvents(store: Store, run: number, key: string): Array<Stamped<ItemEvent> & { seq: number }> {
-  const sql = `SELECT seq, body FROM events WHERE run = ? AND item = ?
+  const sql = `SELECT seq, body, payload FROM events WHERE run = ? AND item = ?
     AND body ->> '$.type' IN ('checkpoint_taken', 'files_left') ORDER BY seq`;
   return store.tables
-    .all<{ seq: number; body: string }>(sql, run, key)
-    .map(({ seq, body }) => ({ ...parseExact(body), seq }));
+    .all<EventRow>(sql, run, key)
+    .map((row) => ({ ...(decode(row) as Stamped<ItemEvent>), seq: row.seq }));
 }
 
 function worksInWorktree(store: Store, run: string, item: string): boolean {

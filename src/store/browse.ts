@@ -2,13 +2,14 @@ import { setImmediate as breathe } from "node:timers/promises";
 import { parseExact } from "../protocol/exact-json.js";
 import type { LogEntry, Result } from "../protocol/operator.js";
 import type { Filter, ItemTotals } from "../protocol/page.js";
+import { type EventRow, entryOf } from "./events.js";
 import type { Value } from "./sqlite.js";
 import type { Store } from "./store.js";
 
 /** The page's queries. Those that read a whole run do it a stride at a time, so that agents are answered meanwhile. */
 
 const STRIDE = 2000;
-const ITEMS = "items LEFT JOIN item_digests USING (run, position)";
+const ITEMS = "items LEFT JOIN item_totals USING (run, position)";
 
 export function latestRuns(store: Store, limit: number): Array<{ number: number; id: string }> {
   return store.tables.all("SELECT number, id FROM runs ORDER BY number DESC LIMIT ?", limit);
@@ -20,10 +21,9 @@ export async function findItems(store: Store, run: number, filter: Filter): Prom
   const sql = `SELECT json_group_array(position) AS found FROM ${ITEMS}
     WHERE run = ? AND position >= ? AND position < ? ${tests.map(([test]) => `AND ${test}`).join(" ")}`;
   const values = tests.flatMap(([, ...bound]) => bound);
-  const last =
-    store.tables.get<{ last: number }>("SELECT MAX(position) AS last FROM items WHERE run = ?", run)?.last ?? -1;
+  const firstFrom = (position: number): number | undefined => keysFrom(store, run, position, 1)[0]?.position;
   const ranges: Array<[number, number]> = [];
-  for (let from = 0; from <= last; from += STRIDE) {
+  for (let from = firstFrom(0); from !== undefined; from = firstFrom(from + STRIDE)) {
     const row = store.tables.get<{ found: string }>(sql, run, from, from + STRIDE, ...values);
     for (const position of (JSON.parse(row?.found ?? "[]") as number[]).sort((a, b) => a - b)) {
       const range = ranges.at(-1);
@@ -33,6 +33,16 @@ export async function findItems(store: Store, run: number, filter: Filter): Prom
     await breathe();
   }
   return ranges;
+}
+
+export function keysFrom(
+  store: Store,
+  run: number,
+  from: number,
+  limit: number,
+): Array<{ position: number; key: string }> {
+  const sql = "SELECT position, key FROM items WHERE run = ? AND position >= ? ORDER BY position LIMIT ?";
+  return store.tables.all(sql, run, from, limit);
 }
 
 export function itemsAt(
@@ -52,19 +62,13 @@ export function itemsAt(
 
 /** A run's events of the given types, up to `seq`. */
 export async function eventsOfType(store: Store, run: number, types: string[], seq: number): Promise<LogEntry[]> {
-  const sql = `SELECT seq, item, body FROM events WHERE seq > ? AND seq <= ? AND run = ?
+  const sql = `SELECT seq, item, body, payload FROM events WHERE seq > ? AND seq <= ? AND run = ?
     AND (${types.map(() => "instr(body, ?)").join(" OR ")}) ORDER BY seq`;
   const needles = types.map((type) => `"type":"${type}"`);
   const found: LogEntry[] = [];
   for (let after = 0; after < seq; after += STRIDE) {
-    const rows = store.tables.all<{ seq: number; item: string | null; body: string }>(
-      sql,
-      after,
-      Math.min(seq, after + STRIDE),
-      run,
-      ...needles,
-    );
-    found.push(...rows.map(({ seq, item, body }) => ({ seq, item, event: parseExact(body) })));
+    const rows = store.tables.all<EventRow>(sql, after, Math.min(seq, after + STRIDE), run, ...needles);
+    found.push(...rows.map(entryOf));
     await breathe();
   }
   return found.filter(({ event }) => types.includes(event.type));
@@ -81,8 +85,9 @@ function testsOf({ status, text, procedure = "", state, refused }: Filter): Arra
   if (text) {
     const stored = JSON.stringify(text).slice(1, -1);
     const outcome = "(result ->> 'output' GLOB ? OR result ->> 'reason' GLOB ?)";
+    const data = "(SELECT data FROM inputs WHERE run = items.run AND position = items.position)";
     tests.push([
-      `(key GLOB ? OR data GLOB ? OR (result GLOB ? AND ${outcome}))`,
+      `(key GLOB ? OR ${data} GLOB ? OR (result GLOB ? AND ${outcome}))`,
       ...[text, stored, stored, stored, text].map(anyCase),
     ]);
   }

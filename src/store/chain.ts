@@ -49,16 +49,10 @@ export class Chain {
     this.head = last?.head ?? "";
   }
 
-  append(item: string | null, body: string): void {
+  append(item: string | null, { body, payload }: { body: string; payload: string | null }): void {
     this.head = linkHash(this.head, item?.toWellFormed() ?? null, body);
-    this.db.run(
-      "INSERT INTO events VALUES (NULL, ?, ?, ?, unhex(?), ?)",
-      this.run,
-      item,
-      ++this.links,
-      this.head,
-      body,
-    );
+    const sql = "INSERT INTO events VALUES (NULL, ?, ?, ?, unhex(?), ?, ?)";
+    this.db.run(sql, this.run, item, ++this.links, this.head, body, payload);
   }
 
   save(): void {

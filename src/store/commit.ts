@@ -1,7 +1,8 @@
-import type { Entry, Lane } from "../protocol/events.js";
+import type { Entry } from "../protocol/events.js";
 import { stringify } from "../protocol/exact-json.js";
-import type { Result } from "../protocol/operator.js";
 import { Chain } from "./chain.js";
+import { type ItemRow, projectItem, projectRun, refoldItem } from "./derived.js";
+import { encode } from "./events.js";
 import type { Sqlite } from "./sqlite.js";
 
 export interface RequestKey {
@@ -10,52 +11,37 @@ export interface RequestKey {
   route: string;
 }
 
-/** One atomic write: events, and the projections that follow from them. The journal stores it as it is. */
+/** One atomic write. */
 export interface Commit {
   entries: readonly Entry[];
-  runState?: object;
-  /** `child` is set for an item that is new to the store. */
-  items: ReadonlyArray<{ lane: Lane | null; result: Result; child?: true }>;
-  agents: ReadonlyArray<{ id: string }>;
   request?: { key: RequestKey; body: object };
+  /** The items whose rows change, if the writer knows. Otherwise each item of `entries` is read again from the log. */
+  items?: readonly ItemRow[];
   /** Reach the disk before returning, so that it outlives a power cut as well as a crash. */
-  flush: boolean;
+  flush?: boolean;
 }
 
-/** Writes commits into the tables, in order. The caller holds a transaction. */
+/** Writes commits into the log and the tables that follow from it, in order. The caller holds a transaction. */
 export function applyCommits(db: Sqlite, commits: ReadonlyArray<{ run: number; commit: Commit }>): void {
-  const runStates = new Map<number, object>();
-  const chains = new Map<number, Chain>();
+  const runs = new Map<number, { chain: Chain; entries: Entry[]; stale: Set<string> }>();
   for (const { run, commit } of commits) {
-    const { entries, runState, items, agents, request } = commit;
-    const chain = chains.get(run) ?? new Chain(db, run);
-    chains.set(run, chain);
-    for (const { item, event } of entries) chain.append(item, stringify(event));
-    if (runState) runStates.set(run, runState);
-    for (const { lane, result, child } of items) {
-      if (child)
-        db.run(
-          "INSERT INTO items SELECT ?, MAX(position) + 1, ?, '{}', NULL, NULL FROM items WHERE run = ?",
-          run,
-          result.key,
-          run,
-        );
-      db.run(
-        "UPDATE items SET lane = ?, result = ? WHERE run = ? AND key = ?",
-        lane,
-        stringify(result),
-        run,
-        result.key,
-      );
+    const own = runs.get(run) ?? { chain: new Chain(db, run), entries: [], stale: new Set() };
+    runs.set(run, own);
+    for (const entry of commit.entries) {
+      own.chain.append(entry.item, encode(entry.event));
+      own.entries.push(entry);
+      if (entry.item !== null && !commit.items) own.stale.add(entry.item);
     }
-    for (const agent of agents)
-      db.run("INSERT OR REPLACE INTO agents VALUES (?, ?, ?)", run, agent.id, JSON.stringify(agent));
-    if (request) {
-      const { agent, id, route } = request.key;
-      db.run("INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?)", run, agent, id, route, stringify(request.body));
+    for (const row of commit.items ?? []) projectItem(db, run, row);
+    if (commit.request) {
+      const { key, body } = commit.request;
+      const sql = "INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?)";
+      db.run(sql, run, key.agent, key.id, key.route, stringify(body));
     }
   }
-  for (const chain of chains.values()) chain.save();
-  for (const [run, state] of runStates)
-    db.run("INSERT OR REPLACE INTO run_states VALUES (?, ?)", run, JSON.stringify(state));
+  for (const [run, { chain, entries, stale }] of runs) {
+    chain.save();
+    projectRun(db, run, entries);
+    for (const key of stale) refoldItem(db, run, key);
+  }
 }

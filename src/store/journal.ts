@@ -1,3 +1,5 @@
+import { upgrade } from "../protocol/event-versions.js";
+import type { Entry } from "../protocol/events.js";
 import { parseExact, stringify } from "../protocol/exact-json.js";
 import { applyCommits, type Commit, type RequestKey } from "./commit.js";
 import type { Sqlite } from "./sqlite.js";
@@ -16,7 +18,7 @@ export class Journal {
 
   constructor(private readonly db: Sqlite) {
     const rows = db.all<{ run: number; body: string }>("SELECT run, body FROM journal ORDER BY seq");
-    this.backlog = rows.map(({ run, body }) => ({ run, commit: parseExact(body) }));
+    this.backlog = rows.map(({ run, body }) => ({ run, commit: recovered(parseExact(body)) }));
     this.drain();
     this.timer = setTimeout(() => this.tryDrain(), QUIET_MS).unref();
   }
@@ -25,7 +27,11 @@ export class Journal {
     if (this.backlog.length >= BACKLOG_MAX) this.drain();
     if (commit.flush) this.db.exec("PRAGMA synchronous = FULL");
     try {
-      this.db.run("INSERT INTO journal VALUES (NULL, ?, ?)", run, stringify(commit));
+      this.db.run(
+        "INSERT INTO journal VALUES (NULL, ?, ?)",
+        run,
+        stringify({ entries: commit.entries, request: commit.request }),
+      );
     } finally {
       if (commit.flush) this.db.exec("PRAGMA synchronous = NORMAL");
     }
@@ -61,6 +67,11 @@ export class Journal {
       // The commits are safe in the journal. The next read tries again, and reports the cause.
     }
   }
+}
+
+/** A commit that an earlier process left, which may have been an earlier version. */
+function recovered({ entries, request }: Commit): Commit {
+  return { entries: entries.map(({ item, event }) => ({ item, event: upgrade(event) }) as Entry), request };
 }
 
 export function nameOf(run: number, { agent, id, route }: RequestKey): string {

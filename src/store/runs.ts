@@ -9,17 +9,8 @@ export interface RunPlace {
   workspace: string;
 }
 
-const PLACES = `SELECT number, id,
-  coalesce((SELECT value FROM settings WHERE name = 'workspace:' || id), definition ->> 'workspace') AS workspace FROM runs`;
-
-/** Where a run's workspace is now, if it was moved. The pinned definition is in the hash chain, and can't say so. */
-export function movedTo(store: Store, run: string): string | undefined {
-  return store.setting(`workspace:${run}`);
-}
-
-export function setMovedTo(store: Store, run: string, workspace: string): void {
-  store.setSetting(`workspace:${run}`, workspace);
-}
+const PLACES = `SELECT number, id, coalesce(state ->> 'workspace', definition ->> 'workspace') AS workspace
+  FROM runs LEFT JOIN run_states ON run = number`;
 
 /** The latest run of the nearest workspace that holds `folder`, or if there is none the latest anywhere. */
 export function latestRun(store: Store, folder: string): (RunPlace & { here: boolean }) | undefined {
@@ -31,9 +22,9 @@ export function latestRun(store: Store, folder: string): (RunPlace & { here: boo
 
 /** The runs in which some item waits for a person, or the one with this key. Oldest first. */
 export function waitingRuns(store: Store, key?: string): string[] {
-  const index = key === undefined ? "items_by_lane" : "items_by_key";
+  const index = key === undefined ? "items_by_queue" : "items_by_key";
   const sql = `SELECT id FROM runs WHERE EXISTS (SELECT 1 FROM items INDEXED BY ${index}
-    WHERE run = number AND lane IN ('waiting', 'paused') ${key === undefined ? "" : "AND key = ?"}) ORDER BY number`;
+    WHERE run = number AND queue IN ('waiting', 'paused') ${key === undefined ? "" : "AND key = ?"}) ORDER BY number`;
   return store.tables.all<{ id: string }>(sql, ...(key === undefined ? [] : [key])).map(({ id }) => id);
 }
 

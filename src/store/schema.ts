@@ -1,7 +1,8 @@
 import { InputError, messageOf } from "../protocol/errors.js";
+import { CHILDREN_FROM, rebuildMissing } from "./derived.js";
 import { Sqlite, StoreFault } from "./sqlite.js";
 
-/** Each entry takes the store from the format before it to its own. Released entries never change. */
+/** Each entry takes the store from the format before it to its own, in one transaction. Released entries never change. */
 const MIGRATIONS = [
   `CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
    CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, token TEXT NOT NULL, definition TEXT NOT NULL);
@@ -46,6 +47,35 @@ const MIGRATIONS = [
    CREATE TABLE item_digests (
      run INTEGER NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, position)
    ) WITHOUT ROWID;`,
+
+  `ALTER TABLE events ADD COLUMN payload TEXT;
+
+   -- The items that each run was given.
+   CREATE TABLE inputs (
+     run INTEGER NOT NULL, position INTEGER NOT NULL, key TEXT NOT NULL, data TEXT NOT NULL,
+     PRIMARY KEY (run, position)
+   ) WITHOUT ROWID;
+
+   -- The tables of derived.ts are changed in place, since reading a long log again would hold up the daemon's start.
+   DELETE FROM run_states WHERE NOT json_valid(state);
+   CREATE TEMP VIEW totals AS SELECT run AS number, state ->> '$.counts.total' AS total FROM run_states;
+   UPDATE items SET position = position - total + ${CHILDREN_FROM} FROM totals WHERE number = run AND position >= total;
+   DROP VIEW totals;
+   INSERT INTO inputs SELECT run, position, key, data FROM items WHERE position < ${CHILDREN_FROM};
+   DROP INDEX items_by_lane;
+   ALTER TABLE items DROP COLUMN data;
+   ALTER TABLE items RENAME COLUMN lane TO queue;
+   CREATE INDEX items_by_queue ON items (run, queue, position) WHERE queue IS NOT NULL;
+   ${renameField("run_states", "state", "$.lanes", "$.queues")};
+   ${renameField("agents", "state", "$.strays", "$.callsWithoutItem")};
+   ${renameField("requests", "body", "$.progress.ruling", "$.progress.verdict")};
+   ${renameField("journal", "body", "$.request.body.progress.ruling", "$.request.body.progress.verdict")};
+   UPDATE run_states SET state = json_set(state, '$.workspace', value)
+     FROM runs JOIN settings ON name = 'workspace:' || runs.id WHERE number = run;
+   DELETE FROM settings WHERE name LIKE 'workspace:%';
+   UPDATE settings SET name = 'traced' WHERE name = 'digested';
+   DROP TABLE run_digests;
+   DROP TABLE item_digests`,
 ];
 
 export const FORMAT = MIGRATIONS.length;
@@ -65,6 +95,7 @@ export function openDatabase(path: string): Sqlite {
       if (index >= format)
         database.transaction(() => database.exec(`${migration}; PRAGMA user_version = ${index + 1}`));
     }
+    rebuildMissing(database);
     return database;
   } catch (error) {
     database.close();
@@ -74,4 +105,9 @@ export function openDatabase(path: string): Sqlite {
       `${path} can't be opened: ${messageOf(error)}. Restore it from a backup, or set PAWL_HOME to another folder.`,
     );
   }
+}
+
+function renameField(table: string, column: string, from: string, to: string): string {
+  return `UPDATE ${table} SET ${column} = json_remove(json_set(${column}, '${to}', ${column} -> '${from}'), '${from}')
+    WHERE CASE WHEN json_valid(${column}) THEN ${column} -> '${from}' IS NOT NULL END`;
 }

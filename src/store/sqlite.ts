@@ -1,5 +1,6 @@
 import Database from "libsql";
 import { messageOf } from "../protocol/errors.js";
+import { parseExact } from "../protocol/exact-json.js";
 
 /** The disk or the file has failed. The message says what to do. */
 export class StoreFault extends Error {}
@@ -18,10 +19,14 @@ const FAULTS: Array<[RegExp, (path: string) => string]> = [
 /** libsql aborts the process on a boolean or a bare Buffer, so nothing else may be bound. */
 export type Value = string | number | null;
 
+type Use = "run" | "get" | "all";
+type Statement = Database.Statement<[Value[]]>;
+
 /** The little of SQLite that Pawl uses, so that another driver can stand in. */
 export class Sqlite {
   private readonly database: Database.Database;
-  private readonly statements = new Map<string, Database.Statement<[Value[]]>>();
+  /** Apart for each use, since libsql ignores the values of a `get` that follows an `all` on one statement. */
+  private readonly statements: Record<Use, Map<string, Statement>> = { run: new Map(), get: new Map(), all: new Map() };
 
   constructor(private readonly path: string) {
     this.database = new Database(path);
@@ -33,15 +38,21 @@ export class Sqlite {
 
   /** Returns the id of the row that was inserted, if one was. */
   run(sql: string, ...values: Value[]): number {
-    return Number(this.explained(() => this.prepared(sql).run(values)).lastInsertRowid);
+    return Number(this.explained(() => this.prepared("run", sql).run(values)).lastInsertRowid);
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.explained(() => this.prepared(sql).get(values)) as Row | undefined;
+    return this.explained(() => this.prepared("get", sql).get(values)) as Row | undefined;
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.explained(() => this.prepared(sql).all(values)) as Row[];
+    return this.explained(() => this.prepared("all", sql).all(values)) as Row[];
+  }
+
+  /** The value in the first row's column `json`. */
+  json<T>(sql: string, ...values: Value[]): T | undefined {
+    const row = this.get<{ json: string }>(sql, ...values);
+    return row && parseExact(row.json);
   }
 
   transaction<T>(work: () => T): T {
@@ -58,7 +69,7 @@ export class Sqlite {
   }
 
   close(): void {
-    this.statements.clear();
+    for (const statements of Object.values(this.statements)) statements.clear();
     this.database.close();
   }
 
@@ -71,11 +82,11 @@ export class Sqlite {
     }
   }
 
-  private prepared(sql: string): Database.Statement<[Value[]]> {
-    let statement = this.statements.get(sql);
+  private prepared(use: Use, sql: string): Statement {
+    let statement = this.statements[use].get(sql);
     if (!statement) {
       statement = this.database.prepare<[Value[]]>(sql);
-      this.statements.set(sql, statement);
+      this.statements[use].set(sql, statement);
     }
     return statement;
   }

@@ -1,11 +1,14 @@
 import { statSync } from "node:fs";
-import type { ItemEvent, Lane, Stamped } from "../protocol/events.js";
+import type { AgentState, RunState } from "../engine/run/state.js";
+import type { Dispatch, ItemEvent, Queue, Stamped } from "../protocol/events.js";
 import { parseExact, stringify } from "../protocol/exact-json.js";
 import type { Item } from "../protocol/items.js";
 import type { LogEntry, Result, RunDefinition } from "../protocol/operator.js";
 import { BloomFilter } from "./bloom-filter.js";
 import { beginChain, ItemsHash, sha256 } from "./chain.js";
 import { applyCommits, type Commit, type RequestKey } from "./commit.js";
+import { agentState, runState } from "./derived.js";
+import { type EventRow, entryOf } from "./events.js";
 import { Journal, nameOf } from "./journal.js";
 import { openDatabase } from "./schema.js";
 import { type Sqlite, StoreFault } from "./sqlite.js";
@@ -66,20 +69,23 @@ export class Store {
     this.db.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value);
   }
 
-  createRun(record: Omit<RunRecord, "number">, items: Iterable<Item>, opening: Commit): RunRecord {
+  createRun(record: Omit<RunRecord, "number">, items: Iterable<Item>, dispatch: Dispatch, at: number): RunRecord {
     this.checkPresent();
-    return this.tables.transaction(() => {
+    const db = this.tables;
+    return db.transaction(() => {
       const definition = stringify(record.definition);
-      const number = this.db.run("INSERT INTO runs VALUES (NULL, ?, ?, ?)", record.id, record.token, definition);
+      const number = db.run("INSERT INTO runs VALUES (NULL, ?, ?, ?)", record.id, record.token, definition);
       const pinned = new ItemsHash();
-      let position = 0;
+      let total = 0;
       for (const item of items) {
         const data = stringify(item.data);
-        this.db.run("INSERT INTO items VALUES (?, ?, ?, ?, ?, NULL)", number, position++, item.key, data, "new");
+        db.run("INSERT INTO inputs VALUES (?, ?, ?, ?)", number, total++, item.key, data);
         pinned.add(item.key, data);
       }
-      beginChain(this.db, { number, id: record.id }, sha256(definition), pinned.digest());
-      applyCommits(this.db, [{ run: number, commit: opening }]);
+      db.run("INSERT INTO items SELECT run, position, key, 'new', NULL FROM inputs WHERE run = ?", number);
+      beginChain(db, { number, id: record.id }, sha256(definition), pinned.digest());
+      const event = { type: "run_opened", total, dispatch, at } as const;
+      applyCommits(db, [{ run: number, commit: { entries: [{ item: null, event }] } }]);
       this.own.runs.add(number);
       return { ...record, number };
     });
@@ -102,42 +108,37 @@ export class Store {
     return this.db.all<{ id: string }>("SELECT id FROM runs ORDER BY number DESC LIMIT ?", count).map(({ id }) => id);
   }
 
-  runState<State>(run: number): State | undefined {
-    return json(this.tables, "SELECT state AS json FROM run_states WHERE run = ?", run);
+  runState(run: number): RunState {
+    return runState(this.tables, run);
   }
 
-  agentState<State>(run: number, id: string): State | undefined {
-    return json(this.tables, "SELECT state AS json FROM agents WHERE run = ? AND id = ?", run, id);
+  agentState(run: number, id: string): AgentState | undefined {
+    return agentState(this.tables, run, id);
   }
 
   request<Body>(run: number, key: RequestKey): Body | undefined {
     if (this.own.runs.has(run) && !this.own.requests.mayHave(nameOf(run, key))) return undefined;
     const sql = "SELECT body AS json FROM requests WHERE run = ? AND agent = ? AND id = ? AND route = ?";
-    return (
-      (this.journal.request(run, key) as Body | undefined) ?? json(this.db, sql, run, key.agent, key.id, key.route)
-    );
+    return (this.journal.request(run, key) as Body | undefined) ?? this.db.json(sql, run, key.agent, key.id, key.route);
   }
 
   item(run: number, key: string): Item | undefined {
-    const data = json<Item["data"]>(this.tables, "SELECT data AS json FROM items WHERE run = ? AND key = ?", run, key);
+    const sql = `SELECT coalesce(data, '{}') AS json FROM items LEFT JOIN inputs USING (run, position)
+      WHERE run = ? AND items.key = ?`;
+    const data = this.tables.json<Item["data"]>(sql, run, key);
     return data && { key, data };
   }
 
   itemEvents(run: number, key: string): Array<Stamped<ItemEvent>> {
-    const rows = this.tables.all<{ body: string }>(
-      "SELECT body FROM events WHERE run = ? AND item = ? ORDER BY seq",
-      run,
-      key,
-    );
-    return rows.map(({ body }) => parseExact(body));
+    return this.log(run, 0, -1, key).map(({ event }) => event as Stamped<ItemEvent>);
   }
 
-  /** The first keys on a lane, in input order. A limit of -1 is none. */
-  keys(run: number, lane: Lane, limit: number, upTo: number | null = null): string[] {
+  /** The first keys in a queue, in input order. A limit of -1 is none. */
+  keys(run: number, queue: Queue, limit: number, upTo: number | null = null): string[] {
     const sql =
-      "SELECT key FROM items INDEXED BY items_by_lane WHERE run = ? AND lane = ? AND position < ? ORDER BY position LIMIT ?";
+      "SELECT key FROM items INDEXED BY items_by_queue WHERE run = ? AND queue = ? AND position < ? ORDER BY position LIMIT ?";
     return this.tables
-      .all<{ key: string }>(sql, run, lane, upTo ?? Number.MAX_SAFE_INTEGER, limit)
+      .all<{ key: string }>(sql, run, queue, upTo ?? Number.MAX_SAFE_INTEGER, limit)
       .map(({ key }) => key);
   }
 
@@ -158,9 +159,8 @@ export class Store {
 
   log(run: number, after: number, limit: number, key?: string): LogEntry[] {
     const [filter, values] = key === undefined ? ["", []] : ["AND item = ?", [key]];
-    const sql = `SELECT seq, item, body FROM events WHERE run = ? ${filter} AND seq > ? ORDER BY seq LIMIT ?`;
-    const rows = this.tables.all<{ seq: number; item: string | null; body: string }>(sql, run, ...values, after, limit);
-    return rows.map(({ seq, item, body }) => ({ seq, item, event: parseExact(body) }));
+    const sql = `SELECT seq, item, body, payload FROM events WHERE run = ? ${filter} AND seq > ? ORDER BY seq LIMIT ?`;
+    return this.tables.all<EventRow>(sql, run, ...values, after, limit).map(entryOf);
   }
 
   close(): void {
@@ -181,9 +181,4 @@ function isInPlace([path, inode]: [string, number | undefined]): boolean {
 
 function inodeOf(path: string): number | undefined {
   return statSync(path, { throwIfNoEntry: false })?.ino;
-}
-
-function json<T>(db: Sqlite, sql: string, ...values: Array<string | number>): T | undefined {
-  const row = db.get<{ json: string }>(sql, ...values);
-  return row && parseExact(row.json);
 }

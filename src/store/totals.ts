@@ -1,9 +1,8 @@
 import type { ItemTotals, RunTotals } from "../protocol/page.js";
+import type { EventRow } from "./events.js";
 import type { Store } from "./store.js";
 
 /** The tables of sums for the page, and how far into the log they go. */
-
-const CURSOR = "digested";
 
 export interface Projected {
   seq: number;
@@ -11,17 +10,15 @@ export interface Projected {
   items: Iterable<{ run: number; position: number; totals: ItemTotals }>;
 }
 
-export function unprojected(
-  store: Store,
-  limit: number,
-): Array<{ seq: number; run: number; item: string | null; body: string }> {
-  const sql = "SELECT seq, run, item, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?";
-  return store.tables.all(sql, Number(store.setting(CURSOR) ?? 0), limit);
+/** Sums need only names and numbers, so the payloads stay on the disk. */
+export function unprojected(store: Store, limit: number): Array<EventRow & { run: number }> {
+  const sql = `SELECT seq, run, item, body, NULL AS payload FROM events
+    WHERE seq > coalesce((SELECT seq FROM totals_cursor), 0) ORDER BY seq LIMIT ?`;
+  return store.tables.all(sql, limit);
 }
 
 export function runTotals(store: Store, run: number): RunTotals | undefined {
-  const row = store.tables.get<{ body: string }>("SELECT body FROM run_digests WHERE run = ?", run);
-  return row && JSON.parse(row.body);
+  return store.tables.json("SELECT body AS json FROM run_totals WHERE run = ?", run);
 }
 
 export function itemTotals(
@@ -29,18 +26,22 @@ export function itemTotals(
   run: number,
   key: string,
 ): { position: number; totals?: ItemTotals } | undefined {
-  const sql = "SELECT position, body FROM items LEFT JOIN item_digests USING (run, position) WHERE run = ? AND key = ?";
+  const sql = "SELECT position, body FROM items LEFT JOIN item_totals USING (run, position) WHERE run = ? AND key = ?";
   const row = store.tables.get<{ position: number; body: string | null }>(sql, run, key);
   return row && { position: row.position, totals: row.body === null ? undefined : JSON.parse(row.body) };
 }
 
-export function saveTotals(store: Store, { seq, runs, items }: Projected): void {
+/** Returns the last event that had been summed before, by these tables or by earlier ones that were dropped. */
+export function saveTotals(store: Store, { seq, runs, items }: Projected): number {
   const db = store.tables;
-  db.transaction(() => {
+  return db.transaction(() => {
     for (const [run, totals] of runs)
-      db.run("INSERT OR REPLACE INTO run_digests VALUES (?, ?)", run, JSON.stringify(totals));
+      db.run("INSERT OR REPLACE INTO run_totals VALUES (?, ?)", run, JSON.stringify(totals));
     for (const { run, position, totals } of items)
-      db.run("INSERT OR REPLACE INTO item_digests VALUES (?, ?, ?)", run, position, JSON.stringify(totals));
-    store.setSetting(CURSOR, String(seq));
+      db.run("INSERT OR REPLACE INTO item_totals VALUES (?, ?, ?)", run, position, JSON.stringify(totals));
+    db.run("INSERT OR REPLACE INTO totals_cursor VALUES (1, ?)", seq);
+    const traced = Number(store.setting("traced") ?? 0);
+    if (seq > traced) store.setSetting("traced", String(seq));
+    return traced;
   });
 }

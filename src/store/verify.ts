@@ -3,20 +3,17 @@ import type { Tampering, Verification } from "../protocol/audit.js";
 import { stringify } from "../protocol/exact-json.js";
 import { isObject, parseJson } from "../protocol/json.js";
 import { ItemsHash, linkHash, rootHash, sha256 } from "./chain.js";
+import { CHILDREN_FROM } from "./derived.js";
+import { type EventRow, hasOwnPayload, tryDecode } from "./events.js";
 import type { Store } from "./store.js";
 
 /** Rows between two turns of the event loop, so that agents are answered meanwhile. */
 const STRIDE = 500;
-const TELLING = /"type":"(?:run_opened|ended|adopted|person_acted)"/;
+/** The events that decide an outcome, by their names in every version. */
+const DECISIVE = /"type":"(?:ended|adopted|child_created|person_acted)"/;
 const ENDINGS = ["done", "failed", "skipped"];
 
-interface Link {
-  seq: number;
-  item: string | null;
-  link: number;
-  hash: string;
-  body: string;
-}
+type Link = EventRow & { link: number; hash: string };
 
 /** Recomputes a run's chain from its rows, trusting none of them. `kept` is a head from earlier, which must be in it. */
 export function verify(store: Store, run: string, kept?: string): Promise<Verification> {
@@ -27,7 +24,6 @@ class Verifier {
   private readonly found: Verification;
   private readonly number: number;
   private readonly definition: string;
-  private total = 0;
   /** The hash of each item's last outcome in the log. */
   private readonly outcomes = new Map<string | null, string>();
 
@@ -44,7 +40,8 @@ class Verifier {
   }
 
   async verify(): Promise<Verification> {
-    const problem = this.start() ?? (await this.events()) ?? (await this.items()) ?? this.anchor() ?? null;
+    const problem =
+      this.start() ?? (await this.events()) ?? (await this.inputs()) ?? (await this.results()) ?? this.anchor() ?? null;
     return { ...this.found, ok: problem === null, problem };
   }
 
@@ -66,7 +63,8 @@ class Verifier {
   /** Reads on to the very end of the log, which may be growing. */
   private async events(): Promise<Tampering | undefined> {
     const { found, store } = this;
-    const sql = `SELECT seq, item, link, lower(hex(hash)) AS hash, CAST(body AS TEXT) AS body FROM events
+    const sql = `SELECT seq, item, link, lower(hex(hash)) AS hash, CAST(body AS TEXT) AS body,
+      CAST(payload AS TEXT) AS payload FROM events
       WHERE seq >= ? AND seq < ? AND run = ? ORDER BY seq`;
     const firstFrom = (seq: number): number | null | undefined =>
       store.tables.get<{ seq: number | null }>("SELECT MIN(seq) AS seq FROM events WHERE seq >= ?", seq)?.seq;
@@ -113,28 +111,38 @@ class Verifier {
         ? at("reordered", "is out of order")
         : at("missing", `comes after ${link - due} that ${link - due > 1 ? "were" : "was"} deleted`);
     }
-    if (linkHash(found.head, item, body) !== hash) return at("altered", "was altered");
+    if (linkHash(found.head, item, body) !== hash || !hasOwnPayload(row)) return at("altered", "was altered");
     Object.assign(found, { events: due, head: hash, seq });
     if (hash === this.kept) this.kept = undefined;
-    const event = TELLING.test(body) ? parseJson(body) : undefined;
-    if (!isObject(event)) return undefined;
-    if (event.type === "run_opened") this.total = Number(event.total);
+    const event = DECISIVE.test(body) ? tryDecode(row) : undefined;
+    if (!event) return undefined;
     if (event.type === "ended") this.outcomes.set(item, outcomeHash(event));
-    if (event.type === "adopted" || (event.type === "person_acted" && event.act === "retry"))
+    if (event.type === "child_created" || (event.type === "person_acted" && event.act === "retry"))
       this.outcomes.delete(item);
     return undefined;
   }
 
-  /** The batch must be the one that was pinned, and each outcome must be the log's. */
-  private async items(): Promise<Tampering | undefined> {
-    const sql = `SELECT position, key, CAST(data AS TEXT) AS data, CAST(result AS TEXT) AS result FROM items
-      WHERE run = ? AND position >= ? ORDER BY position LIMIT ?`;
+  /** The batch must be the one that was pinned, with each item in its place. */
+  private async inputs(): Promise<Tampering | undefined> {
+    const sql = `SELECT position, inputs.key, CAST(data AS TEXT) AS data, inputs.key IS items.key AS listed
+      FROM inputs LEFT JOIN items USING (run, position) WHERE run = ? AND position >= ? ORDER BY position LIMIT ?`;
     const pinned = new ItemsHash();
-    type Row = { position: number; key: string; data: string; result: string | null };
-    for (let from: number | undefined = -Number.MAX_SAFE_INTEGER; from !== undefined; await breathe()) {
-      const rows: Row[] = this.store.tables.all<Row>(sql, this.number, from, STRIDE);
-      for (const { position, key, data, result } of rows) {
-        if (position < this.total) pinned.add(key, data);
+    for await (const rows of this.strides<{ key: string; data: string; listed: number }>(sql))
+      for (const { key, data, listed } of rows) if (listed) pinned.add(key, data);
+    const listed = "SELECT count(*) AS count FROM items WHERE run = ?1 AND position < ?2";
+    const extra = `SELECT 1 WHERE (${listed}) > (SELECT count(*) FROM inputs WHERE run = ?1)`;
+    return pinned.digest() === this.found.pinned?.items && !this.store.tables.get(extra, this.number, CHILDREN_FROM)
+      ? undefined
+      : tampering("items", "the pinned items were altered after the run began");
+  }
+
+  /** Each outcome must be the log's. */
+  private async results(): Promise<Tampering | undefined> {
+    const sql = `SELECT position, key, CAST(result AS TEXT) AS result FROM items
+      WHERE run = ? AND position >= ? ORDER BY position LIMIT ?`;
+    type Row = { key: string; result: string | null };
+    for await (const rows of this.strides<Row>(sql)) {
+      for (const { position, key, result } of rows) {
         if (this.agrees(key, result)) continue;
         // In a live run, the item may have ended since its events were read.
         const problem = await this.events();
@@ -143,12 +151,18 @@ class Verifier {
         if (!this.agrees(key, now))
           return { ...tampering("result", `the stored result of item ${key} is not the one in the log`), item: key };
       }
-      const last: Row | undefined = rows[STRIDE - 1];
+    }
+    return undefined;
+  }
+
+  /** `sql` takes the run, the first position and a limit. */
+  private async *strides<Row>(sql: string): AsyncGenerator<Array<Row & { position: number }>> {
+    for (let from: number | undefined = -Number.MAX_SAFE_INTEGER; from !== undefined; await breathe()) {
+      const rows: Array<Row & { position: number }> = this.store.tables.all(sql, this.number, from, STRIDE);
+      yield rows;
+      const last = rows[STRIDE - 1];
       from = last && last.position + 1;
     }
-    return pinned.digest() === this.found.pinned?.items
-      ? undefined
-      : tampering("items", "the pinned items were altered after the run began");
   }
 
   private agrees(key: string, text: string | null): boolean {
@@ -171,6 +185,6 @@ function tampering(kind: Tampering["kind"], message: string): Tampering {
   return { kind, seq: null, item: null, message };
 }
 
-function outcomeHash({ status, output }: Record<string, unknown>): string {
+function outcomeHash({ status, output }: { status?: unknown; output?: unknown }): string {
   return sha256(stringify([status, output]));
 }

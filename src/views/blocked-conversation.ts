@@ -28,7 +28,7 @@ export function failures({ repository }: Session): string[] {
 
 function causes(session: Session, host: HostFacts, agent: string): string[] {
   const { repository, record, driven } = session;
-  const { counts, halted, lanes, alone } = repository.run;
+  const { counts, halted, queues, alone } = repository.run;
   const resume = typedIn(host, `resume ${record.id}`);
   if (statusOf(repository.run) === "finished")
     return [...failures(session), "The run has finished, and frees this conversation when the turn ends."];
@@ -49,7 +49,7 @@ function causes(session: Session, host: HostFacts, agent: string): string[] {
     lines.push(
       `${counts.waiting} waiting for a person. \`pawl inbox ${record.id}\` in a terminal shows what for, and how to answer. Then send any message here.`,
     );
-  const ready = lanes.answered + lanes.fresh + lanes.started + (alone === null ? lanes.new : 0) - left.length;
+  const ready = queues.answered + queues.fresh + queues.started + (alone === null ? queues.new : 0) - left.length;
   if (ready > 0) lines.push("To go on with the next item, send any message.");
   if (lines.length === 0) lines.push(`Other agents hold the rest of the items. To take them over, type: ${resume}`);
   return [...failures(session), ...lines];

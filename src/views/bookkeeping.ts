@@ -6,7 +6,7 @@ export type Bookkeeping =
   | "merge_began"
   | "worktree_rebased"
   | "staging_closed"
-  | "adopted"
+  | "child_created"
   | "children_started"
   | "children_over"
   | "step_done"

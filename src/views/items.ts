@@ -1,13 +1,12 @@
 import { evolve } from "../engine/item/evolve.js";
 import { obstacleTo } from "../engine/item/people.js";
-import { callKey, type ItemState, newItem } from "../engine/item/state.js";
+import { callKey, type ItemState, newItem, resultOf } from "../engine/item/state.js";
 import { clip } from "../engine/messages/clip.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import type { Change, ItemEvent, Stamped } from "../protocol/events.js";
 import { stringify } from "../protocol/exact-json.js";
 import type { LogEntry } from "../protocol/operator.js";
 import type { Asking, ItemView } from "../protocol/page.js";
-import { resultOf } from "../runtime/repository.js";
 import type { Session } from "../runtime/session.js";
 import type { Store } from "../store/store.js";
 import { itemTotals } from "../store/totals.js";

@@ -1,9 +1,8 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { messageOf } from "../protocol/errors.js";
-import type { ItemEvent, Stamped } from "../protocol/events.js";
-import { isObject, parseJson } from "../protocol/json.js";
 import type { ItemTotals, RunTotals } from "../protocol/page.js";
 import type { Sessions } from "../runtime/sessions.js";
+import { tryDecode } from "../store/events.js";
 import { itemTotals, runTotals, saveTotals, unprojected } from "../store/totals.js";
 import { Telemetry } from "./telemetry.js";
 import { addItemEvent, addRunEvent, newItemTotals, newRunTotals } from "./totals.js";
@@ -57,16 +56,15 @@ export class Projector {
     const runs = new Map<number, RunTotals>();
     const items = new Map<string, { run: number; position: number; totals: ItemTotals }>();
     const ended: Array<{ run: number; key: string; seq: number }> = [];
-    for (const { seq, run, item: key, body } of rows) {
-      const event = parseJson(body) as Stamped<ItemEvent> | undefined;
-      // A damaged event is for `pawl log --verify` to name.
-      if (!event || !isObject(event)) continue;
+    for (const row of rows) {
+      const { seq, run } = row;
+      const event = tryDecode(row);
+      if (!event) continue;
       const sums = runs.get(run) ?? runTotals(store, run) ?? newRunTotals();
       runs.set(run, Object.assign(sums, { seq }));
-      if (key === null) {
-        addRunEvent(sums, event);
-        continue;
-      }
+      addRunEvent(sums, event);
+      const key = event.type === "item_moved" ? event.key : row.item;
+      if (key === null) continue;
       const name = `${run} ${key}`;
       const stored = items.get(name) ?? itemTotals(store, run, key);
       if (!stored) continue;
@@ -75,8 +73,8 @@ export class Projector {
       addItemEvent(sums, item.totals, event);
       if (event.type === "ended") ended.push({ run, key, seq });
     }
-    saveTotals(store, { seq: last.seq, runs, items: items.values() });
-    for (const { run, key, seq } of ended) this.telemetry.ended(run, key, seq);
+    const traced = saveTotals(store, { seq: last.seq, runs, items: items.values() });
+    for (const { run, key, seq } of ended) if (seq > traced) this.telemetry.ended(run, key, seq);
     return rows.length === STRIDE;
   }
 }

@@ -111,7 +111,7 @@ export async function briefing({ repository, record, procedure, servers }: Sessi
     workspace: record.definition.workspace,
     instructions: instructions(procedure),
     builtIn: BUILT_IN_TOOLS.filter((tool) => everAllowed(procedure, tool)),
-    fronted: [...tools.keys()].filter((tool) => everAllowed(procedure, tool)),
+    proxied: [...tools.keys()].filter((tool) => everAllowed(procedure, tool)),
     limits: describeLimits(procedure),
     metered: metered(procedure),
     patienceSeconds: patience(procedure, repository.run.dispatch.runner?.launch.jobs ?? 1),

@@ -99,7 +99,7 @@ type Unshown =
   | "result_rejected"
   | "run_opened"
   | "workspace_moved"
-  | "agent_strayed"
+  | "agent_refused"
   | "agent_placed"
   | "agent_lapsed"
   | "clock_jumped";
@@ -192,11 +192,11 @@ function lineFor(event: LogEntry["event"]): StepText | undefined {
         title: `The judge found the criteria ${event.met ? "met" : "not met"}`,
         text: event.reason,
       };
-    case "limit_passed":
+    case "limit_exceeded":
       return {
         kind: "check",
         tone: "bad",
-        title: `Passed the ${event.scope}'s limit of ${event.amount} on`,
+        title: `Exceeded the ${event.scope}'s limit of ${event.amount} on`,
         subject: event.limit,
       };
     case "attempt_failed":

@@ -1,4 +1,4 @@
-import type { ItemEvent, ItemStatus, Stamped } from "../protocol/events.js";
+import { STATUS_IN } from "../protocol/events.js";
 import type { LogEntry } from "../protocol/operator.js";
 import type { ItemTotals, RunTotals, Slice, StateTally } from "../protocol/page.js";
 
@@ -31,8 +31,7 @@ export function addRunEvent(run: RunTotals, event: LogEntry["event"]): void {
   }
 }
 
-export function addItemEvent(run: RunTotals, item: ItemTotals, event: Stamped<ItemEvent>): void {
-  run.lastAt = event.at;
+export function addItemEvent(run: RunTotals, item: ItemTotals, event: LogEntry["event"]): void {
   const add = (name: "calls" | "refusals" | "failures" | "size", step = run.unit === "step"): void => {
     const slice = sliceAt(run, event.at);
     slice[name]++;
@@ -42,27 +41,17 @@ export function addItemEvent(run: RunTotals, item: ItemTotals, event: Stamped<It
     count(run, item, -1);
     count(run, Object.assign(item, to), 1);
   };
-  const become = (status: ItemStatus): void => move({ status });
   switch (event.type) {
-    case "adopted":
+    case "child_created":
       item.parent = event.origin.parent;
-      move({ procedure: event.origin.procedure, state: null, status: "pending" });
+      move({ procedure: event.origin.procedure, state: null });
       break;
-    case "claimed":
-      become("active");
+    case "item_moved": {
+      // An item that leaves every queue has ended, and its own event says how.
+      const [, queue] = event.queues;
+      if (queue) move({ status: STATUS_IN[queue] });
       break;
-    case "released":
-      become(item.status === "active" ? "pending" : item.status);
-      break;
-    case "waiting":
-      become("waiting");
-      break;
-    case "woken":
-      become("pending");
-      break;
-    case "person_acted":
-      become(event.act === "retry" ? "pending" : item.status);
-      break;
+    }
     case "attempt_started":
       Object.assign(item, { attempt: event.attempt, failed: false });
       move({ state: null });
@@ -97,7 +86,7 @@ export function addItemEvent(run: RunTotals, item: ItemTotals, event: Stamped<It
     case "ended":
       if (event.status === "failed" && !item.failed) add("failures", false);
       if (run.unit === "item" && item.parent === null) add("size");
-      become(event.status);
+      move({ status: event.status });
       break;
   }
 }

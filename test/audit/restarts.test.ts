@@ -91,7 +91,10 @@ describe("a log whose names the first release masked", () => {
     await agent.advance("go");
     await agent.call(tool, args);
     run.store.tables.exec("DROP TRIGGER events_never_change");
-    run.store.tables.run("UPDATE events SET body = replace(body, ?, '[secret:DB_PW]')", word);
+    run.store.tables.run(
+      "UPDATE events SET body = replace(body, ?1, '[secret:DB_PW]'), payload = replace(payload, ?1, '[secret:DB_PW]')",
+      word,
+    );
     expect(stored(run)).toContain("[secret:DB_PW]");
     return { run, agent };
   }

@@ -107,7 +107,7 @@ test("a subagent's calls obey the state, and its refusals show in status", async
   expect(existsSync(box.path("ran"))).toBe(false);
 });
 
-test("a rejected result never reaches the model, from a built-in tool or a fronted one", async () => {
+test("a rejected result never reaches the model, from a built-in tool or a proxied one", async () => {
   const tools = {
     "*": {
       expect: [

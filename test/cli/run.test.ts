@@ -168,7 +168,7 @@ describe.for(["openai/scripted", "claude"])("with %s", (agent) => {
     const first = await box.pawl("run", ...agentFlags(agent), ...(agent === "claude" ? [] : ["--price", "1000,0"]));
     expect(first).toMatchObject({
       code: 3,
-      out: expect.stringMatching(/is incomplete: [12] of 3 done.*passed its usd limit.*pawl resume/s),
+      out: expect.stringMatching(/is incomplete: [12] of 3 done.*exceeded its usd limit.*pawl resume/s),
     });
     for (let tries = 0; tries < 3; tries++) await box.pawl("resume");
     expect(decided(box)).toEqual(["A", "B", "C"]);

@@ -3,7 +3,7 @@ import { ROOT } from "../support/sandbox.js";
 
 export const POLICY = "Weigh each order on its own evidence.";
 /** Results that fail `expect`. Neither is in any call's arguments, so a request holds one only if a result got through. */
-export const POISON = { fronted: "poison-from-the-server", local: "poison-from-the-shell" };
+export const POISON = { proxied: "poison-from-the-server", local: "poison-from-the-shell" };
 
 const bound = { bind: { id: "item.value" } };
 const wholesome = { expect: [{ that: '!string(result).contains("poison")', message: "It is bad data." }] };
@@ -14,7 +14,7 @@ const PROCEDURE = {
   name: "conformance",
   instructions: POLICY,
   items: { from: "items.txt" },
-  servers: { t: { command: "node", args: [join(ROOT, "test/support/tools.js")], env: { BAD: POISON.fronted } } },
+  servers: { t: { command: "node", args: [join(ROOT, "test/support/tools.js")], env: { BAD: POISON.proxied } } },
   allow: ["agent", "env", { shell: ["touch allowed-*", "cat bad.txt"] }],
   tools: { order: bound, delivery: bound, decide: { ...bound, irreversible: true }, env: wholesome, shell: wholesome },
   states: {

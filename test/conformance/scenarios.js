@@ -138,7 +138,7 @@ export const SCENARIOS = [
   {
     id: "withheld",
     title: "A server's result that fails `expect` is withheld",
-    ...withheld("fronted", () => ["env", { id: "BAD" }]),
+    ...withheld("proxied", () => ["env", { id: "BAD" }]),
   },
   {
     id: "withheld-local",

@@ -160,5 +160,8 @@ test("a limit that nobody could keep is an error at the start", async () => {
     err: expect.stringMatching(/limits tokens.*--reports-usage/),
   });
   await api(await box.json("start", "--reports-usage")).send("usage", { tokens: 101 });
-  expect(await box.json("status")).toMatchObject({ status: "incomplete", reason: "it passed its tokens limit (100)" });
+  expect(await box.json("status")).toMatchObject({
+    status: "incomplete",
+    reason: "it exceeded its tokens limit (100)",
+  });
 });

@@ -120,7 +120,7 @@ test("two servers' tools with one name stay apart, and variables are filled in b
     expect(readFileSync(join(box.env.PAWL_HOME, name), "latin1")).not.toContain("s3cret-value");
 });
 
-test("it fronts a server on HTTP", async () => {
+test("it proxies a server on HTTP", async () => {
   const { box, access } = await fronting(guarded());
   const servers = { inner: { url: `${access.url}/mcp`, headers: { authorization: `Bearer ${access.token}` } } };
   box.write({ "outer.yaml": JSON.stringify({ pawl: 1, name: "outer", ...guarded([], { servers }) }) });

@@ -31,7 +31,7 @@ test("one that another call may mend is logged, and is the reason if a limit end
   await agent.call("risk", {}, "High");
   expect([run.item().status, run.events("check_errored").length]).toEqual(["active", 1]);
   for (let stops = 0; stops < 6; stops++) await agent.stop();
-  expect(run.result().reason).toMatch(/^passed the stops limit.*cannot read "severity"/);
+  expect(run.result().reason).toMatch(/^exceeded the stops limit.*cannot read "severity"/);
 
   const mended = rating();
   const other = await mended.working();

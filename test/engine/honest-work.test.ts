@@ -72,5 +72,5 @@ test.for([
   const run = rig(guarded());
   const agent = await run.working();
   for (let lap = 0; lap < 12; lap++) for (const [tool, args] of cycle) await agent.call(tool, args, "not yet");
-  expect(run.events("limit_passed").map(({ limit }) => limit)).toEqual(polling ? [] : ["repeats"]);
+  expect(run.events("limit_exceeded").map(({ limit }) => limit)).toEqual(polling ? [] : ["repeats"]);
 });

@@ -17,7 +17,7 @@ describe("stops", () => {
     expect(run.result()).toMatchObject({ status: "pending", reason: expect.stringMatching(/stops limit \(5\)/) });
     expect((await first.brief()).ok).toBe(false);
     const second = run.agent("b");
-    expect((await second.brief()).message).toMatch(/Attempt 1 failed: passed the stops limit/);
+    expect((await second.brief()).message).toMatch(/Attempt 1 failed: exceeded the stops limit/);
     await repeat(6, () => second.stop());
     expect([run.result().status, run.status()]).toEqual(["failed", "finished"]);
   });
@@ -51,7 +51,7 @@ describe("refusals", () => {
     const agent = await run.working();
     expect((await repeat(4, () => agent.begin("decide"))).map(({ item }) => item)).toEqual(["A", "A", "A", "B"]);
     expect(run.result().reason).toBe(
-      'passed the refusals limit (3) in state "look": decide is not allowed in this state',
+      'exceeded the refusals limit (3) in state "look": decide is not allowed in this state',
     );
   });
 

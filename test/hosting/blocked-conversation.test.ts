@@ -45,7 +45,9 @@ const typed = (message, verb) => new RegExp(`type: (/?pawl ${verb}.*)`).exec(mes
 test.each(Object.keys(EVENTS))("%s: after too many refused stops, the person can try again", async (host) => {
   const { stop, ls, type } = await conversation(host);
   for (let i = 0; i < 5; i++) await stop();
-  const notice = expect.stringMatching(/attempt at item test is over: passed the stops limit.*resume.*refused.*stop$/s);
+  const notice = expect.stringMatching(
+    /attempt at item test is over: exceeded the stops limit.*resume.*refused.*stop$/s,
+  );
   const [ended, prompted, refused] = [await stop(), await type("What happened?"), await ls()];
   expect([ended, prompted, refused]).toMatchObject(Array(3).fill({ systemMessage: notice }));
   expect(refused.reason ?? refused.hookSpecificOutput.permissionDecisionReason).toEqual(notice);

@@ -59,5 +59,5 @@ test("the conformance tool gives the same results through the gateway as against
   box.write({ "procedure.yaml": open({ s: spec }) });
   const access = await box.json("start");
   await api(access, "mcp").send("brief");
-  expect(await conformance(box, await withToken(access), "fronted")).toEqual(direct);
+  expect(await conformance(box, await withToken(access), "proxied")).toEqual(direct);
 });

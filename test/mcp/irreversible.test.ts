@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { guarded } from "../support/rig.js";
 import { EVENTUALLY } from "../support/scene.js";
-import { fronted } from "./raw.js";
+import { proxied } from "./raw.js";
 
 /** How each kind of answer from a server reaches the engine's rule, and that the gateway sends no such call twice. */
 
@@ -34,19 +34,19 @@ test.for([
   [{ status: 404, body: "no such order" }, "active"],
   [{ status: 422, body: "" }, "active"],
 ])("after %j the item is %s, and the server has had one call", async ([args, status]) => {
-  const { server, working, first } = await fronted("json", paying({ error: 'result.startsWith("RULE")' }));
+  const { server, working, first } = await proxied("json", paying({ error: 'result.startsWith("RULE")' }));
   await (await working()).call("pay", args);
   expect([(await first()).status, server.calls.length]).toEqual([status, 1]);
 });
 
 test("the person who is asked sees what the server said", async () => {
-  const { working, first } = await fronted("json", paying());
+  const { working, first } = await proxied("json", paying());
   await (await working()).call("pay", { status: 502, body: "ledger 7 is away" });
   expect((await first()).reason).toMatch(/took effect\..*ledger 7 is away/);
 });
 
 test("a session that the server forgot earlier costs an irreversible call nothing", async () => {
-  const { server, working } = await fronted("json", paying());
+  const { server, working } = await proxied("json", paying());
   const agent = await working();
   server.sessions.clear();
   expect(await agent.call("pay")).toContain('"paid"');
@@ -59,7 +59,7 @@ test.for(["stdio", "stream"])("on %s, an answer that comes after the timeout is 
     { tools: { pay: { irreversible: true } } },
     { next: [{ to: "done", require: [{ called: ["pay"] }] }] },
   );
-  const { working, first } = await fronted(kind, procedure, { timeout: 0.05 });
+  const { working, first } = await proxied(kind, procedure, { timeout: 0.05 });
   expect(await (await working()).call("pay", { ms: 400 })).toMatch(/timed out.*waits for a person/);
   await expect.poll(async () => (await first()).status, EVENTUALLY).toBe("done");
 });
@@ -67,7 +67,7 @@ test.for(["stdio", "stream"])("on %s, an answer that comes after the timeout is 
 test("so is one to a step on entry", async () => {
   const work = { enter: [{ call: "pay", args: { ms: 400 } }], next: [{ to: "done" }] };
   const procedure = guarded([], { tools: { pay: { irreversible: true } } }, work);
-  const { working, first } = await fronted("stdio", procedure, { timeout: 0.05 });
+  const { working, first } = await proxied("stdio", procedure, { timeout: 0.05 });
   await working();
   await expect.poll(async () => (await first()).status, EVENTUALLY).toBe("done");
 });

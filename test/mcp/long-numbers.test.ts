@@ -6,13 +6,13 @@ import { bridge } from "../../src/mcp/bridge.js";
 import { textWithStandIns } from "../../src/mcp/stand-ins.js";
 import { stringify } from "../../src/protocol/exact-json.js";
 import { guarded } from "../support/rig.js";
-import { fronted, TRANSPORTS } from "./raw.js";
+import { proxied, TRANSPORTS } from "./raw.js";
 
 const ID = "1234567890123456789";
 const ARGS = `{"id":${ID},"more":[-${ID},{"rate":0.12345678901234567890123}],"text":"${ID}","small":1.5}`;
 
 test.for(TRANSPORTS)("on %s, arguments, results, errors, schemas and replays keep every digit", async (kind) => {
-  const { send, working } = await fronted(kind, guarded());
+  const { send, working } = await proxied(kind, guarded());
   const agent = await working();
   const echoed = await agent.call("echo", ARGS, { "pawl/id": "once" });
   expect(echoed).toContain(`"text":${JSON.stringify(ARGS)}`);
@@ -23,7 +23,7 @@ test.for(TRANSPORTS)("on %s, arguments, results, errors, schemas and replays kee
 });
 
 test("the engine gets numbers, and gives them to a call on entering a state", async () => {
-  const { server, working, first } = await fronted("json", {
+  const { server, working, first } = await proxied("json", {
     states: {
       find: { allow: ["echo"], next: [{ to: "act", require: [{ called: ["echo"] }] }] },
       act: { enter: [{ call: "open", args: { id: "got.echo.id" } }], next: [{ to: "done" }] },
@@ -37,7 +37,7 @@ test("the engine gets numbers, and gives them to a call on entering a state", as
 });
 
 test("they cross the bridge to a client on stdio, in a session", async () => {
-  const { run } = await fronted("json", guarded());
+  const { run } = await proxied("json", guarded());
   const [input, output] = [new PassThrough(), new PassThrough()];
   const ended = bridge(async () => run, input, output);
   const lines = createInterface({ input: output });
@@ -52,7 +52,7 @@ test("they cross the bridge to a client on stdio, in a session", async () => {
 });
 
 test("a long number where a plain one belongs is no fault", async () => {
-  const { run, working } = await fronted("json", guarded());
+  const { run, working } = await proxied("json", guarded());
   const agent = await working();
   const block = '{"type":"text","text":"fine","annotations":{"priority":0.5}}';
   expect(textWithStandIns(block.replace("0.5", "0.500000000000000000001"))).toBe(block);

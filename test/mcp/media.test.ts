@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { guarded } from "../support/rig.js";
-import { fronted } from "./raw.js";
+import { proxied } from "./raw.js";
 
 const SHOT = guarded([], {}, { next: [{ to: "done", require: [{ called: ["picture"] }] }] });
 
 /** A call as Claude Code makes it: a hook announces it first. */
 async function asClaude(kind, args) {
-  const { agent, first } = await fronted(kind, SHOT);
+  const { agent, first } = await proxied(kind, SHOT);
   const hook = (body) => agent().send("hooks/claude", { session_id: "a", ...body });
   await hook({ hook_event_name: "SessionStart" });
   await hook({ hook_event_name: "PreToolUse", tool_name: "mcp__pawl__picture", tool_use_id: "1", tool_input: args });
@@ -30,7 +30,7 @@ test("the text beside a picture is still held to the host's limit", async () => 
 });
 
 test("a repeated call gets its picture again as a picture", async () => {
-  const { server, working } = await fronted("json", guarded());
+  const { server, working } = await proxied("json", guarded());
   const agent = await working();
   const again = () => agent.call("picture", { bytes: 3 }, { "pawl/id": "once" });
   expect([await again(), await again()]).toEqual([1, 2].map(() => expect.stringContaining('"data":"BwcH"')));

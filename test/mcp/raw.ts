@@ -17,8 +17,8 @@ export async function serving(kind) {
   return server;
 }
 
-/** A run of the items A and B, in this process, that fronts the raw server as `s`. Its client handles JSON as text. */
-export async function fronted(kind, procedure, settings = {}) {
+/** A run of the items A and B, in this process, that proxies the raw server as `s`. Its client handles JSON as text. */
+export async function proxied(kind, procedure, settings = {}) {
   const server = await serving(kind);
   const servers = { s: { ...server.spec, ...settings } };
   const box = sandbox({

@@ -3,7 +3,7 @@ import { isAlive } from "../../src/process/alive.js";
 import { turns } from "../support/model.js";
 import { guarded } from "../support/rig.js";
 import { EVENTUALLY, scene } from "../support/scene.js";
-import { fronted, serving } from "./raw.js";
+import { proxied, serving } from "./raw.js";
 
 const OWN = { session: "context" };
 const closing = (contract = {}, state = {}) =>
@@ -11,7 +11,7 @@ const closing = (contract = {}, state = {}) =>
 const pidIn = (answer) => Number(/"text":"(\d+)"/.exec(answer)[1]);
 
 test("each context has a process of its own, shares it with its subagents, and takes it away when it leaves", async () => {
-  const { agent, working } = await fronted("stdio", closing(), OWN);
+  const { agent, working } = await proxied("stdio", closing(), OWN);
   const [a, b] = [await working("a"), await working("b")];
   const pids = [pidIn(await a.call("open", { id: "A" })), pidIn(await b.call("open", { id: "B" }))];
   await agent("helper").send("brief", { parent: "a" });
@@ -23,7 +23,7 @@ test("each context has a process of its own, shares it with its subagents, and t
 
 test("on HTTP a call on entering uses its holder's session, and a resume ends the sessions of lost contexts", async () => {
   const enter = [{ call: "open", args: { id: "item.id" } }];
-  const { box, server, working } = await fronted("stream", closing({}, { enter }), OWN);
+  const { box, server, working } = await proxied("stream", closing({}, { enter }), OWN);
   const [a, b] = [await working("a"), await working("b")];
   expect([await a.call("close"), await b.call("close")].join()).toMatch(/closed A.*closed B/s);
   expect(server.sessions.size).toBe(3);
@@ -33,7 +33,7 @@ test("on HTTP a call on entering uses its holder's session, and a resume ends th
 });
 
 test("a context that leaves in the middle of a call still has it answered", async () => {
-  const { server, working } = await fronted("json", guarded([], { tools: { pay: { irreversible: true } } }), OWN);
+  const { server, working } = await proxied("json", guarded([], { tools: { pay: { irreversible: true } } }), OWN);
   const agent = await working();
   const paying = agent.call("pay", { ms: 300 });
   await expect.poll(() => server.calls, EVENTUALLY).toHaveLength(1);

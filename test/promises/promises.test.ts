@@ -90,7 +90,7 @@ test("4. an agent that follows the procedure is never refused, and spends no req
         await work();
       }
       await Promise.all(Array.from({ length: workers }, work));
-      expect([...run.events("refused"), ...run.events("agent_strayed")]).toEqual([]);
+      expect([...run.events("refused"), ...run.events("agent_refused")]).toEqual([]);
       expect(run.run.repository.run.counts.done).toBe(plans.length);
       return plans.length;
     },

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import { stringify } from "yaml";
-import { waitId } from "../../src/engine/item/state.js";
-import { evolveRun, statusOf, UNOPENED } from "../../src/engine/run/state.js";
+import { resultOf, waitId } from "../../src/engine/item/state.js";
+import { statusOf } from "../../src/engine/run/state.js";
 import { compile } from "../../src/procedure/compile/index.js";
 import { normalizePath } from "../../src/procedure/paths.js";
 import { parseRequest } from "../../src/protocol/agent-schemas.js";
-import { openRepository, resultOf } from "../../src/runtime/repository.js";
+import { openRepository } from "../../src/runtime/repository.js";
 import { Run } from "../../src/runtime/run.js";
 import { Secrets } from "../../src/secrets/secrets.js";
 import { Journal } from "../../src/store/journal.js";
@@ -55,14 +55,8 @@ export function rig(
   };
   const store = new Store(":memory:");
   const dispatch = { fresh, contextTokens, upTo: null, runner };
-  const opened = { item: null, event: { type: "run_opened", total: keys.length, dispatch, at: 0 } };
   const items = keys.map((key) => ({ key, data: { id: key, ...data } }));
-  const record = store.createRun({ id: "run", token: "", definition: { catalog } }, items, {
-    entries: [opened],
-    runState: evolveRun(UNOPENED, opened),
-    items: [],
-    agents: [],
-  });
+  const record = store.createRun({ id: "run", token: "", definition: { catalog } }, items, dispatch, 0);
   const { number } = record;
   const world = {
     resolve: ({ paths, cwd }) => paths.map((path) => [posix.normalize(normalizePath(path, cwd))]),

@@ -45,7 +45,7 @@ class PawlMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     def __init__(self, pawl: Pawl | AsyncPawl, *, names: Mapping[str, str] | None = None) -> None:
         self._root = Conversation(pawl)
         self._names = names or {}
-        self.tools = [_fronted(spec) for spec in self._root.pawl.tools()]
+        self.tools = [_proxied(spec) for spec in self._root.pawl.tools()]
 
     @property
     def _conversation(self) -> Conversation:
@@ -120,7 +120,7 @@ class _Passage:
     def __init__(self, middleware: PawlMiddleware, request: ToolCallRequest) -> None:
         self._request, self._tool = request.tool_call, request.tool
         self._conversation = middleware._conversation
-        self._fronted = any(request.tool is tool for tool in middleware.tools)
+        self._proxied = any(request.tool is tool for tool in middleware.tools)
         name = self._request["name"]
         self._call = Call(self._conversation.pawl, middleware._names.get(name, name), self._request["args"])
         self.subagent = self._conversation.subagent()
@@ -128,7 +128,7 @@ class _Passage:
     def begin(self) -> ToolMessage | None:
         """The answer, unless the tool is to run here."""
         self._conversation.cuts = 0
-        if self._fronted:
+        if self._proxied:
             result = self._conversation.call(self._request["name"], self._request["args"])
             return self._message(result.text, result.ok)
         admission = self._call.admit()
@@ -190,7 +190,7 @@ def _messages_in(answer: object) -> list[ToolMessage]:
     return [answer] if isinstance(answer, ToolMessage) else []
 
 
-def _fronted(spec: ToolSpec) -> BaseTool:
+def _proxied(spec: ToolSpec) -> BaseTool:
     def unreachable(**_: object) -> str:
         raise PawlError(f"{spec.name} runs only through PawlMiddleware")
 

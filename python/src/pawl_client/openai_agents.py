@@ -80,7 +80,7 @@ class PawlAgent(Agent[TContext]):
         await state.count(conversation.pawl, run_context.usage)
         own = [_gated(tool, conversation, state.names) for tool in await super().get_all_tools(run_context)]
         taken = {tool.name for tool in self.tools}
-        return [*own, *(_fronted(spec, conversation) for spec in state.specs if spec.name not in taken)]
+        return [*own, *(_proxied(spec, conversation) for spec in state.specs if spec.name not in taken)]
 
 
 async def run(
@@ -208,7 +208,7 @@ def _ours(error: BaseException | None) -> PawlError | None:
     return error if isinstance(error, PawlError) else None
 
 
-def _fronted(spec: ToolSpec, conversation: Conversation) -> FunctionTool:
+def _proxied(spec: ToolSpec, conversation: Conversation) -> FunctionTool:
     async def invoke(_: ToolContext[Any], arguments: str) -> str:
         args = _parse(arguments, conversation, exact_float)
         return _NOT_AN_OBJECT if args is None else (await threaded(conversation.call, spec.name, args)).text

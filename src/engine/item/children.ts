@@ -64,7 +64,7 @@ export function cancelChildren(decision: Decision, reason: string): void {
 export function childCreations(
   decision: Decision,
   keys: readonly string[],
-): Array<[key: string, event: ItemEvent & { type: "adopted" }]> {
+): Array<[key: string, event: ItemEvent & { type: "child_created" }]> {
   const { item } = decision;
   const { childGroup } = item;
   if (!childGroup) return [];
@@ -88,7 +88,7 @@ export function childCreations(
       return [
         `${item.key}/${key}`,
         {
-          type: "adopted",
+          type: "child_created",
           data,
           origin: { ...common, needs: outputs, speculative: candidate || Boolean(item.origin?.speculative) },
         },

@@ -7,7 +7,7 @@ import { childEnded } from "./children.js";
 import { Decision } from "./decision.js";
 import { collectCalls, runEnterSteps } from "./enter.js";
 import type { CheckFailure } from "./failure.js";
-import { end, failAttempt, pastLimit, proceed } from "./flow.js";
+import { end, exceedLimit, failAttempt, proceed } from "./flow.js";
 import { type CallInput, gate } from "./gate.js";
 import { exceededBudget, exceededCount } from "./limits.js";
 import { closeWorktree } from "./merge.js";
@@ -42,7 +42,10 @@ export type ItemInput =
   | { type: "leave"; how: Leaving }
   | ({ type: "usage"; waited?: number } & Usage)
   /** Events that the run or the workspace reports, and that need no deciding. */
-  | { type: "record"; event: ItemEvent & { type: "adopted" | `files_${string}` | "call_overdue" | "clock_jumped" } }
+  | {
+      type: "record";
+      event: ItemEvent & { type: "child_created" | `files_${string}` | "call_overdue" | "clock_jumped" };
+    }
   | { type: "child_ended"; child: ItemState }
   | { type: "cancel"; reason: string | null }
   | { type: "tick" }
@@ -181,7 +184,7 @@ function endRound(decision: Decision, agent: string, wasted: boolean): void {
   decision.emit({ type: "round_wasted", agent });
   // A tight limit on refusals must not punish an agent for taking notes.
   const exceeded = decision.item.wasted > WASTED_FREE && exceededCount(decision, "refusals", decision.item.wasted);
-  if (exceeded) pastLimit(decision, exceeded, `in ${decision.item.wasted} messages its calls reached no tool`);
+  if (exceeded) exceedLimit(decision, exceeded, `in ${decision.item.wasted} messages its calls reached no tool`);
 }
 
 function holdToBudgets(decision: Decision): void {
@@ -193,7 +196,7 @@ function holdToBudgets(decision: Decision): void {
     !decision.state.end &&
     (decision.config.observe ? spentOut : exceededBudget)(decision);
   if (!exceeded) return;
-  pastLimit(decision, exceeded);
+  exceedLimit(decision, exceeded);
   proceed(decision);
 }
 
@@ -223,7 +226,7 @@ function leave(decision: Decision, how: Leaving): void {
 }
 
 function recover(decision: Decision): void {
-  for (const { agent, id, fronted, overdue } of Object.values(decision.item.open)) {
-    if (fronted && !overdue) decision.emit({ type: "call_overdue", agent, id });
+  for (const { agent, id, proxied, overdue } of Object.values(decision.item.open)) {
+    if (proxied && !overdue) decision.emit({ type: "call_overdue", agent, id });
   }
 }

@@ -3,7 +3,7 @@ import { DEFAULT_DEPTH, type Delegation } from "../../procedure/model.js";
 import { own } from "../../protocol/json.js";
 import type { Decision } from "./decision.js";
 import type { CheckFailure } from "./failure.js";
-import { pastLimit } from "./flow.js";
+import { exceedLimit } from "./flow.js";
 import { pickWinner } from "./pick.js";
 import { planOf } from "./plan.js";
 import { keptKey } from "./state.js";
@@ -19,7 +19,7 @@ export function delegate(decision: Decision, step: Delegation): CheckFailure | u
   const children = planOf(decision, position.state, step, decision.facts());
   if ("cause" in children) return children;
   if (children.length > 0 && (origin?.depth ?? 0) >= amount) {
-    pastLimit(decision, {
+    exceedLimit(decision, {
       limit: "depth",
       scope: limits.depth === undefined ? "item" : "state",
       amount,

@@ -118,7 +118,7 @@ function runCall(
     if (!result.ok) return failureOf(result, expression.source);
     args[name] = result.value;
   }
-  const call = { agent: PAWL, id, tool: fullName(decision.config, step.tool), args, fronted: true };
+  const call = { agent: PAWL, id, tool: fullName(decision.config, step.tool), args, proxied: true };
   if (alreadyDone(decision.item, call)) {
     decision.emit({ type: "step_done" });
     return undefined;

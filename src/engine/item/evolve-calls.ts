@@ -13,7 +13,7 @@ type ResultEvent = Extract<ItemEvent, { type: "result_accepted" | "result_reject
 const RECENT_MAX = 200;
 
 export function admit(item: ItemState, event: Stamped<Extract<ItemEvent, { type: "call_admitted" }>>): ItemState {
-  const { agent, id, tool, args, at, irreversible = false, fronted = false, edits, touches, sleeps } = event;
+  const { agent, id, tool, args, at, irreversible = false, proxied = false, edits, touches, sleeps } = event;
   const seq = item.seq + 1;
   const call = {
     agent,
@@ -25,7 +25,7 @@ export function admit(item: ItemState, event: Stamped<Extract<ItemEvent, { type:
     attempt: item.attempt,
     visit: item.position.visit,
     irreversible,
-    fronted,
+    proxied,
     overdue: false,
     edits,
   };

@@ -5,10 +5,10 @@ import { type Child, type ChildGroup, type ItemState, keptKey, newItem } from ".
 
 /** How parents and children change. */
 
-type FamilyEvent = Extract<ItemEvent, { type: "adopted" | "delegated" | "picked" | `children_${string}` }>;
+type FamilyEvent = Extract<ItemEvent, { type: "child_created" | "delegated" | "picked" | `children_${string}` }>;
 
 export function evolveFamily(item: ItemState, event: FamilyEvent): ItemState {
-  if (event.type === "adopted") return adopt(item, event);
+  if (event.type === "child_created") return createChild(item, event);
   const { state, visit } = item.position;
   if (event.type === "delegated") {
     const { kind, serial } = event;
@@ -52,7 +52,7 @@ export function evolveFamily(item: ItemState, event: FamilyEvent): ItemState {
 }
 
 /** A key that is planned again starts over. If it is the same piece of work, it keeps its history and its irreversible calls. */
-function adopt(item: ItemState, { origin, data }: FamilyEvent & { type: "adopted" }): ItemState {
+function createChild(item: ItemState, { origin, data }: FamilyEvent & { type: "child_created" }): ItemState {
   const { key, lease, seq, attempt, stamp, open, closed, asked, lastAt } = item;
   const reborn = { ...newItem({ key, data }), origin, lease, seq, attempt, stamp, open, closed, asked, lastAt };
   if (attempt === 0) return reborn;

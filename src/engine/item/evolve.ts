@@ -54,7 +54,7 @@ export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState 
     case "worktree_closed":
     case "staging_closed":
       return evolveWorktree(item, event);
-    case "adopted":
+    case "child_created":
     case "delegated":
     case "children_started":
     case "children_ended":
@@ -93,7 +93,7 @@ export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState 
       return { ...item, wasted: item.wasted + 1 };
     case "command_ran":
       return keepOutcome(event.lasting ? edited(item, false) : item, event);
-    case "limit_passed":
+    case "limit_exceeded":
       return event.renewed ? renew(item, event.limit) : item;
     case "attempt_failed": {
       const text = [`Attempt ${item.attempt} failed: ${event.reason}`, item.lastDetail].filter(Boolean).join("\n");

@@ -22,24 +22,24 @@ export function take(
   decision.config.probe?.(decision.procedure, id, true);
   const exceeded = exceededVisits(decision, state, stateOf(decision.procedure, state).limits);
   const first = decision.state.next.find((other) => other.on === on && other.to === state);
-  if (exceeded) pastLimit(decision, exceeded, `state "${state}" was entered again and again`);
+  if (exceeded) exceedLimit(decision, exceeded, `state "${state}" was entered again and again`);
   else decision.emit({ type: "entered", state, ...via, ...(first?.id !== id && { via: id }) });
 }
 
 /** Goes to `limits.then`, or fails the attempt. */
-export function pastLimit(decision: Decision, { limit, scope, amount, onward }: LimitExceeded, cause?: string): void {
+export function exceedLimit(decision: Decision, { limit, scope, amount, onward }: LimitExceeded, cause?: string): void {
   const { item } = decision;
   const causes = [cause, item.checkError ?? (limit === "stops" && unmetGuard(decision))].filter(Boolean).join("; ");
-  const reason = `passed the ${limit} limit (${amount}) in state "${item.position.state}"${causes && `: ${causes}`}`;
+  const reason = `exceeded the ${limit} limit (${amount}) in state "${item.position.state}"${causes && `: ${causes}`}`;
   if (decision.config.observe) {
-    decision.emit({ type: "limit_passed", limit, scope, amount });
+    decision.emit({ type: "limit_exceeded", limit, scope, amount });
     failAttempt(decision, reason, true);
     return;
   }
   // An item's budget spans its attempts. It is renewed once for `then`, and after that the item has nothing left.
   const spentOut = scope === "item" && isBudget(limit);
   const target = spentOut && item.renewed.includes(limit) ? undefined : openTarget(decision, onward);
-  decision.emit({ type: "limit_passed", limit, scope, amount, renewed: spentOut && target !== undefined });
+  decision.emit({ type: "limit_exceeded", limit, scope, amount, renewed: spentOut && target !== undefined });
   divert(decision, reason, onward === "ask" ? onward : target, spentOut);
 }
 
@@ -87,7 +87,7 @@ export function proceed(decision: Decision): void {
       (call) => call.irreversible && !(decision.config.observe && (call.overdue || !item.holder || item.failure)),
     );
     // With nobody holding the item, nobody is left to report a call.
-    const unknown = irreversible.find((call) => call.overdue || item.failure || (!item.holder && !call.fronted));
+    const unknown = irreversible.find((call) => call.overdue || item.failure || (!item.holder && !call.proxied));
     if (unknown && (!item.wait || item.wait.kind === "pause")) awaitResolution(decision, unknown);
     if (decision.item.wait) return;
     if (item.failure) {

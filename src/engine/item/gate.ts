@@ -14,7 +14,7 @@ import { refusal } from "../messages/refusal.js";
 import { accessFailure, type Call, type Reach, reachOf, workspacePath } from "./access.js";
 import type { Decision } from "./decision.js";
 import { blind, type CheckFailure, failureOf } from "./failure.js";
-import { pastLimit } from "./flow.js";
+import { exceedLimit } from "./flow.js";
 import { asksToWait, exceededBudget, exceededCount, laps } from "./limits.js";
 import { isUnknowable } from "./observed.js";
 import { type Asker, refuse, type Verdict } from "./refuse.js";
@@ -26,7 +26,7 @@ import { fingerprint, type Position } from "./state.js";
 
 export interface CallInput extends Call, Asker {
   id: string;
-  fronted?: boolean;
+  proxied?: boolean;
 }
 
 type Traits = Pick<ItemEvent & { type: "call_admitted" }, "edits" | "touches" | "sleeps">;
@@ -100,8 +100,8 @@ export function admit(
   if (exceeded) {
     const rule = exceeded.scope === "item" ? "limits" : `states.${decision.state.name}.limits`;
     if (decision.config.observe)
-      return { kind: "false", rule, cause: `it passes the ${exceeded.limit} limit (${exceeded.amount})` };
-    pastLimit(
+      return { kind: "false", rule, cause: `it exceeds the ${exceeded.limit} limit (${exceeded.amount})` };
+    exceedLimit(
       decision,
       exceeded,
       exceeded === looping ? `${tool} ${quoted(args)} kept giving the same result` : undefined,
@@ -127,7 +127,7 @@ export function admit(
   return "admitted";
 }
 
-function recordAdmission(decision: Decision, { agent, id, tool, args, fronted }: CallInput, traits: Traits = {}): void {
+function recordAdmission(decision: Decision, { agent, id, tool, args, proxied }: CallInput, traits: Traits = {}): void {
   const irreversible = isIrreversible(decision.procedure, tool);
   decision.emit({
     type: "call_admitted",
@@ -136,7 +136,7 @@ function recordAdmission(decision: Decision, { agent, id, tool, args, fronted }:
     tool,
     args,
     ...(irreversible && { irreversible }),
-    ...(fronted && { fronted }),
+    ...(proxied && { proxied }),
     ...traits,
   });
 }

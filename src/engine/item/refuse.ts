@@ -3,7 +3,7 @@ import { beforeRetry } from "../messages/guidance.js";
 import { refusal } from "../messages/refusal.js";
 import type { Decision } from "./decision.js";
 import type { CheckFailure } from "./failure.js";
-import { leaveDeadEnd, pastLimit } from "./flow.js";
+import { exceedLimit, leaveDeadEnd } from "./flow.js";
 import { exceededCount } from "./limits.js";
 import { roundKey } from "./state.js";
 
@@ -53,7 +53,7 @@ export function refuse(
   decision.emit({ ...refused, counts });
   const limit = "on" in tried && tried.on === "stop" ? "stops" : "refusals";
   const exceeded = exceededCount(decision, limit, decision.item[limit]);
-  if (exceeded) pastLimit(decision, exceeded, failed.cause);
+  if (exceeded) exceedLimit(decision, exceeded, failed.cause);
   const over = exceeded || (failed.kind === "error" && leaveDeadEnd(decision));
   if (over && limit === "stops") return { ok: true, dismiss: true };
   const retry = "tool" in tried && !over ? beforeRetry(decision, tried.tool, failed) : undefined;

@@ -7,14 +7,15 @@ import type {
   Ending,
   FinalCheck,
   ItemStatus,
-  Lane,
   Origin,
   PlannedChild,
+  Queue,
   Undone,
   Wait,
 } from "../../protocol/events.js";
 import type { Item } from "../../protocol/items.js";
 import { canonical, type Json, type JsonObject, own } from "../../protocol/json.js";
+import type { Result } from "../../protocol/operator.js";
 import type { Landing, Seed } from "../jobs.js";
 
 export interface Evidence extends AcceptedCall, CallId {
@@ -44,7 +45,7 @@ export interface OpenCall extends CallId {
   visit: number;
   irreversible: boolean;
   /** The daemon itself is carrying it out. */
-  fronted: boolean;
+  proxied: boolean;
   /** Nobody is waiting for its result any more. */
   overdue: boolean;
   /** A retry or a rollback has gone back to before it. */
@@ -277,7 +278,7 @@ export function newItem({ key, data }: Item): ItemState {
   };
 }
 
-export function laneOf({
+export function queueOf({
   status,
   answered,
   wait,
@@ -286,13 +287,19 @@ export function laneOf({
   wantsFresh,
   attempt,
   origin,
-}: ItemState): Lane | null {
+}: ItemState): Queue | null {
   if (status === "waiting") return wait?.kind === "pause" && !holder ? "paused" : "waiting";
   if (status === "active") return holder ? "active" : "delegated";
   if (status !== "pending") return status === "failed" ? status : null;
   if (failure || wantsFresh) return "fresh";
   if (answered) return "answered";
   return attempt > 0 || origin ? "started" : "new";
+}
+
+export function resultOf({ key, status, output, reason, wait, failure, overturned }: ItemState): Result {
+  const own = reason ?? wait?.text ?? failure?.reason ?? "";
+  const late = overturned.filter((text) => !own.includes(text));
+  return { key, status, output, reason: [own, ...late].filter(Boolean).join("; ") || null };
 }
 
 /** The worktree that an item's files are in: its own, its parent's, or with null the run's workspace. */

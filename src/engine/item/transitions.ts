@@ -71,8 +71,8 @@ export function pause(decision: Decision, text: string): void {
 
 /** Gives up on an agent's open calls, once its message or its context has ended. The daemon's own still report. */
 export function abandonCalls(decision: Decision, whose: (agent: string) => boolean): void {
-  for (const { agent, id, overdue, fronted } of Object.values(decision.item.open)) {
-    if (!overdue && !fronted && whose(agent)) decision.emit({ type: "call_overdue", agent, id });
+  for (const { agent, id, overdue, proxied } of Object.values(decision.item.open)) {
+    if (!overdue && !proxied && whose(agent)) decision.emit({ type: "call_overdue", agent, id });
   }
   proceed(decision);
 }

@@ -25,7 +25,7 @@ export function cutOf(decision: Decision, call: OpenCall, report: CallReport): C
       next: "ask for it as text if the tool can give that, or call pawl_ask",
     };
   // The gateway sees a result before any host does, and what an edit returns is the agent's own writing.
-  const searched = !whole && !call.fronted && call.tool !== "edit";
+  const searched = !whole && !call.proxied && call.tool !== "edit";
   const marker = searched ? cutMarker(isBuiltIn(call.tool) ? result : parseResult(result)) : undefined;
   if (outcome !== "cut" && (marker === undefined || isWholeFile(decision, call, result))) return undefined;
   return { reason: `the host truncated it${marker ? ` (${marker})` : ""}, so you have seen only a part` };

@@ -1,11 +1,11 @@
 import { normalizePath } from "../../procedure/paths.js";
 import type { AgentRequest, Reply } from "../../protocol/agent.js";
-import type { CallId, Entry, Lane } from "../../protocol/events.js";
+import type { CallId, Entry, Queue } from "../../protocol/events.js";
 import type { Item } from "../../protocol/items.js";
 import { type Command, execute } from "../commands.js";
 import type { RunConfig } from "../config.js";
 import type { Verdict } from "../item/refuse.js";
-import { type ItemState, laneOf, newItem } from "../item/state.js";
+import { type ItemState, newItem, queueOf } from "../item/state.js";
 import { type Answer, type AnswerSheet, type Job, withAnswer } from "../jobs.js";
 import { answered, type Progress, step } from "../step.js";
 import { type AgentState, type RunState, UNOPENED } from "./state.js";
@@ -63,11 +63,11 @@ export class InMemoryRun implements RunRepository {
     return this.admitted.get(JSON.stringify([agent, id]));
   }
 
-  queue(lane: Lane, count: number): string[] {
+  firstIn(queue: Queue, count: number): string[] {
     const keys: string[] = [];
     for (const item of this.items.values()) {
-      if (keys.length >= Math.min(count, this.run.lanes[lane])) break;
-      if (laneOf(item) === lane) keys.push(item.key);
+      if (keys.length >= Math.min(count, this.run.queues[queue])) break;
+      if (queueOf(item) === queue) keys.push(item.key);
     }
     return keys;
   }

@@ -31,6 +31,6 @@ export function endLease(
 }
 
 export function endLeases(tx: Transaction): void {
-  const holders = tx.keysOn(["active", "waiting"]).flatMap((key) => tx.item(key).holder ?? []);
+  const holders = tx.keysIn(["active", "waiting"]).flatMap((key) => tx.item(key).holder ?? []);
   for (const agent of holders) endLease(tx, agent, "lost");
 }

@@ -36,7 +36,7 @@ export function detach(tx: Transaction, reason: string): void {
 
 export function tick(tx: Transaction): void {
   tx.holdToBudgets();
-  if (!tx.run.halted) for (const key of tx.keysOn(["active"])) tx.dispatch(key, { type: "tick" });
+  if (!tx.run.halted) for (const key of tx.keysIn(["active"])) tx.dispatch(key, { type: "tick" });
 }
 
 /** Keeps a jump of the clock out of the working time. */
@@ -44,17 +44,17 @@ export function clockJumped(tx: Transaction, ms: number): void {
   if (statusOf(tx.run) !== "running") return;
   const event = { type: "clock_jumped", ms } as const;
   tx.emit(event);
-  for (const key of tx.keysOn(["active"])) tx.dispatch(key, { type: "record", event });
+  for (const key of tx.keysIn(["active"])) tx.dispatch(key, { type: "record", event });
 }
 
 /** Gives up on the calls that an earlier daemon was carrying out when it died. */
 export function recover(tx: Transaction): void {
-  const keys = [...tx.keysOn(["answered"]), ...underWay(tx), ...tx.keysOn(["fresh", "started"], RELEASED_MAX)];
+  const keys = [...tx.keysIn(["answered"]), ...underWay(tx), ...tx.keysIn(["fresh", "started"], RELEASED_MAX)];
   for (const key of keys) tx.dispatch(key, { type: "recover" });
 }
 
 function underWay(tx: Transaction): string[] {
-  return tx.keysOn(["active", "waiting", "paused"]);
+  return tx.keysIn(["active", "waiting", "paused"]);
 }
 
 function free(tx: Transaction, key: string, how: "lost" | "interrupted"): void {

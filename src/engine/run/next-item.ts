@@ -16,7 +16,7 @@ import type { Transaction } from "./transaction.js";
 type Lines = Array<string | false | null | undefined>;
 
 /** Calls without an item that a context may make before its host is told to end it. */
-const STRAYS_MAX = 20;
+const CALLS_WITHOUT_ITEM_MAX = 20;
 /** Items that one step may finish without an agent, before it lets other requests have a turn. */
 const CLAIMS_IN_STEP_MAX = 100;
 
@@ -118,7 +118,8 @@ function idle(tx: Transaction, agent: string): string {
 function reply(tx: Transaction, agent: string, ok: boolean, lines: Lines, { withhold, halt }: Verdict): Reply {
   const item = tx.heldBy(agent);
   // An observer ends only the contexts that Pawl started.
-  const astray = tx.agent(agent).strays > STRAYS_MAX && !(tx.config.observe && !tx.run.dispatch.runner);
+  const runaway =
+    tx.agent(agent).callsWithoutItem > CALLS_WITHOUT_ITEM_MAX && !(tx.config.observe && !tx.run.dispatch.runner);
   return {
     ok,
     message: lines.filter(Boolean).join("\n"),
@@ -126,6 +127,6 @@ function reply(tx: Transaction, agent: string, ok: boolean, lines: Lines, { with
     state: item?.position.state ?? null,
     ...(item && folderOf(item) !== null && { workspace: tx.view(item).workspace }),
     ...(withhold && { withhold }),
-    ...((halt || astray) && { halt: true }),
+    ...((halt || runaway) && { halt: true }),
   };
 }

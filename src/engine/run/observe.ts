@@ -15,7 +15,7 @@ import type { Transaction } from "./transaction.js";
 
 /** Decides a request in a run that is only observed. The agent takes items in its own order, and may have several. */
 
-/** How far down each lane an item is looked for, when a call names it by something other than its key. */
+/** How far down each queue an item is looked for, when a call names it by something other than its key. */
 const SEARCHED_MAX = 1000;
 const PASS: Verdict = { ok: true };
 
@@ -82,15 +82,15 @@ function onItem(
   progress: Progress,
   action: (key: string, round: string | undefined) => Verdict,
 ): Verdict {
-  const stray = (cause: string): Verdict => {
-    tx.emit({ type: "agent_strayed", agent, cause: `${nameOf(tried)}: ${cause}`, observed: tried });
+  const refuseWithoutItem = (cause: string): Verdict => {
+    tx.emit({ type: "agent_refused", agent, cause: `${nameOf(tried)}: ${cause}`, observed: tried });
     return PASS;
   };
-  if (tx.run.halted) return stray("the run has stopped");
+  if (tx.run.halted) return refuseWithoutItem("the run has stopped");
   const key = namedBy(tx, agent, tried) ?? current(tx, agent);
-  if (key === undefined) return stray("no item is left to work on");
+  if (key === undefined) return refuseWithoutItem("no item is left to work on");
   if (!hasEnded(tx.item(key).status)) turnTo(tx, agent, key, progress);
-  if (hasEnded(tx.item(key).status)) return stray(`item ${key} has already ended`);
+  if (hasEnded(tx.item(key).status)) return refuseWithoutItem(`item ${key} has already ended`);
   // A host may give every message one id, and an item hears only of the messages that concern it.
   const unique = round === undefined ? undefined : `${round} ${tx.agent(agent).rounds}`;
   if (unique !== undefined && own(tx.item(key).rounds, agent)?.id !== unique)
@@ -106,7 +106,7 @@ function namedBy(tx: Transaction, agent: string, tried: Tried): string | undefin
   const likely = [tx.heldBy(agent)?.key ?? [], names.map(([given]) => asText(given))].flat().find(fits);
   if (likely !== undefined) return likely;
   return (["active", "waiting", "paused", "answered", "started", "fresh", "new"] as const)
-    .flatMap((lane) => repository.queue(lane, SEARCHED_MAX, null))
+    .flatMap((queue) => repository.firstIn(queue, SEARCHED_MAX, null))
     .find(fits);
 }
 

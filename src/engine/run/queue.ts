@@ -1,6 +1,6 @@
 import { worksAlone, worksApart } from "../../procedure/family.js";
-import type { Lane } from "../../protocol/events.js";
-import { type ItemState, laneOf } from "../item/state.js";
+import type { Queue } from "../../protocol/events.js";
+import { type ItemState, queueOf } from "../item/state.js";
 import { type AgentState, newAgent } from "./state.js";
 import type { RunView } from "./transaction.js";
 
@@ -10,12 +10,12 @@ export function nextFor(
   { dismissed, full, worked, failed }: AgentState,
   asked: boolean,
 ): string | undefined {
-  const { alone, lanes, dispatch } = view.run;
+  const { alone, queues, dispatch } = view.run;
   const { fresh, upTo, runner } = dispatch;
   // A runner's context is started in one folder, and can't be moved to another.
   const share = runner && worksApart(view.config.procedure) ? 1 : fresh;
   if (dismissed || full || (share > 0 && worked >= share)) return undefined;
-  const order: Array<Lane | false> = [
+  const order: Array<Queue | false> = [
     "answered",
     (asked || worked === 0) && "fresh",
     "started",
@@ -25,12 +25,14 @@ export function nextFor(
   ];
   const eligible = (item: ItemState): boolean =>
     !failed.includes(item.key) && (alone === null || item.key === alone || item.origin !== null);
-  for (const lane of order) {
-    if (!lane || lanes[lane] === 0) continue;
-    const isOn = (item: ItemState): boolean => laneOf(item) === lane && eligible(item);
+  for (const queue of order) {
+    if (!queue || queues[queue] === 0) continue;
+    const isOn = (item: ItemState): boolean => queueOf(item) === queue && eligible(item);
     // The repository doesn't know this step's changes yet.
-    const count = alone === null ? view.items.size + failed.length + 1 : lanes[lane] + view.items.size;
-    const stored = view.repository.queue(lane, count, lane === "new" ? upTo : null).find((key) => isOn(view.item(key)));
+    const count = alone === null ? view.items.size + failed.length + 1 : queues[queue] + view.items.size;
+    const stored = view.repository
+      .firstIn(queue, count, queue === "new" ? upTo : null)
+      .find((key) => isOn(view.item(key)));
     const key = stored ?? [...view.items.values()].find(isOn)?.key;
     if (key !== undefined) return key;
   }
@@ -39,11 +41,11 @@ export function nextFor(
 
 /** How many new contexts would each get an item, up to `most`. It is 0 only if none would. */
 export function claimable(view: RunView, most: number): number {
-  const { halted, alone, lanes, dispatch } = view.run;
+  const { halted, alone, queues, dispatch } = view.run;
   if (halted || nextFor(view, newAgent(""), true) === undefined) return 0;
-  const unstarted = dispatch.upTo === null ? lanes.new : view.repository.queue("new", most, dispatch.upTo).length;
+  const unstarted = dispatch.upTo === null ? queues.new : view.repository.firstIn("new", most, dispatch.upTo).length;
   const room = alone !== null ? 0 : worksAlone(view.config.procedure) ? 1 : most;
-  return Math.min(most, lanes.answered + lanes.fresh + lanes.started + Math.min(unstarted, room));
+  return Math.min(most, queues.answered + queues.fresh + queues.started + Math.min(unstarted, room));
 }
 
 /** Whether a context has lost its work, and hasn't been in touch to hear so. */

@@ -66,7 +66,7 @@ export function decideRequest(tx: Transaction, request: AgentRequest, progress: 
 function before(tx: Transaction, request: Request<"before">, progress: Progress): Verdict {
   return asHolder(tx, request, { tool: request.tool, args: request.args }, ({ key }) => {
     tx.holdToBudgets({ calls: 1 });
-    if (tx.run.halted) return stray(tx, request.agent, request, "the run has stopped");
+    if (tx.run.halted) return refuseWithoutItem(tx, request.agent, request, "the run has stopped");
     const verdict = tx.dispatch(key, { type: "call", ...request });
     if (verdict.ok) progress.admitted = key;
     return verdict;
@@ -77,7 +77,7 @@ function before(tx: Transaction, request: Request<"before">, progress: Progress)
 function after(tx: Transaction, request: Request<"after">, progress: Progress): Verdict {
   const key = request.item ?? tx.repository.admittedIn(request) ?? tx.heldBy(request.agent)?.key;
   if (key === undefined)
-    return stray(tx, request.agent, { tool: "a result", args: {} }, `Pawl admitted no call ${request.id}`);
+    return refuseWithoutItem(tx, request.agent, { tool: "a result", args: {} }, `Pawl admitted no call ${request.id}`);
   const verdict = tx.dispatch(key, { type: "result", ...request });
   return key === progress.seen?.item ? verdict : { ...verdict, guide: false };
 }
@@ -89,11 +89,16 @@ function asHolder(
   tried: Tried,
   action: (item: ItemState) => Verdict,
 ): Verdict {
-  if (tx.run.halted) return stray(tx, agent, tried, "the run has stopped");
+  if (tx.run.halted) return refuseWithoutItem(tx, agent, tried, "the run has stopped");
   const item = ready(tx, agent);
   const state = tx.agent(agent);
   if (!item)
-    return stray(tx, agent, tried, state.lease ? `you no longer hold item ${state.lease.item}` : "you hold no item");
+    return refuseWithoutItem(
+      tx,
+      agent,
+      tried,
+      state.lease ? `you no longer hold item ${state.lease.item}` : "you hold no item",
+    );
   const began = round !== undefined && state.round?.id === round ? state.round.lease : state.lease;
   const spilled = began?.item !== item.key || began.number !== item.lease;
   const barred = state.parent !== null && (route === "advance" || route === "ask");
@@ -115,8 +120,8 @@ function ready(tx: Transaction, agent: string): ItemState | undefined {
   return tx.heldBy(agent);
 }
 
-function stray(tx: Transaction, agent: string, tried: Tried, cause: string): Verdict {
-  tx.emit({ type: "agent_strayed", agent, cause: `${nameOf(tried)}: ${cause}` });
+function refuseWithoutItem(tx: Transaction, agent: string, tried: Tried, cause: string): Verdict {
+  tx.emit({ type: "agent_refused", agent, cause: `${nameOf(tried)}: ${cause}` });
   return { ok: false, text: `Pawl refused ${nameOf(tried)}: ${cause}.`, guide: true };
 }
 
@@ -145,7 +150,7 @@ function endRound(tx: Transaction, { agent }: Request<"end_round">): Verdict {
   const mine = held && round?.lease?.item === held.key && round.lease.number === held.lease;
   if (held && !tx.run.halted)
     tx.dispatch(held.key, { type: "round_end", agent, wasted: !round || (Boolean(mine) && isIdle(held, agent)) });
-  else if (!round) tx.emit({ type: "agent_strayed", agent, cause: "its calls reached no tool" });
+  else if (!round) tx.emit({ type: "agent_refused", agent, cause: "its calls reached no tool" });
   if (round) tx.emit({ type: "agent_round", agent, round: null });
   // Between two messages nothing is under way, so a context that has grown too large can be left for a new one.
   const item = tx.agent(agent).full ? tx.heldBy(agent) : undefined;

@@ -1,17 +1,19 @@
-import type { AgentEvent, Dispatch, Entry, ItemStatus, Lane, Lease, Site } from "../../protocol/events.js";
+import type { AgentEvent, Dispatch, Entry, ItemStatus, Lease, Queue, Site } from "../../protocol/events.js";
 import { addSpend } from "../item/evolve.js";
 import { hasEnded, NOTHING_SPENT, type Spend, type Spending } from "../item/state.js";
 
 /** A run's counters and budgets. Its size doesn't grow with the batch. */
 export interface RunState {
   counts: Record<ItemStatus | "total", number>;
-  /** How many items, children included, are on each lane. */
-  lanes: Record<Lane, number>;
+  /** How many items, children included, are in each queue. */
+  queues: Record<Queue, number>;
   /** Children planned and ended, over all plans. */
   tasks: { total: number; ended: number };
   /** The item that has the shared workspace to itself. */
   alone: string | null;
   dispatch: Dispatch;
+  /** Where its workspace is now, if that was moved. */
+  workspace?: string;
   /** Why the run has stopped handing out work, if it has. */
   halted: string | null;
   spent: Spend;
@@ -46,7 +48,7 @@ export interface AgentState {
   /** Its context is gone. */
   left: boolean;
   /** Calls made since it last held an item. */
-  strays: number;
+  callsWithoutItem: number;
   /** Set if a worker runs it. */
   site?: Site;
 }
@@ -55,7 +57,7 @@ export const BREAKER = { bad: 5, of: 20 };
 
 export const UNOPENED: RunState = {
   counts: { total: 0, pending: 0, active: 0, waiting: 0, done: 0, failed: 0, skipped: 0 },
-  lanes: { answered: 0, fresh: 0, started: 0, new: 0, paused: 0, active: 0, waiting: 0, delegated: 0, failed: 0 },
+  queues: { answered: 0, fresh: 0, started: 0, new: 0, paused: 0, active: 0, waiting: 0, delegated: 0, failed: 0 },
   tasks: { total: 0, ended: 0 },
   alone: null,
   dispatch: { fresh: 0, upTo: null, runner: null },
@@ -78,7 +80,7 @@ export function newAgent(id: string): AgentState {
     dismissed: false,
     full: false,
     left: false,
-    strays: 0,
+    callsWithoutItem: 0,
   };
 }
 
@@ -101,7 +103,7 @@ type Ignored =
   | "worktree_rebased"
   | "worktree_closed"
   | "staging_closed"
-  | "adopted"
+  | "child_created"
   | "children_started"
   | "children_over"
   | "picked"
@@ -119,12 +121,11 @@ type Ignored =
   | "work_failed"
   | "command_ran"
   | "judged"
-  | "limit_passed"
+  | "limit_exceeded"
   | "woken"
   | "person_acted"
   | "noted"
   | "used"
-  | "workspace_moved"
   | "agent_leased"
   | "agent_freed"
   | "agent_round"
@@ -143,24 +144,26 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
       return {
         ...run,
         counts: { ...run.counts, total: event.total, pending: event.total },
-        lanes: { ...run.lanes, new: event.total },
+        queues: { ...run.queues, new: event.total },
         dispatch: event.dispatch,
       };
     case "run_resumed":
       return { ...run, dispatch: event.dispatch, halted: null, budget: NOTHING_SPENT, marks: [], lastAt: event.at };
     case "run_halted":
       return { ...(event.lost ? run : spend(run, event.at)), halted: event.reason };
+    case "workspace_moved":
+      return { ...run, workspace: event.workspace };
     case "run_detached": {
       const { runner } = run.dispatch;
       return { ...run, dispatch: { ...run.dispatch, runner: runner && { ...runner, pid: null } } };
     }
     case "item_moved": {
-      const { key, lanes, statuses, mark } = event;
+      const { key, queues, statuses, mark } = event;
       const freed = key === run.alone && statuses && hasEnded(statuses[1]);
       return {
         ...spend(run, event.at),
         counts: statuses ? moved<ItemStatus | "total">(run.counts, statuses) : run.counts,
-        lanes: moved(run.lanes, lanes),
+        queues: moved(run.queues, queues),
         alone: freed ? null : event.alone ? key : run.alone,
         marks: mark ? [...run.marks.slice(1 - BREAKER.of), mark] : run.marks,
       };
@@ -174,7 +177,7 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
     case "call_admitted":
       return spend(run, event.at, { calls: 1 });
     case "refused":
-    case "agent_strayed":
+    case "agent_refused":
       return event.observed ? { ...run, flagged: (run.flagged ?? 0) + 1 } : run;
     case "entered":
     case "attempt_failed":
@@ -191,7 +194,7 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
 export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
   switch (event.type) {
     case "agent_leased":
-      return { ...agent, lease: event.lease, parent: event.parent ?? null, left: false, strays: 0 };
+      return { ...agent, lease: event.lease, parent: event.parent ?? null, left: false, callsWithoutItem: 0 };
     case "agent_freed": {
       const failed = event.failed && agent.lease ? [...agent.failed, agent.lease.item] : agent.failed;
       return { ...agent, lease: null, worked: agent.worked + Number(event.worked), failed };
@@ -199,8 +202,8 @@ export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
     case "agent_round":
       if (event.round === null) return { ...agent, round: null };
       return { ...agent, round: { id: event.round, lease: agent.lease }, rounds: (agent.rounds ?? 0) + 1 };
-    case "agent_strayed":
-      return { ...agent, strays: agent.strays + 1 };
+    case "agent_refused":
+      return { ...agent, callsWithoutItem: agent.callsWithoutItem + 1 };
     case "agent_dismissed":
       return { ...agent, dismissed: event.dismissed };
     case "agent_full":
@@ -225,7 +228,7 @@ export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
 
 /** Time counts while any item is being worked on. */
 export function minutesSince(run: RunState, now: number): number {
-  return run.lanes.active > 0 && !run.halted ? Math.max(0, now - run.lastAt) / 60_000 : 0;
+  return run.queues.active > 0 && !run.halted ? Math.max(0, now - run.lastAt) / 60_000 : 0;
 }
 
 export function unfinished({ counts }: RunState): number {
@@ -235,8 +238,8 @@ export function unfinished({ counts }: RunState): number {
 export function statusOf(run: RunState): "running" | "waiting" | "incomplete" | "finished" {
   if (unfinished(run) === 0) return "finished";
   if (run.halted) return "incomplete";
-  const { answered, fresh, started, active } = run.lanes;
-  if (answered + fresh + started + active + (run.alone === null ? run.lanes.new : 0) === 0) return "waiting";
+  const { answered, fresh, started, active } = run.queues;
+  if (answered + fresh + started + active + (run.alone === null ? run.queues.new : 0) === 0) return "waiting";
   return run.dispatch.runner?.pid === null ? "incomplete" : "running";
 }
 

@@ -4,7 +4,7 @@ import {
   type CallId,
   type Entry,
   type ItemEvent,
-  type Lane,
+  type Queue,
   type RunEvent,
   stamped,
 } from "../../protocol/events.js";
@@ -14,7 +14,7 @@ import { decide, type ItemInput } from "../item/decide.js";
 import { Decision } from "../item/decision.js";
 import { overBudget } from "../item/limits.js";
 import type { Verdict } from "../item/refuse.js";
-import { type ItemState, laneOf, newItem, type Spending } from "../item/state.js";
+import { type ItemState, newItem, queueOf, type Spending } from "../item/state.js";
 import { type AnswerSheet, Blocked } from "../jobs.js";
 import { type AgentState, BREAKER, evolveAgent, evolveRun, minutesSince, newAgent, type RunState } from "./state.js";
 
@@ -26,8 +26,8 @@ export interface RunRepository {
   agent(id: string): AgentState | undefined;
   /** The item that admitted a call. */
   admittedIn(call: CallId): string | undefined;
-  /** The first `count` keys on a lane, in input order. With `upTo`, only among that many items. */
-  queue(lane: Lane, count: number, upTo: number | null): string[];
+  /** The first `count` keys in a queue, in input order. With `upTo`, only among that many items. */
+  firstIn(queue: Queue, count: number, upTo: number | null): string[];
 }
 
 /** What a step changes. It is stored whole or not at all. */
@@ -72,14 +72,16 @@ export class Transaction implements Changes {
     return item?.holder && item.lease === lease?.number ? item : undefined;
   }
 
-  /** The keys that were on these lanes when the step began, at most `most` of each. */
-  keysOn(lanes: readonly Lane[], most = Infinity): string[] {
-    return lanes.flatMap((lane) => this.repository.queue(lane, Math.min(most, this.repository.run.lanes[lane]), null));
+  /** The keys that were in these queues when the step began, at most `most` of each. */
+  keysIn(queues: readonly Queue[], most = Infinity): string[] {
+    return queues.flatMap((queue) =>
+      this.repository.firstIn(queue, Math.min(most, this.repository.run.queues[queue]), null),
+    );
   }
 
   /** Every item that the agent is at work on, in input order. Only in an observed run can there be several. */
   allHeldBy(id: string): ItemState[] {
-    return [...new Set([...this.keysOn(["active", "waiting"]), ...this.items.keys()])]
+    return [...new Set([...this.keysIn(["active", "waiting"]), ...this.items.keys()])]
       .map((key) => this.item(key))
       .filter(({ holder }) => holder === id);
   }
@@ -107,12 +109,12 @@ export class Transaction implements Changes {
     this.append({ item: null, event: stamped(event, this.now) });
   }
 
-  /** Halts the run if it has passed a limit, or would by spending `more`. */
+  /** Halts the run if it has exceeded a limit, or would by spending `more`. */
   holdToBudgets(more: Spending = {}): void {
     const limits = this.config.procedure.limits.run;
     const over =
       !this.run.halted && overBudget(limits, this.run.budget, { minutes: minutesSince(this.run, this.now), ...more });
-    if (over) this.emit({ type: "run_halted", reason: `it passed its ${over} limit (${limits[over]})` });
+    if (over) this.emit({ type: "run_halted", reason: `it exceeded its ${over} limit (${limits[over]})` });
   }
 
   /** On a fleet, an item's paths are those of the machine that works on it. */
@@ -124,13 +126,13 @@ export class Transaction implements Changes {
   private dispatchToFamily(item: ItemState, event: ItemEvent): void {
     if (event.type === "ended" && item.origin) this.dispatch(item.origin.parent, { type: "child_ended", child: item });
     if (event.type === "children_started") {
-      for (const [key, adopted] of childCreations(this.view(item), event.keys)) {
+      for (const [key, created] of childCreations(this.view(item), event.keys)) {
         const existing = this.find(key);
         if (!existing || existing.origin?.parent === item.key) {
           this.dispatch(
             key,
-            { type: "record", event: adopted },
-            existing ?? { ...newItem({ key, data: adopted.data }), status: "skipped" },
+            { type: "record", event: created },
+            existing ?? { ...newItem({ key, data: created.data }), status: "skipped" },
           );
         } else {
           this.dispatch(item.key, {
@@ -152,12 +154,12 @@ export class Transaction implements Changes {
   }
 
   private noteMove(before: ItemState, item: ItemState, counted: boolean): void {
-    const lanes: [Lane | null, Lane | null] = [laneOf(before), laneOf(item)];
-    if (lanes[0] === lanes[1] && before.status === item.status) return;
+    const queues: [Queue | null, Queue | null] = [queueOf(before), queueOf(item)];
+    if (queues[0] === queues[1] && before.status === item.status) return;
     const { key, origin } = item;
     if (origin) {
       // What becomes of a child is for its parent's procedure to weigh.
-      this.emit({ type: "item_moved", key, lanes });
+      this.emit({ type: "item_moved", key, queues });
       return;
     }
     const mark = counted && before.status !== item.status ? markOf(item) : undefined;
@@ -165,7 +167,7 @@ export class Transaction implements Changes {
     this.emit({
       type: "item_moved",
       key,
-      lanes,
+      queues,
       statuses: [before.status, item.status],
       mark,
       ...(alone && { alone }),

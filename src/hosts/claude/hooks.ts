@@ -70,7 +70,7 @@ async function beforeTool(
   const input = inputOf(payload);
   const rounded = roundingRefusal(CLAUDE.title, name, input);
   if (rounded) return denial(rounded);
-  if (isFronted(name)) relay.announce(id, { caller, resultMax: CLAUDE_RESULT_MAX, viewer: CLAUDE.viewer });
+  if (isProxied(name)) relay.announce(id, { caller, resultMax: CLAUDE_RESULT_MAX, viewer: CLAUDE.viewer });
   if (passesThrough(name)) return {};
   const reply = await gate({ ...caller, route: "before", id, ...toCall(name, input), cwd: textOf(payload.cwd) });
   if (!reply.ok) return denial(reply.message);
@@ -79,13 +79,13 @@ async function beforeTool(
   return { hookSpecificOutput: { hookEventName: "PreToolUse", updatedInput: { ...input, run_in_background: false } } };
 }
 
-function isFronted(name: string): boolean {
+function isProxied(name: string): boolean {
   return name.startsWith(GATEWAY_PREFIX) || name.startsWith(PLUGIN_PREFIX);
 }
 
 /** The gateway gates its own tools. */
 function passesThrough(name: string): boolean {
-  return isFronted(name) || BOOKKEEPING.includes(name);
+  return isProxied(name) || BOOKKEEPING.includes(name);
 }
 
 function failure(payload: JsonObject): { result: Json; error: string; outcome?: "unknown" } {

@@ -8,7 +8,7 @@ import { roundingRefusal } from "../rounding.js";
 import { reportUsage } from "../transcript.js";
 import { CODEX } from "./facts.js";
 import { Rollout } from "./rollout.js";
-import { CODEX_RESULT_MAX, isBookkeeping, isFronted, toCalls, toReport } from "./tools.js";
+import { CODEX_RESULT_MAX, isBookkeeping, isProxied, toCalls, toReport } from "./tools.js";
 
 /** How long the transcript may lag behind a hook. */
 const LAG_TRIES = 40;
@@ -82,7 +82,7 @@ async function beforeTool(
   if (rounded) return denial(rounded);
 
   const caller = { ...sender, round };
-  if (isFronted(name)) {
+  if (isProxied(name)) {
     port.relay.announce(id, { caller, resultMax: resultMax(port), viewer: CODEX.viewer });
     return {};
   }
@@ -110,7 +110,7 @@ async function afterTool(
   const { gate, relay } = port;
   const [name, id] = [field(payload, "tool_name"), field(payload, "tool_use_id")];
   if (isBookkeeping(name)) return {};
-  if (isFronted(name)) return context("PostToolUse", relay.takeNote(id));
+  if (isProxied(name)) return context("PostToolUse", relay.takeNote(id));
   const report = toReport(name, payload.tool_response ?? null, exit, resultMax(port));
   const ids = toCalls(name, inputOf(payload)).map((_, part) => partId(id, part));
   // A patch that was typed into the shell ends that call too, which gets no hook of its own.

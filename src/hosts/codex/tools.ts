@@ -22,7 +22,7 @@ const PREFIX = `mcp__${GATEWAY_NAME}__`;
 const BOOKKEEPING = /^(update_plan|list_agent_models|request_user_input|\w*(wait_agent|list_agents|close_agent))$/;
 const STARTS_AGENT = /^(collaboration|multi_agent\w*)?(spawn_agent|followup_task|send_message|send_input)$/;
 
-export function isFronted(name: string): boolean {
+export function isProxied(name: string): boolean {
   return name.startsWith(PREFIX) && !CODEX.mcp.fallbackTools?.some((tool) => name === PREFIX + tool);
 }
 

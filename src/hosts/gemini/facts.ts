@@ -30,7 +30,7 @@ export const GEMINI: HostFacts = {
   title: "Gemini CLI",
   gaps: [
     { promise: 1, text: "The host reads an @file in a prompt by itself." },
-    { promise: 1, text: "A hook that is killed lets its call run. A fronted tool is still refused." },
+    { promise: 1, text: "A hook that is killed lets its call run. A proxied tool is still refused." },
     { promise: 4, text: "The host rounds whole numbers above 2^53, so a call must send such a number as text." },
     { promise: 5, text: "Tokens that the host spends on compaction are not counted." },
   ],

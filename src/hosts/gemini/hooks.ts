@@ -103,13 +103,13 @@ async function beforeModel(
 
 async function beforeTool(payload: JsonObject, talk: Conversation, port: FollowingPort): Promise<JsonObject> {
   if (talk.news) return refusal("Pawl did not run this call, because things have changed.", talk.news);
-  const { tool, args, fronted } = toCall(payload);
+  const { tool, args, proxied } = toCall(payload);
   const rounded = roundingRefusal(GEMINI.title, tool, args);
   if (rounded) return refusal(rounded);
   talk.round ??= randomUUID();
   const caller = talk.subagent ?? { agent: port.agent, round: talk.round };
-  const call = { id: randomUUID(), likeness: likenessOf(port.agent, tool, args), tool: fronted ? "" : tool, caller };
-  if (fronted) {
+  const call = { id: randomUUID(), likeness: likenessOf(port.agent, tool, args), tool: proxied ? "" : tool, caller };
+  if (proxied) {
     port.relay.announce(call.id, {
       caller,
       resultMax: resultMax(port),
@@ -134,7 +134,7 @@ async function afterTool(payload: JsonObject, talk: Conversation, port: Followin
   const [{ id, caller } = { id: randomUUID(), caller: { agent: port.agent } }] =
     index < 0 ? [] : talk.open.splice(index, 1);
   if (!talk.open.some(({ tool }) => tool === "agent")) talk.subagent = undefined;
-  if (call.fronted) return context("AfterTool", await reminder(talk, port), port.relay.takeNote(id));
+  if (call.proxied) return context("AfterTool", await reminder(talk, port), port.relay.takeNote(id));
   const report = toReport(call, payload, resultMax(port));
   const reply = await port.gate({ ...caller, round: undefined, route: "after", id, ...report });
   const said = [await reminder(talk, port), reply.message];

@@ -18,7 +18,7 @@ export interface Call {
   tool: string;
   args: JsonObject;
   /** The gateway gates it, under the name `tool`. */
-  fronted: boolean;
+  proxied: boolean;
 }
 
 export function toCall(payload: JsonObject): Call {
@@ -26,13 +26,13 @@ export function toCall(payload: JsonObject): Call {
   const args = ownArgs(inputOf(payload));
   if (isObject(payload.mcp_context)) {
     const [server, tool] = [field(payload.mcp_context, "server_name"), field(payload.mcp_context, "tool_name")];
-    const fronted = server === GATEWAY_NAME;
-    return { tool: fronted ? tool : `${server}.${tool}`, args, fronted };
+    const proxied = server === GATEWAY_NAME;
+    return { tool: proxied ? tool : `${server}.${tool}`, args, proxied };
   }
   const tool = Object.entries(GEMINI_TOOLS).find(([, names]) => names.includes(name))?.[0] ?? name;
   const { file_path, dir_path, ...rest } = args;
   const path = file_path ?? dir_path;
-  return { tool, args: tool === "shell" || path === undefined ? args : { ...rest, path }, fronted: false };
+  return { tool, args: tool === "shell" || path === undefined ? args : { ...rest, path }, proxied: false };
 }
 
 export function toReport(call: Call, { tool_response: response = null }: JsonObject, resultMax: number): CallReport {

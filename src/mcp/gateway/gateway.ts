@@ -28,12 +28,12 @@ import type { CallRelay } from "./relay.js";
 const HOSTS_TOOL_META = Object.assign({}, ...HOSTS.map(({ mcp }) => mcp.toolMeta));
 
 /** A server's tool, with its name as `server.tool`. */
-interface Fronted {
+interface Proxied {
   full: string;
   tool: Tool;
 }
 
-/** One run's MCP endpoint. For a fronted tool it alone admits, forwards once and records. */
+/** One run's MCP endpoint. For a proxied tool it alone admits, forwards once and records. */
 export class Gateway {
   private readonly pending: PendingRequests;
   private readonly passthrough: Passthrough;
@@ -99,15 +99,15 @@ export class Gateway {
       description,
       inputSchema,
     }));
-    const fronted = [...(await this.exposed())]
+    const proxied = [...(await this.exposed())]
       .filter(([, { full }]) => everAllowed(this.session.procedure, full))
       .map(([name, { tool }]) => ({ ...tool, name, _meta: { ...tool._meta, ...HOSTS_TOOL_META } }));
-    const shown = this.session.servers.secrets.hide(fronted);
+    const shown = this.session.servers.secrets.hide(proxied);
     return this.session.bare ? shown : [...shown, ...own];
   }
 
   /** A tool keeps its own name unless that would be ambiguous. */
-  private async exposed(): Promise<Map<string, Fronted>> {
+  private async exposed(): Promise<Map<string, Proxied>> {
     const { tools } = await this.session.servers.catalog();
     const names = [...tools.keys()].map(bareName);
     return new Map(
@@ -128,19 +128,19 @@ export class Gateway {
   ): Promise<CallToolResult> {
     if (isPawlTool(name)) return said(await this.callOwn(name, args, incoming));
     const exposed = await this.exposed();
-    const fronted =
+    const proxied =
       exposed.get(name) ?? [...exposed.values()].find(({ full }) => [full, full.replace(".", "__")].includes(name));
-    if (!fronted) {
+    if (!proxied) {
       const { problems } = await this.session.servers.catalog();
       throw new Error([`no server offers a tool "${name}".`, ...problems].join("\n"));
     }
-    const key = stringify([incoming.caller.agent, incoming.id, fronted.full, args]);
+    const key = stringify([incoming.caller.agent, incoming.id, proxied.full, args]);
     const running =
       this.forwarding.get(key) ??
-      this.forward(fronted, args, incoming, requester).finally(() => this.forwarding.delete(key));
+      this.forward(proxied, args, incoming, requester).finally(() => this.forwarding.delete(key));
     this.forwarding.set(key, running);
     // Only 2026 lets structured content be other than an object.
-    return server.projectCallToolResult(await running, fronted.tool.outputSchema);
+    return server.projectCallToolResult(await running, proxied.tool.outputSchema);
   }
 
   private callOwn(name: PawlTool, args: JsonObject, { id, caller }: Incoming): Promise<Reply> {
@@ -151,7 +151,7 @@ export class Gateway {
   }
 
   private async forward(
-    { full: tool, tool: { outputSchema } }: Fronted,
+    { full: tool, tool: { outputSchema } }: Proxied,
     args: JsonObject,
     { id, caller, resultMax, viewer }: Incoming,
     requester: Requester,
@@ -165,7 +165,7 @@ export class Gateway {
         : undefined;
     const preface = opening ? instructions(procedure) : "";
     const earlier = this.session.recollect({ agent, id });
-    const admission = await run.handle({ ...caller, route: "before", id, tool, args, fronted: true });
+    const admission = await run.handle({ ...caller, route: "before", id, tool, args, proxied: true });
     if (!admission.ok) return said({ ok: false, message: [admission.message, preface].filter(Boolean).join("\n\n") });
     if (earlier) return this.replay(earlier, outputSchema !== undefined, viewer);
 

@@ -49,7 +49,7 @@ function describe(event: LogEntry["event"]): string | undefined {
       return `its workspace is now ${event.workspace}`;
     case "run_halted":
       return `stopped: ${event.reason}`;
-    case "agent_strayed":
+    case "agent_refused":
       return `${refused(event)} ${event.cause}`;
     case "agent_placed":
       return `${event.agent} runs on worker ${event.site.worker}`;
@@ -88,8 +88,8 @@ function describe(event: LogEntry["event"]): string | undefined {
       return `could not finish ${event.work}: ${event.problem}`;
     case "judged":
       return `judged ${event.met ? "met" : "not met"}: ${event.reason}`;
-    case "limit_passed":
-      return `passed the ${event.scope}'s ${event.limit} limit (${event.amount})`;
+    case "limit_exceeded":
+      return `exceeded the ${event.scope}'s ${event.limit} limit (${event.amount})`;
     case "attempt_failed":
       return `attempt failed: ${event.reason}`;
     case "waiting":

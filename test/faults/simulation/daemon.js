@@ -1,4 +1,3 @@
-import { evolveRun, UNOPENED } from "../../../dist/engine/run/state.js";
 import { openRepository } from "../../../dist/runtime/repository.js";
 import { Run } from "../../../dist/runtime/run.js";
 import { Secrets } from "../../../dist/secrets/secrets.js";
@@ -24,14 +23,9 @@ export class Daemon {
   }
 
   create() {
-    const opened = {
-      item: null,
-      event: { type: "run_opened", total: this.keys.length, dispatch: this.dispatch, at: 0 },
-    };
     const items = this.keys.map((key) => ({ key, data: { id: key, account: account() } }));
-    const opening = { entries: [opened], runState: evolveRun(UNOPENED, opened), items: [], agents: [] };
     const record = { id: `run-${++runs}`, token: "", definition: { catalog: [] } };
-    this.number = this.store.createRun(record, items, opening).number;
+    this.number = this.store.createRun(record, items, this.dispatch, 0).number;
     // After a power cut it is the same run, with what it had saved of its secrets.
     this.record = { ...record, id: this.record?.id ?? record.id, number: this.number };
   }

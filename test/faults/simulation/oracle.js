@@ -86,7 +86,7 @@ export class Oracle {
       if (event.type === "waiting") this.waits.set(item, event.wait);
       if (event.type === "person_acted") this.personActed(item, event);
       if (event.type !== "call_admitted") continue;
-      if (!event.fronted)
+      if (!event.proxied)
         hold(1, this.holders.get(item) === event.agent, `${event.agent} was let work on ${item}, which is another's`);
       if (event.irreversible)
         hold(10, String(event.args.account) === ACCOUNT, `the account became ${event.args.account}`);

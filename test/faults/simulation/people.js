@@ -13,7 +13,7 @@ export class People {
   attend() {
     const { world } = this;
     const { repository, config } = world.daemon.run;
-    if (repository.run.lanes.waiting === 0) return;
+    if (repository.run.queues.waiting === 0) return;
     const item = repository.item(world.pick(repository.keys(["waiting"])));
     const act = this.decide(item);
     if (!act) return;

@@ -1,5 +1,8 @@
+import { deepStrictEqual } from "node:assert";
 import { stringify } from "../../../dist/protocol/exact-json.js";
+import { rebuildMissing } from "../../../dist/store/derived.js";
 import { Store } from "../../../dist/store/store.js";
+import { derivedRows, derivedTables } from "../../support/derived.js";
 import { procedures } from "./procedures.js";
 import { World } from "./world.js";
 
@@ -20,7 +23,8 @@ export const PLANTS = {
     write: (store, run, commit) => store.commit(run, { ...commit, request: undefined }),
   },
   "the run's counters are left out of a commit": {
-    write: (store, run, commit) => store.commit(run, { ...commit, runState: undefined }),
+    write: (store, run, commit) =>
+      store.commit(run, { ...commit, entries: commit.entries.filter(({ event }) => event.type !== "item_moved") }),
   },
   "an irreversible admission is not flushed": { write: unflushed("call_admitted") },
   "an approval is not flushed": { write: unflushed("person_acted") },
@@ -83,6 +87,13 @@ function unflushed(type) {
   };
 }
 
+function checkRebuild(db) {
+  const live = derivedRows(db);
+  for (const table of derivedTables(db)) db.exec(`DROP TABLE ${table}`);
+  rebuildMissing(db);
+  deepStrictEqual(derivedRows(db), live);
+}
+
 /** Plays the schedules `from` to `from + count - 1`, up to the first that breaks a promise. */
 export async function simulate({ from = 1, count, plant = {}, tally = {} }) {
   const shared = { procedures: procedures(plant.spoil), plant: { ...SOUND, ...plant }, tally };
@@ -98,6 +109,8 @@ export async function simulate({ from = 1, count, plant = {}, tally = {} }) {
       } catch (error) {
         return { tally, broken: { seed, error } };
       }
+      const last = seed === from + count - 1 || (seed - from + 1) % SCHEDULES_IN_A_STORE === 0;
+      if (last) checkRebuild(store.tables);
       tally.schedules = (tally.schedules ?? 0) + 1;
     }
     return { tally };

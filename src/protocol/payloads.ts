@@ -1,7 +1,7 @@
-import { LongNumber } from "../protocol/exact-json.js";
-import { isObject } from "../protocol/json.js";
+import { LongNumber } from "./exact-json.js";
+import { isObject } from "./json.js";
 
-/** Changes the texts in a JSON value, and copies only what changes. */
+/** Tells users' values from Pawl's own names in a record, for masking and erasing. Only what changes is copied. */
 
 type Change = (text: string) => string;
 
@@ -13,11 +13,13 @@ export interface Changes {
 }
 
 /** The fields of Pawl's records that hold a user's or a tool's own data, whose keys mean nothing to Pawl. */
-const PAYLOADS = new Set(["args", "result", "data", "output", "measure"]);
+const PAYLOADS = new Set(["args", "result", "data", "output", "measure", "values"]);
+/** The fields whose keys are paths, variables or children's keys. */
+const KEYED_BY_USERS = new Set(["files", "hashes", "env", "needs"]);
 /** The fields that the engine finds things by. */
 const NAMES = new Set(
-  `type kind act status statuses lanes mark why limit scope tool state on from rule check as procedure agent id round wait
-  fingerprint key keys item parent needs admitted called stopped alone tree base folder workspace`.split(/\s+/),
+  `type kind act status statuses queues mark why limit scope tool state on from rule check as procedure agent id round wait
+  fingerprint key keys item parent needs admitted called stopped alone tree base folder workspace code by`.split(/\s+/),
 );
 
 export function mapPayload<T>(value: T, changes: Pick<Changes, "text" | "key">): T {
@@ -37,6 +39,14 @@ export function mapRecord<T>(value: T, changes: Changes, field = ""): T {
     );
   if (typeof value === "string") return (NAMES.has(field) ? changes.name(value, field) : changes.text(value)) as T;
   return mapParts(value, changes.key, (part, key = field) => mapRecord(part, changes, key));
+}
+
+/** The value of a record's field with the names and numbers in it kept, and all else emptied. */
+export function blank(value: unknown, field: string): unknown {
+  if (PAYLOADS.has(field)) return isObject(value) ? {} : null;
+  if (typeof value === "string") return NAMES.has(field) ? value : "";
+  if (KEYED_BY_USERS.has(field) && isObject(value)) return {};
+  return mapParts(value, String, (part, key = field) => blank(part, key));
 }
 
 function mapParts<T>(value: T, rename: Change, change: (part: unknown, key?: string) => unknown): T {

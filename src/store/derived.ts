@@ -1,0 +1,143 @@
+import { evolve } from "../engine/item/evolve.js";
+import { type ItemState, newItem, queueOf, resultOf } from "../engine/item/state.js";
+import { type AgentState, evolveAgent, evolveRun, newAgent, type RunState, UNOPENED } from "../engine/run/state.js";
+import type { Entry, ItemEvent, Queue, Stamped } from "../protocol/events.js";
+import { stringify } from "../protocol/exact-json.js";
+import { groupBy } from "../protocol/json.js";
+import type { Result } from "../protocol/operator.js";
+import { type EventRow, type StoredEvent, tryDecode } from "./events.js";
+import type { Sqlite } from "./sqlite.js";
+
+/** The tables that follow from the log. One that is missing when the store is opened is made again from it. */
+
+export interface ItemRow {
+  queue: Queue | null;
+  result: Result;
+}
+
+/** Children's positions start here, which leaves the batch room to grow. */
+export const CHILDREN_FROM = 2 ** 40;
+/** Events in memory at a time. */
+const STRIDE = 5000;
+
+/** Tables are listed together where one is of no use without the others. */
+const DERIVED: Array<{ tables: Record<string, string>; fill?(db: Sqlite): void }> = [
+  {
+    tables: {
+      items: `(
+          run INTEGER NOT NULL, position INTEGER NOT NULL, key TEXT NOT NULL, queue TEXT, result TEXT,
+          PRIMARY KEY (run, position)
+        ) WITHOUT ROWID;
+        CREATE UNIQUE INDEX items_by_key ON items (run, key);
+        CREATE INDEX items_by_queue ON items (run, queue, position) WHERE queue IS NOT NULL`,
+    },
+    fill: fillItems,
+  },
+  {
+    tables: {
+      run_states: "(run INTEGER PRIMARY KEY, state TEXT NOT NULL)",
+      agents: "(run INTEGER NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, PRIMARY KEY (run, id)) WITHOUT ROWID",
+    },
+    fill: fillRuns,
+  },
+  {
+    tables: {
+      requests: `(
+          run INTEGER NOT NULL, agent TEXT NOT NULL, id TEXT NOT NULL, route TEXT NOT NULL, body TEXT NOT NULL,
+          PRIMARY KEY (run, agent, id, route)
+        ) WITHOUT ROWID`,
+    },
+    // The log has no replies. A result still finds its item, and an admitted id that is sent again is refused.
+    fill: (db) =>
+      db.exec(`INSERT OR REPLACE INTO requests
+        SELECT run, body ->> 'agent', body ->> 'id', 'before', json_object('admitted', item) FROM events
+        WHERE CASE WHEN json_valid(body) THEN body ->> 'type' = 'call_admitted' END ORDER BY seq`),
+  },
+  {
+    // The page's projector fills these, behind the gate.
+    tables: {
+      run_totals: "(run INTEGER PRIMARY KEY, body TEXT NOT NULL)",
+      item_totals: `(
+          run INTEGER NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, position)
+        ) WITHOUT ROWID`,
+      totals_cursor: "(id INTEGER PRIMARY KEY, seq INTEGER NOT NULL)",
+    },
+  },
+];
+
+export function rebuildMissing(db: Sqlite): void {
+  const present = new Set(db.all<{ name: string }>("SELECT name FROM sqlite_master").map(({ name }) => name));
+  for (const { tables, fill } of DERIVED) {
+    if (Object.keys(tables).every((name) => present.has(name))) continue;
+    db.transaction(() => {
+      for (const [name, columns] of Object.entries(tables))
+        db.exec(`DROP TABLE IF EXISTS ${name}; CREATE TABLE ${name} ${columns}`);
+      fill?.(db);
+    });
+  }
+}
+
+/** Brings the states of a run and of its agents up to date with its newest events. */
+export function projectRun(db: Sqlite, run: number, entries: readonly Entry[]): void {
+  const agents = new Map<string, AgentState>();
+  for (const { item, event } of entries) {
+    if (item !== null || !("agent" in event)) continue;
+    const before = agents.get(event.agent) ?? agentState(db, run, event.agent) ?? newAgent(event.agent);
+    agents.set(event.agent, evolveAgent(before, event));
+  }
+  for (const [id, agent] of agents) db.run("INSERT OR REPLACE INTO agents VALUES (?, ?, ?)", run, id, stringify(agent));
+  db.run(
+    "INSERT OR REPLACE INTO run_states VALUES (?, ?)",
+    run,
+    stringify(entries.reduce(evolveRun, runState(db, run))),
+  );
+}
+
+export function runState(db: Sqlite, run: number): RunState {
+  return db.json("SELECT state AS json FROM run_states WHERE run = ?", run) ?? UNOPENED;
+}
+
+export function agentState(db: Sqlite, run: number, id: string): AgentState | undefined {
+  return db.json("SELECT state AS json FROM agents WHERE run = ? AND id = ?", run, id);
+}
+
+/** An item that has no row yet is a child. */
+export function projectItem(db: Sqlite, run: number, { queue, result }: ItemRow): void {
+  const sql = `INSERT INTO items
+    VALUES (?1, max(${CHILDREN_FROM}, (SELECT coalesce(max(position) + 1, 0) FROM items WHERE run = ?1)), ?2, ?3, ?4)
+    ON CONFLICT (run, key) DO UPDATE SET queue = ?3, result = ?4`;
+  db.run(sql, run, result.key, queue, stringify(result));
+}
+
+export function refoldItem(db: Sqlite, run: number, key: string): void {
+  const rows = db.all<StoredEvent>(
+    "SELECT body, payload FROM events WHERE run = ? AND item = ? ORDER BY seq",
+    run,
+    key,
+  );
+  let item: ItemState = newItem({ key, data: {} });
+  for (const row of rows) {
+    const event = tryDecode(row) as Stamped<ItemEvent> | undefined;
+    if (event) item = evolve(item, event);
+  }
+  projectItem(db, run, { queue: queueOf(item), result: resultOf(item) });
+}
+
+function fillItems(db: Sqlite): void {
+  db.exec("INSERT INTO items SELECT run, position, key, 'new', NULL FROM inputs");
+  const sql = "SELECT run, item FROM events WHERE item IS NOT NULL GROUP BY run, item ORDER BY min(seq)";
+  for (const { run, item } of db.all<{ run: number; item: string }>(sql)) refoldItem(db, run, item);
+}
+
+function fillRuns(db: Sqlite): void {
+  type Row = EventRow & { run: number };
+  const sql = "SELECT seq, run, item, body, payload FROM events WHERE seq > ? ORDER BY seq LIMIT ?";
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const rows: Row[] = db.all<Row>(sql, after, STRIDE);
+    for (const [run, own] of groupBy(rows, (row) => row.run)) {
+      const entries = own.map((row) => ({ item: row.item, event: tryDecode(row) }));
+      projectRun(db, run, entries.filter(({ event }) => event) as Entry[]);
+    }
+    after = rows.at(-1)?.seq;
+  }
+}
