@@ -62,3 +62,8 @@ test("the engine does no I/O, and reads no clock and no random source", () => {
     /Date\.now|new Date\(\)|performance\.|Math\.random|randomUUID|randomBytes|process\.\w|\basync\b |setTimeout/;
   expect(pure.filter(({ text }) => impure.test(text)).map(({ name }) => name)).toEqual([]);
 });
+
+test("one module starts processes", () => {
+  const starting = files.filter(({ text }) => /^import (?!type).*"(node:child_process|cross-spawn)"/m.test(text));
+  expect(starting.map(({ name }) => name)).toEqual(["process/spawn.ts"]);
+});

@@ -96,9 +96,9 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       return { ...session.repository.run.dispatch, run: session.record.id, metered: metered(session.procedure) };
     },
     briefing: ({ run }) => briefing(sessions.named(run)),
-    async detach({ run, reason }) {
+    async detach({ run, code, reason }) {
       const session = sessions.named(run);
-      session.run.execute({ type: "detach", reason });
+      session.run.execute({ type: "detach", code, reason });
       await session.files.sweep();
       return withKept(session);
     },

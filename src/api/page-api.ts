@@ -18,20 +18,24 @@ import type { Projector } from "../views/projector.js";
 import { statusView } from "../views/run.js";
 import { timeline } from "../views/timeline.js";
 import { newItemTotals, newRunTotals } from "../views/totals.js";
+import type { Caller, Callers } from "./callers.js";
 import type { OperatorHandlers } from "./operator-api.js";
 
 export type PageHandlers = {
-  [Route in Exclude<PageRoute, "link">]: (
-    request: PageRequest<Route>,
-    by: string,
-  ) => PageReply<Route> | Promise<PageReply<Route>>;
+  [Route in PageRoute]: (request: PageRequest<Route>, caller: Caller) => PageReply<Route> | Promise<PageReply<Route>>;
 };
 
 const STEPS_MAX = 1000;
 const CELL_MAX = 200;
 const ITEM_REPORTS = 50;
 
-export function pageApi(sessions: Sessions, projector: Projector, operator: OperatorHandlers): PageHandlers {
+export function pageApi(
+  sessions: Sessions,
+  projector: Projector,
+  operator: OperatorHandlers,
+  callers: Callers,
+  url: string,
+): PageHandlers {
   const { store } = sessions;
   const procedures = new WeakMap<Session, ProcedureView>();
   const views = (run: string, seq?: number): ItemViews => new ItemViews(store, sessions.named(run), seq);
@@ -114,12 +118,20 @@ export function pageApi(sessions: Sessions, projector: Projector, operator: Oper
       const keys = sessions.named(run).repository.keys(["waiting", "paused"], limit).slice(0, limit);
       return keys.flatMap((key) => items.asking(key) ?? []);
     },
-    act({ run, key, act, seq }, by) {
+    act({ run, key, act, seq }, { name }) {
       // A card names its wait by the event that asked. An answer that names none matches none.
       const asking = views(run).asking(key);
       const seen = asking && asking.seq === seq ? waitId(run, sessions.named(run).repository.item(key)) : "";
       const answers = act.act !== "retry" && act.act !== "skip";
-      return operator.act({ run, key, act, by: `${by}, on the page`, wait: answers ? seen : undefined });
+      return operator.act({ run, key, act, by: `${name}, on the page`, wait: answers ? seen : undefined });
+    },
+
+    link({ run, by }) {
+      const id = run === undefined && store.latestRunIds(1).length === 0 ? null : sessions.named(run).record.id;
+      const { token, ticket } = callers.admit(by);
+      // What follows the # is never sent in a request.
+      const page = `${url}/ui/#/${id === null ? "" : `runs/${id}`}`;
+      return { run: id, url: `${page}?token=${token}`, ticket: `${page}?ticket=${ticket}` };
     },
 
     // A run whose procedure was tampered with may not open.

@@ -5,7 +5,16 @@ import { parseJson } from "../protocol/json.js";
 import type { InboxEntry } from "../protocol/operator.js";
 import { actionText } from "../views/terminal/remedies.js";
 import { oneLine } from "../views/terminal/text.js";
-import { confirm, connectAsPerson, onTerminal, type Printing, person, print, runMeant } from "./common.js";
+import {
+  confirm,
+  connectAsPerson,
+  onTerminal,
+  type Printing,
+  person,
+  print,
+  runMeant,
+  type Subcommand,
+} from "./common.js";
 import { printed } from "./inbox.js";
 import { refuseMoreKeys, targetOf } from "./target.js";
 
@@ -31,12 +40,25 @@ const DONE: Record<PersonAct["act"], string> = {
   retry: "Left unanswered",
 };
 
-export async function act(
-  name: PersonAct["act"],
-  key: string | undefined,
-  words: string[],
-  flags: ActFlags,
-): Promise<number> {
+export const subcommand: Subcommand = {
+  flags(command) {
+    command
+      .option("--run <run>", "by default, this workspace's latest")
+      .option("--wait <id>", "only if the item still waits for this; `pawl inbox` gives the id");
+    if (command.name() === "resolve")
+      command
+        .option("--ran", "it did")
+        .option("--not-run", "it did not, and may be made again")
+        .option("--result <json>", "what it would have returned");
+    if (command.name() === "retry")
+      command
+        .option("--from <state>", "go back to this state, with the files and evidence as they were there")
+        .option("--keep-files", "with --from: leave the files as they are");
+  },
+  action: (key, words, flags, _hostArgs, name) => act(name, key, words, flags),
+};
+
+async function act(name: PersonAct["act"], key: string | undefined, words: string[], flags: ActFlags): Promise<number> {
   const operator = connectAsPerson();
   if (key === undefined) return stopRun(operator, flags);
   const action = actOf(name, words.join(" ").trim() || undefined, flags);

@@ -7,7 +7,9 @@ import { family } from "../procedure/family.js";
 import { resolveParams } from "../procedure/params.js";
 import { InputError } from "../protocol/errors.js";
 import type { Item } from "../protocol/items.js";
-import { type Printing, print } from "./common.js";
+import { type Printing, print, type Subcommand } from "./common.js";
+import { wholeNumber } from "./flag-values.js";
+import { PARAM } from "./flags.js";
 import { counted, procedureFile } from "./procedure-file.js";
 
 export interface CheckFlags extends Printing {
@@ -22,7 +24,20 @@ export interface CheckFlags extends Printing {
 
 type Examined = Partial<Checked> & { findings: Finding[]; unenforced?: string[] };
 
-export async function check(named: string | undefined, flags: CheckFlags): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    command
+      .option("--items <file>", "the items, in place of the procedure's own")
+      .option(...PARAM)
+      .option("--live", "start the servers, and hold the procedure against their tools")
+      .option("--servers <file>", "do that with the servers of this .mcp.json, and start none of the procedure's")
+      .option("--sop <file>", "hold each rule's quote against this written procedure")
+      .option("--strict", "exit 1 on a warning too")
+      .option("--bound <moves>", "how far to search each file; 50000 by default", wholeNumber(1)),
+  action: check,
+};
+
+async function check(named: string | undefined, flags: CheckFlags): Promise<number> {
   const examined = await examine(procedureFile(named), flags);
   const { value, lines } = printable(examined, flags.sop);
   print(flags, value, lines.join("\n"));

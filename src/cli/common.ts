@@ -1,11 +1,19 @@
 import { userInfo } from "node:os";
-import { InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { Operator } from "../client/operator.js";
 import { InputError } from "../protocol/errors.js";
 import { stringify } from "../protocol/exact-json.js";
 import { pawlHome } from "../protocol/home.js";
 import type { Result } from "../protocol/operator.js";
-import type { Price } from "../protocol/price.js";
+
+/** What each command's file exports. */
+export interface Subcommand {
+  /** Every command has `--json` besides. */
+  flags?(command: Command): unknown;
+  /** Takes its arguments, its flags, the words after `--` and its own name. Returns the exit code. */
+  // biome-ignore lint/suspicious/noExplicitAny: commander passes each command its own arguments and flags
+  action(...args: any[]): number | Promise<number>;
+}
 
 export interface Printing {
   json?: boolean;
@@ -62,26 +70,4 @@ export async function allResults(operator: Operator, run: string): Promise<Resul
   const pages: Result[][] = [];
   for await (const page of operator.results(run)) pages.push(page);
   return pages.flat();
-}
-
-export function wholeNumber(least: number, most = Infinity): (text: string) => number {
-  return (text) => {
-    if (!/^\d{1,15}$/.test(text) || Number(text) < least || Number(text) > most)
-      throw new InvalidArgumentError(
-        `Give a whole number, ${most === Infinity ? `${least} or more` : `from ${least} to ${most}`}.`,
-      );
-    return Number(text);
-  };
-}
-
-export const jobCount = wholeNumber(1, 200);
-
-export function price(text: string): Price {
-  const [, input, output] = /^(\d*\.?\d+), ?(\d*\.?\d+)$/.exec(text) ?? [];
-  if (!input || !output) throw new InvalidArgumentError("Give dollars for a million tokens in and out, such as 3,15.");
-  return { input: Number(input), output: Number(output) };
-}
-
-export function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
 }

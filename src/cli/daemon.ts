@@ -1,8 +1,14 @@
 import { ensureDaemon, findDaemon, stopDaemon } from "../client/daemon.js";
 import { pawlHome } from "../protocol/home.js";
-import { connectAsPerson, type Printing, print } from "./common.js";
+import { connectAsPerson, type Printing, print, type Subcommand } from "./common.js";
+import { choosing } from "./flags.js";
 
-export async function daemon(action: "start" | "stop" | "status", flags: Printing): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) => choosing(command, ["start", "stop", "status"]),
+  action: daemon,
+};
+
+async function daemon(action: "start" | "stop" | "status", flags: Printing): Promise<number> {
   if (action === "stop") await stopDaemon(connectAsPerson().home);
   const address = await (action === "start" ? ensureDaemon : findDaemon)(pawlHome());
   const text = address

@@ -1,7 +1,7 @@
 import { runDemo, type Scene } from "../demo/demo.js";
 import { HOST_NAMES } from "../hosts/registry.js";
 import { table } from "../views/terminal/text.js";
-import { type Printing, print } from "./common.js";
+import { type Printing, print, type Subcommand } from "./common.js";
 
 const OPENING =
   "The agent in this demo is scripted to cut corners. It is not a model, and says nothing about real ones.\n" +
@@ -9,7 +9,9 @@ const OPENING =
 const CLOSING = `To run a real agent on the first batch:\n\n  pawl init refund-review && cd refund-review\n  pawl run --agent ${HOST_NAMES[0]}`;
 const WIDTH = 100;
 
-export async function demo(flags: Printing): Promise<number> {
+export const subcommand: Subcommand = { action: demo };
+
+async function demo(flags: Printing): Promise<number> {
   const scenes = await runDemo();
   print(flags, { scripted: true, scenes }, [OPENING, ...scenes.map(describe), CLOSING].join("\n\n"));
   return 0;

@@ -1,12 +1,18 @@
 import { diagnose, type HostReport, VERSION_CHECK } from "../doctor/diagnose.js";
 import type { Host } from "../hosts/host.js";
-import { HOSTS } from "../hosts/registry.js";
+import { HOST_NAMES, HOSTS, hostNamed } from "../hosts/registry.js";
 import { unknownVersion } from "../hosts/versions.js";
 import { InputError } from "../protocol/errors.js";
 import { pawlHome } from "../protocol/home.js";
-import { type Printing, print } from "./common.js";
+import { type Printing, print, type Subcommand } from "./common.js";
+import { choosing } from "./flags.js";
 
-export async function doctor(only: Host | undefined, flags: Printing & { agentBin?: string }): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) => choosing(command, HOST_NAMES).option("--agent-bin <path>", "the host's program"),
+  action: (host, flags) => doctor(hostNamed(host), flags),
+};
+
+async function doctor(only: Host | undefined, flags: Printing & { agentBin?: string }): Promise<number> {
   if (flags.agentBin && !only)
     throw new InputError("--agent-bin needs the host's name: pawl doctor HOST --agent-bin PATH");
   const found = new Map<Host, HostReport>();

@@ -1,9 +1,11 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
+import { InvalidArgumentError, Option } from "commander";
 import { evaluate } from "../eval/evaluate.js";
 import { EvalFolder } from "../eval/folder.js";
 import { type Labels, readLabels, unlabelled } from "../eval/labels.js";
 import type { Condition } from "../eval/names.js";
+import { CONDITIONS } from "../eval/names.js";
 import { plots } from "../eval/plots.js";
 import { changesSince, readEarlier } from "../eval/regression.js";
 import { reportOf } from "../eval/report.js";
@@ -20,9 +22,11 @@ import { validate } from "../procedure/validate.js";
 import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
 import { stringify } from "../protocol/exact-json.js";
+import { suggest } from "../protocol/suggest.js";
 import { driverFor } from "../runner/drivers.js";
 import { sha256 } from "../store/chain.js";
-import { connect, connectAsPerson, type Printing, print } from "./common.js";
+import { connect, connectAsPerson, type Printing, print, type Subcommand } from "./common.js";
+import { decimal, jobCount, price, repeated, wholeNumber } from "./flag-values.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
 import { type OpenFlags, prepareRun } from "./open.js";
 import { stopOnSignals } from "./signals.js";
@@ -44,7 +48,39 @@ export interface EvalFlags extends OpenFlags, LaunchFlags, Printing {
 /** By default, an item with no gates may take this many times the calls that it needs. */
 const CALLS_SLACK = 5;
 
-export async function evalCommand(file: string | undefined, flags: EvalFlags, hostArgs: string[]): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    command
+      .option("--labels <file>", "a table of each item's key and its right outputs")
+      .option("--sop-bench <folder>", "a SOP-Bench task, in place of the items, the labels and the servers")
+      .addOption(
+        new Option("--conditions <list>", `all, or some of ${CONDITIONS.join(", ")}`)
+          .argParser(conditions)
+          .default(["remind-loop", "item-loop", "pawl"], "remind-loop,item-loop,pawl"),
+      )
+      .option("--seeds <n>", "trials of each condition, each in an order of its own", wholeNumber(1, 1000), 1)
+      .option("--items <file>", "the items: a table, JSON, or one on each line")
+      .option("--skip <n>", "leave out the first n items", wholeNumber(0))
+      .option("--limit <n>", "take only n items", wholeNumber(1))
+      .option("--param <name=value>", "set one of the procedure's params", repeated)
+      .option("--agent <agent>", "as for pawl run")
+      .option("--agent-bin <path>", "the host's program")
+      .option("--base-url <url>", "the address of the model's server")
+      .option("--price <in,out>", "for PROVIDER/MODEL: dollars for a million tokens", price)
+      .option("--judge <provider/model>", "the model for judge checks")
+      .option("--fresh <n>", "for pawl and gates-only: items for each context; 1 by default, 0 for one", wholeNumber(0))
+      .option("--jobs <n>", "how many contexts of a trial work at once; 1 by default", jobCount)
+      .option("--context-tokens <n>", "go on in a fresh context past this size; 0 for never", wholeNumber(0))
+      .option("--max-calls <n>", "for each item, with no gates; by default 5 times what it needs", wholeNumber(1))
+      .option("--max-usd <dollars>", "stop once all the trials together have cost this", decimal(Infinity))
+      .option("--max-tokens <n>", "stop once they have used this many tokens", wholeNumber(1))
+      .option("--approve", "give every approval that the procedure asks for")
+      .option("--against <report.json>", "exit 1 if a score is clearly lower than in this report")
+      .option("--out <folder>", "for the trials, the report and the plots", "pawl-eval"),
+  action: evalCommand,
+};
+
+async function evalCommand(file: string | undefined, flags: EvalFlags, hostArgs: string[]): Promise<number> {
   if ((flags.labels === undefined) === (flags.sopBench === undefined))
     throw new InputError("give either --labels FILE, with the right output for each item, or --sop-bench FOLDER");
   const operator = flags.approve ? connectAsPerson() : connect();
@@ -150,4 +186,13 @@ function keepLabelsAway({ procedure, definition }: Subject, paths: Array<string 
 
 function digest(value: unknown): string {
   return sha256(stringify(value));
+}
+
+function conditions(text: string): Condition[] {
+  if (text === "all") return [...CONDITIONS];
+  const names = text.split(",").map((name) => name.trim());
+  const unknown = names.find((name) => !CONDITIONS.some((condition) => condition === name));
+  if (unknown !== undefined)
+    throw new InvalidArgumentError(`"${unknown}" is no condition: ${suggest(unknown, [...CONDITIONS])}`);
+  return [...new Set(names)] as Condition[];
 }

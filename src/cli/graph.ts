@@ -7,15 +7,20 @@ import { own } from "../protocol/json.js";
 import { mermaid } from "../views/terminal/mermaid.js";
 import { checkWritable, writeWhole } from "../views/terminal/output.js";
 import { loadRenderer } from "../views/terminal/render.js";
-import { type Printing, print } from "./common.js";
+import { type Printing, print, type Subcommand } from "./common.js";
 import { procedureFile } from "./procedure-file.js";
 
 const ENDINGS: Record<string, string> = { ".svg": "svg", ".mmd": "mermaid", ".mermaid": "mermaid", ".md": "mermaid" };
 
-export async function graph(
-  file: string | undefined,
-  flags: Printing & { format?: string; out?: string },
-): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    command
+      .option("--format <format>", "mermaid or svg; by default, as --out ends, or mermaid")
+      .option("--out <file>", "write it to a file"),
+  action: graph,
+};
+
+async function graph(file: string | undefined, flags: Printing & { format?: string; out?: string }): Promise<number> {
   const { out } = flags;
   const ending = extname(out ?? "").toLowerCase();
   const format = flags.format?.toLowerCase() ?? (out === undefined ? "mermaid" : own(ENDINGS, ending));

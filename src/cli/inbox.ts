@@ -1,8 +1,10 @@
 import type { InboxEntry } from "../protocol/operator.js";
 import { describeWait } from "../views/terminal/remedies.js";
-import { connect, type Printing, print } from "./common.js";
+import { connect, type Printing, print, type Subcommand } from "./common.js";
 
-export async function inbox(run: string | undefined, flags: Printing): Promise<number> {
+export const subcommand: Subcommand = { action: inbox };
+
+async function inbox(run: string | undefined, flags: Printing): Promise<number> {
   const entries = await connect().call("inbox", { run });
   const text = entries.map((entry) => describeWait(entry).join("\n")).join("\n\n");
   print(flags, entries.map(printed), text || "Nothing waits for a person.");

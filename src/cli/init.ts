@@ -6,7 +6,8 @@ import { quickProcedure } from "../procedure/quick.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import { suggest } from "../protocol/suggest.js";
 import { table, typed } from "../views/terminal/text.js";
-import { type Printing, print } from "./common.js";
+import { type Printing, print, type Subcommand } from "./common.js";
+import { quick } from "./flags.js";
 import type { DraftFlags } from "./generate.js";
 import type { OpenFlags } from "./open.js";
 import { DEFAULT_FILE, unused } from "./procedure-file.js";
@@ -15,7 +16,19 @@ type InitFlags = Pick<OpenFlags, "items" | "do" | "until"> & Printing & Partial<
 
 const STARTER = { do: "Make the tests pass.", until: "npm test" };
 
-export async function init(example: string | undefined, flags: InitFlags, hostArgs: string[]): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    quick(command)
+      .option("--from <sop>", "have an agent draft it from this written procedure or SKILL.md")
+      .option("--servers <file>", "with --from: the MCP servers that it may use, as in .mcp.json")
+      .option("--agent <agent>", "with --from: as for pawl run")
+      .option("--agent-bin <path>", "with --from: the host's program")
+      .option("--base-url <url>", "with --from: the address of the model's server")
+      .option("--out <path>", "where to write it"),
+  action: init,
+};
+
+async function init(example: string | undefined, flags: InitFlags, hostArgs: string[]): Promise<number> {
   const { from } = flags;
   if (from !== undefined) {
     if ((example ?? flags.do ?? flags.until) !== undefined)

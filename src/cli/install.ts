@@ -3,12 +3,22 @@ import type { Host } from "../hosts/host.js";
 import { applyAll } from "../hosts/install/edits.js";
 import { findHost } from "../hosts/launch/program.js";
 import { versionOf } from "../hosts/launch/version.js";
+import { HOST_NAMES, hostNamed } from "../hosts/registry.js";
 import { readText, settingsFolder } from "../hosts/settings.js";
 import { tooOld, unknownVersion } from "../hosts/versions.js";
 import { InputError } from "../protocol/errors.js";
-import { connectAsPerson, type Printing, print } from "./common.js";
+import { connectAsPerson, type Printing, print, type Subcommand } from "./common.js";
+import { choosing } from "./flags.js";
 
-export async function install(host: Host, flags: Printing & { remove?: boolean; agentBin?: string }): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    choosing(command, HOST_NAMES)
+      .option("--remove", "take out what was installed")
+      .option("--agent-bin <path>", "the host's program"),
+  action: (host, flags) => install(hostNamed(host) as Host, flags),
+};
+
+async function install(host: Host, flags: Printing & { remove?: boolean; agentBin?: string }): Promise<number> {
   const { env } = process;
   const { home } = connectAsPerson();
   const folder = settingsFolder(host, env);

@@ -2,7 +2,7 @@ import { InputError } from "../protocol/errors.js";
 import { asReleased } from "../protocol/event-versions.js";
 import { stringify } from "../protocol/exact-json.js";
 import { logLine, verdict } from "../views/terminal/log.js";
-import { connect, type Printing, print, runMeant } from "./common.js";
+import { connect, type Printing, print, runMeant, type Subcommand } from "./common.js";
 
 export interface LogFlags extends Printing {
   item?: string;
@@ -10,7 +10,16 @@ export interface LogFlags extends Printing {
   head?: string;
 }
 
-export async function log(name: string | undefined, flags: LogFlags): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    command
+      .option("--item <key>", "only this item's")
+      .option("--verify", "check the hash chain, and name the first event that was altered")
+      .option("--head <hash>", "also check that the chain holds this hash, which was kept earlier"),
+  action: log,
+};
+
+async function log(name: string | undefined, flags: LogFlags): Promise<number> {
   if (flags.verify || flags.head !== undefined) return verify(name, flags);
   const operator = connect();
   const run = await runMeant(operator, name);

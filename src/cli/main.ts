@@ -16,9 +16,10 @@ for (const stream of [process.stdout, process.stderr]) {
 
 let code = 0;
 try {
-  await program(words.slice(split + 1), (result) => {
+  const pawl = await program(words.find((word) => !word.startsWith("-")) ?? "", words.slice(split + 1), (result) => {
     code = result;
-  }).parseAsync(words.slice(0, split), { from: "user" });
+  });
+  await pawl.parseAsync(words.slice(0, split), { from: "user" });
 } catch (error) {
   if (error instanceof CommanderError) {
     code = error.exitCode === 0 ? 0 : 2;

@@ -6,7 +6,8 @@ import { post } from "../client/post.js";
 import { bridge, type Target } from "../mcp/bridge.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import { sha256 } from "../store/chain.js";
-import { connect, runMeant } from "./common.js";
+import { connect, runMeant, type Subcommand } from "./common.js";
+import { opening } from "./flags.js";
 import type { OpenFlags } from "./open.js";
 
 interface McpFlags extends OpenFlags {
@@ -20,8 +21,17 @@ const DEFAULT_AGENT = "mcp";
 const OPENING_FLAGS = ["items", "do", "until", "param", "judge", "baseUrl", "notify", "again"] as const;
 const LEAVE_MS = 1500;
 
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    opening(command)
+      .option("--as <name>", "the agent's name; clients that work at once each need their own")
+      .option("--cwd <folder>", "with a file: the workspace, for a client that starts its servers elsewhere")
+      .option("--again", "with a file: open a new run if the last one has finished"),
+  action: mcp,
+};
+
 /** Serves a run on stdio until the client hangs up. Nothing but MCP goes to stdout. */
-export async function mcp(what: string | undefined, flags: McpFlags): Promise<number> {
+async function mcp(what: string | undefined, flags: McpFlags): Promise<number> {
   const { as: agent = DEFAULT_AGENT } = flags;
   if (!/^[\w.@-]{1,100}$/.test(agent)) throw new InputError("--as takes up to 100 letters, digits and any of . _ @ -");
   const operator = connect();

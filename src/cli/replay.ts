@@ -6,12 +6,18 @@ import { InputError } from "../protocol/errors.js";
 import { type Replayed, replay as replayTrace } from "../replay/index.js";
 import { readTraces } from "../replay/read.js";
 import { oneLine, table } from "../views/terminal/text.js";
-import { type Printing, print } from "./common.js";
+import { type Printing, print, type Subcommand } from "./common.js";
+import { PARAM } from "./flags.js";
 import { counted, procedureFile } from "./procedure-file.js";
 
 const REASON_MAX = 200;
 
-export async function replay(
+export const subcommand: Subcommand = {
+  flags: (command) => command.option("--items <file>", "the items that the conversations were about").option(...PARAM),
+  action: replay,
+};
+
+async function replay(
   named: string,
   paths: string[],
   flags: Printing & { items?: string; param?: string[] },

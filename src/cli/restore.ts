@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { InputError } from "../protocol/errors.js";
 import { keptList, restoredText } from "../views/terminal/kept.js";
-import { connect, connectAsPerson, type Printing, person, print, runMeant } from "./common.js";
+import { connect, connectAsPerson, type Printing, person, print, runMeant, type Subcommand } from "./common.js";
 
 export interface RestoreFlags extends Printing {
   run?: string;
@@ -10,8 +10,18 @@ export interface RestoreFlags extends Printing {
   to?: string;
 }
 
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    command
+      .option("--run <run>", "by default, this workspace's latest")
+      .option("--list", "only list the copies")
+      .option("--copy <id>", "by default, the item's latest")
+      .option("--to <folder>", "write the files there, and leave the workspace alone"),
+  action: restore,
+};
+
 /** Gets back what a rollback took out, a merge left behind, or a discarded attempt had made. */
-export async function restore(key: string | undefined, flags: RestoreFlags): Promise<number> {
+async function restore(key: string | undefined, flags: RestoreFlags): Promise<number> {
   const listing = flags.list || key === undefined;
   if (listing && (flags.copy !== undefined || flags.to !== undefined))
     throw new InputError("--copy and --to go with an item's key, and not with --list");

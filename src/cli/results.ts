@@ -1,8 +1,13 @@
 import { resultsTable, writeResults } from "../views/terminal/results.js";
 import { exitCodeOf } from "../views/terminal/status.js";
-import { allResults, connect, type Printing, print, runMeant } from "./common.js";
+import { allResults, connect, type Printing, print, runMeant, type Subcommand } from "./common.js";
 
-export async function results(run: string | undefined, flags: Printing & { out?: string }): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) => command.option("--out <file>", "write them as .csv, .tsv, .json or .jsonl"),
+  action: results,
+};
+
+async function results(run: string | undefined, flags: Printing & { out?: string }): Promise<number> {
   const operator = connect();
   const status = await operator.call("status", { run: await runMeant(operator, run) });
   const rows = await allResults(operator, status.run);

@@ -2,12 +2,21 @@ import { realpathSync, statSync } from "node:fs";
 import { agentsFor } from "../fleet/agents.js";
 import { InputError } from "../protocol/errors.js";
 import { checkOutput } from "../views/terminal/results.js";
-import { connectAsPerson, runMeant } from "./common.js";
+import { connectAsPerson, runMeant, type Subcommand } from "./common.js";
 import { conclude, type DriveFlags, drive } from "./drive.js";
+import { driving } from "./flags.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
 import { announce } from "./start.js";
 
-export async function resume(
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    driving(command)
+      .option("--base-url <url>", "the address of the model's server")
+      .option("--workspace <folder>", "where the run's workspace is now, if it has moved"),
+  action: resume,
+};
+
+async function resume(
   name: string | undefined,
   flags: LaunchFlags & DriveFlags & { workspace?: string },
   hostArgs: string[],

@@ -2,12 +2,18 @@ import { agentsFor } from "../fleet/agents.js";
 import { openRun } from "../open/index.js";
 import { metered } from "../procedure/family.js";
 import { checkOutput } from "../views/terminal/results.js";
-import { connect } from "./common.js";
+import { connect, type Subcommand } from "./common.js";
 import { type DriveFlags, drive } from "./drive.js";
+import { AGAIN, driving, opening } from "./flags.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
 import { type OpenFlags, requestOf } from "./open.js";
 
-export async function run(
+export const subcommand: Subcommand = {
+  flags: (command) => driving(opening(command.option(...AGAIN))),
+  action: run,
+};
+
+async function run(
   file: string | undefined,
   flags: OpenFlags & LaunchFlags & DriveFlags,
   hostArgs: string[],

@@ -1,8 +1,21 @@
 import { type Chain, closedForm, monteCarlo, type Outlook } from "../eval/simulate.js";
 import { table } from "../views/terminal/text.js";
-import { type Printing, print } from "./common.js";
+import { type Printing, print, type Subcommand } from "./common.js";
+import { decimal, wholeNumber } from "./flag-values.js";
 
-export async function simulate(flags: Chain & Printing & { trials: number; seed: number }): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    command
+      .option("--steps <n>", "steps in the task", wholeNumber(1, 1000), 20)
+      .option("--p <chance>", "that one try of a step is right", decimal(1), 0.9)
+      .option("--detect <share>", "of errors that the check catches", decimal(1), 0.9)
+      .option("--retries <n>", "more tries of a step after a caught error", wholeNumber(0, 1000), 2)
+      .option("--trials <n>", "tasks to run through the engine; 0 for the closed form alone", wholeNumber(0), 2000)
+      .option("--seed <n>", "for the random numbers", wholeNumber(0), 1),
+  action: simulate,
+};
+
+async function simulate(flags: Chain & Printing & { trials: number; seed: number }): Promise<number> {
   const { steps, p, detect, retries, trials, seed } = flags;
   const chain = { steps, p, detect, retries };
   const exact = closedForm(chain);

@@ -4,10 +4,19 @@ import { openRun } from "../open/index.js";
 import { metered } from "../procedure/family.js";
 import { InputError, missingWorkspace } from "../protocol/errors.js";
 import type { Briefing, RunAccess } from "../protocol/operator.js";
-import { connect, type Printing, print } from "./common.js";
+import { connect, type Printing, print, type Subcommand } from "./common.js";
+import { AGAIN, opening } from "./flags.js";
 import { type OpenFlags, requestOf, warn } from "./open.js";
 
-export async function start(
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    opening(command)
+      .option(...AGAIN)
+      .option("--reports-usage", "the agent posts to the usage route, so tokens and usd can be limited"),
+  action: start,
+};
+
+async function start(
   file: string | undefined,
   flags: OpenFlags & Printing & { reportsUsage?: boolean },
 ): Promise<number> {

@@ -3,14 +3,19 @@ import type { Operator } from "../client/operator.js";
 import { stringify } from "../protocol/exact-json.js";
 import type { ItemSummary, Status, TreeNode } from "../protocol/operator.js";
 import { exitCodeOf, summary } from "../views/terminal/status.js";
-import { connect, type Printing, print, runMeant } from "./common.js";
+import { connect, type Printing, print, runMeant, type Subcommand } from "./common.js";
 
 const ITEMS_SHOWN_MAX = 20;
 const WATCH_MS = 1000;
 
 type Look = Status & { items: ItemSummary[]; plans: TreeNode[] };
 
-export async function status(run: string | undefined, flags: Printing & { watch?: boolean }): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) => command.option("--watch", "keep showing it until the run has finished or stopped"),
+  action: status,
+};
+
+async function status(run: string | undefined, flags: Printing & { watch?: boolean }): Promise<number> {
   const operator = connect();
   const current = await look(operator, await runMeant(operator, run));
   if (flags.watch) return watch(operator, current, flags);

@@ -3,10 +3,15 @@ import { load, readText } from "../load/prepare.js";
 import type { Location } from "../procedure/diagnostics.js";
 import { scenariosFile, testProcedure } from "../scenarios/index.js";
 import { readScenarios } from "../scenarios/syntax.js";
-import { type Printing, print } from "./common.js";
+import { type Printing, print, type Subcommand } from "./common.js";
 import { procedureFile } from "./procedure-file.js";
 
-export function test(named: string | undefined, more: string[], flags: Printing & { strict?: boolean }): number {
+export const subcommand: Subcommand = {
+  flags: (command) => command.option("--strict", "exit 1 unless every state, transition and check is covered"),
+  action: test,
+};
+
+function test(named: string | undefined, more: string[], flags: Printing & { strict?: boolean }): number {
   // A file of scenarios leads to its procedure, as well as the other way round.
   const file = procedureFile(named?.replace(/\.test(\.yaml)$/, "$1"));
   const { procedure } = load({ procedure: { file }, workspace: process.cwd() });

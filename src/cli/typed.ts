@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import type { HostFacts } from "../hosts/facts.js";
 import { InputError, messageOf } from "../protocol/errors.js";
-import { opening } from "./groups/flags.js";
+import { opening } from "./flags.js";
 import type { OpenFlags } from "./open.js";
 
 /** What a person types into a conversation to tell Pawl something. */

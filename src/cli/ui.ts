@@ -1,18 +1,23 @@
-import { spawn } from "node:child_process";
 import { extname } from "node:path";
 import type { Operator } from "../client/operator.js";
+import { start } from "../process/spawn.js";
 import { InputError } from "../protocol/errors.js";
 import type { PageReply } from "../protocol/page.js";
 import { VERSION } from "../protocol/version.js";
 import { verdict } from "../views/terminal/log.js";
 import { checkWritable, writeWhole } from "../views/terminal/output.js";
 import { loadRenderer } from "../views/terminal/render.js";
-import { connect, connectAsPerson, type Printing, person, print, runMeant } from "./common.js";
+import { connect, connectAsPerson, type Printing, person, print, runMeant, type Subcommand } from "./common.js";
 
-export async function ui(
-  name: string | undefined,
-  flags: Printing & { export?: string; open: boolean },
-): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    command
+      .option("--export <file>", "write the run as one HTML report instead")
+      .option("--no-open", "only print the address"),
+  action: ui,
+};
+
+async function ui(name: string | undefined, flags: Printing & { export?: string; open: boolean }): Promise<number> {
   if (flags.export !== undefined) return exportReport(connect(), name, flags.export, flags);
   const operator = connectAsPerson();
   // The page is of use before there is any run.
@@ -78,6 +83,6 @@ function openBrowser(url: string): Promise<unknown> {
   const [program = "", ...args] =
     openers[process.platform] ?? (process.env.DISPLAY || process.env.WAYLAND_DISPLAY ? ["xdg-open"] : []);
   if (!program) return Promise.resolve();
-  const child = spawn(program, [...args, url], { detached: true, stdio: "ignore" });
+  const child = start([program, ...args, url], { detached: true, stdio: "ignore" });
   return new Promise((resolve) => child.once("spawn", resolve).once("error", resolve));
 }

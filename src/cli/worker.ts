@@ -6,7 +6,8 @@ import { connectScheduler, fleetToken } from "../fleet/setup.js";
 import { Worker } from "../fleet/worker/worker.js";
 import { pawlHome } from "../protocol/home.js";
 import { oneLine } from "../views/terminal/text.js";
-import type { Printing } from "./common.js";
+import type { Printing, Subcommand } from "./common.js";
+import { jobCount } from "./flag-values.js";
 import { DEFAULT_QUEUE } from "./fleet-flags.js";
 import { stopOnSignals } from "./signals.js";
 
@@ -17,13 +18,17 @@ export interface WorkerFlags extends Printing {
   agentBin?: string;
 }
 
-export async function worker({
-  temporal,
-  queue = DEFAULT_QUEUE,
-  jobs = 1,
-  agentBin,
-  json,
-}: WorkerFlags): Promise<number> {
+export const subcommand: Subcommand = {
+  flags: (command) =>
+    command
+      .option("--temporal <address>", "Temporal's HOST:PORT; by default as its own settings say, or localhost:7233")
+      .option("--queue <name>", "the task queue to take work from; pawl by default")
+      .option("--jobs <n>", "how many agents work here at once; 1 by default", jobCount)
+      .option("--agent-bin <path>", "the host's program on this machine"),
+  action: worker,
+};
+
+async function worker({ temporal, queue = DEFAULT_QUEUE, jobs = 1, agentBin, json }: WorkerFlags): Promise<number> {
   const home = pawlHome();
   const token = fleetToken(home, process.env);
   const scheduler = await connectScheduler({ address: temporal, queue });

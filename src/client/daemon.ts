@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { closeSync, openSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isAlive } from "../process/alive.js";
@@ -37,10 +36,10 @@ export async function ensureDaemon(home: string): Promise<DaemonAddress> {
   const files = homeFiles(home);
   const log = openSync(files.log, "a", 0o600);
   const entry = shipped("dist/daemon/main.js");
-  const child = spawn(process.execPath, [entry, home], {
+  const { start } = await import("../process/spawn.js");
+  const child = start([process.execPath, entry, home], {
     cwd: home,
     detached: true,
-    windowsHide: true,
     stdio: ["ignore", log, log, "ipc"],
   });
   closeSync(log);

@@ -4,7 +4,6 @@ import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DaemonControl } from "../api/operator-api.js";
-import { PageRoutes } from "../api/page-routes.js";
 import { Router } from "../api/router.js";
 import { unfinished } from "../engine/run/state.js";
 import type { FleetListeners } from "../fleet/coordinator/api.js";
@@ -70,12 +69,7 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
     fleet ??= import("../fleet/coordinator/api.js").then(({ FleetListeners }) => new FleetListeners(sessions));
     return (await fleet).fleetStatus(session, request);
   };
-  const router = new Router(
-    sessions,
-    token,
-    { url, stop, fleetStatus },
-    new PageRoutes(sessions, projector, token, url),
-  );
+  const router = new Router(sessions, token, { url, stop, fleetStatus }, projector);
   server.on("request", router.serve);
 
   let lostAt: number | undefined;

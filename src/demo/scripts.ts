@@ -51,10 +51,9 @@ export function* analyseSales(month: string): Script {
   const report = (): Call[] => [["submit_report", { month, lost: read<{ regulars: number }>(base).regulars - buyers }]];
   const [sent] = yield { move: report(), trying: `takes the first ${buyers} rows for all the buyers, and reports` };
   if (!sent?.failed) return;
-  for (let more = true; more; ) {
+  for (let rows = buyers, full = rows; rows === full; buyers += rows) {
     const [heard] = yield { move: [page(buyers)] };
-    buyers += read<unknown[]>(heard).length;
-    more = heard?.text.includes("Rows are missing") ?? false;
+    rows = read<unknown[]>(heard).length;
   }
   yield { move: report() };
 }

@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -8,7 +7,7 @@ import { Operator } from "../client/operator.js";
 import { bindingPath, removeBinding, writeBinding } from "../hosts/binding.js";
 import type { HostFacts } from "../hosts/facts.js";
 import { prepare } from "../load/prepare.js";
-import { collect } from "../process/command.js";
+import { capture } from "../process/spawn.js";
 import { type JsonObject, own, parseJson, valueAt } from "../protocol/json.js";
 import type { Env } from "../protocol/operator.js";
 
@@ -29,7 +28,7 @@ const PROCEDURE = JSON.stringify({
     done: { end: "done" },
   },
 });
-const HOOK_MS = 60_000;
+const HOOK_SECONDS = 60;
 
 /** `commands` has the installed command line for each event. */
 export async function probe(
@@ -94,13 +93,11 @@ type Verdict = "passed" | "refused" | (string & {});
 
 async function runHook(command: string | undefined, payload: JsonObject, env: Env): Promise<Verdict> {
   if (command === undefined) return `there is no ${payload.hook_event_name} hook`;
-  const child = spawn(command, { shell: true, env, timeout: HOOK_MS });
-  const [stdout, stderr] = [collect(child.stdout), collect(child.stderr, 500)];
-  child.stdin.on("error", () => {}).end(JSON.stringify(payload));
-  const status = await new Promise((done) => child.on("error", done).on("close", done));
-  if (status === 2 && stderr().startsWith("Pawl refused")) return "refused";
-  if (status !== 0) return `the hook failed (${status ?? "it was killed"}): ${stderr().trim().split("\n")[0]}`;
-  const output = parseJson(stdout());
-  if (output === undefined) return `the hook printed something other than JSON: ${stdout().slice(0, 200)}`;
+  const options = { env, input: JSON.stringify(payload), seconds: HOOK_SECONDS };
+  const { exit: status, stdout, stderr } = await capture(command, options);
+  if (status === 2 && stderr.startsWith("Pawl refused")) return "refused";
+  if (status !== 0) return `the hook failed (${status ?? "it was killed"}): ${stderr.trim().split("\n")[0]}`;
+  const output = parseJson(String(stdout));
+  if (output === undefined) return `the hook printed something other than JSON: ${String(stdout).slice(0, 200)}`;
   return valueAt(output, "decision") || valueAt(output, "hookSpecificOutput.permissionDecision") ? "refused" : "passed";
 }

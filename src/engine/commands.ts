@@ -1,5 +1,5 @@
 import type { Usage } from "../protocol/agent.js";
-import type { Dispatch, ItemEvent, PersonAct, Site } from "../protocol/events.js";
+import type { Dispatch, HaltCode, ItemEvent, PersonAct, Site } from "../protocol/events.js";
 import type { RunConfig } from "./config.js";
 import type { Verdict } from "./item/refuse.js";
 import { type AnswerSheet, Blocked, type Need } from "./jobs.js";
@@ -19,7 +19,7 @@ type PersonCommand =
 
 type RunnerCommand =
   /** The runner is done. If it leaves work that an agent could do, `reason` is why. */
-  | { type: "detach"; reason: string }
+  | { type: "detach"; code?: HaltCode; reason: string }
   /** Its process has died, at some unknown time. */
   | { type: "runner_lost" }
   /** A replayed log says which item each move was for. */
@@ -74,9 +74,9 @@ function apply(tx: Transaction, command: Command): Verdict | undefined {
     case "move_workspace":
       return void tx.emit({ type: "workspace_moved", workspace: command.workspace });
     case "detach":
-      return void detach(tx, command.reason);
+      return void detach(tx, command.code ?? "detached", command.reason);
     case "runner_lost":
-      return void halt(tx, "its runner is gone", true);
+      return void halt(tx, "runner_lost", "its runner is gone");
     case "assign": {
       const { key, agent } = command;
       tx.dispatch(key, { type: "claim", agent });

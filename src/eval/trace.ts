@@ -46,10 +46,6 @@ export const NO_EFFORT: Effort = {
   interventions: 0,
 };
 
-export function isBreaker(reason: string | null): boolean {
-  return /^\d+ of the last \d+ items/.test(reason ?? "");
-}
-
 export function callsIn(log: readonly LogEntry[]): RawCall[] {
   const calls = new Map<string, RawCall>();
   const messages = new Map<string, number | undefined>();
@@ -110,7 +106,7 @@ export function effortIn(log: readonly LogEntry[], gated: boolean, reportsEach: 
     } else if (event.type === "agent_left" && calling.delete(event.agent)) effort.requests++;
     else if (event.type === "refused" || (event.type === "agent_refused" && gated)) effort.refusals++;
     else if (event.type === "waiting" && event.wait.kind !== "pause") effort.interventions++;
-    else if (event.type === "run_halted" && gated && isBreaker(event.reason)) effort.interventions++;
+    else if (event.type === "run_halted" && gated && event.code === "breaker") effort.interventions++;
   }
   return { ...effort, contexts: contexts.size, requests: reportsEach && reports > 0 ? reports : effort.requests };
 }

@@ -5,12 +5,11 @@ import { InputError } from "../protocol/errors.js";
 import type { Dispatch, Launch } from "../protocol/events.js";
 import type { Item } from "../protocol/items.js";
 import type { Briefing, Env, LogEntry, RunAccess, Status } from "../protocol/operator.js";
-import { isFruitless } from "../runner/retry-policy.js";
 import { Runner } from "../runner/runner.js";
 import type { Script, Setup } from "./conditions.js";
 import { decidedIn } from "./score.js";
 import type { Subject } from "./subject.js";
-import { callsIn, effortIn, isBreaker, type Trace } from "./trace.js";
+import { callsIn, effortIn, type Trace } from "./trace.js";
 
 /** How every trial of an evaluation is driven. */
 export interface Harness {
@@ -65,12 +64,12 @@ export class Trial {
   async drive(access: RunAccess, watch: Watch): Promise<Trace | string> {
     const { run } = access;
     for (let calls = 0; ; ) {
-      const { status, reason, spent } = await this.driveOnce(access, watch);
+      const { status, reason, code, spent } = await this.driveOnce(access, watch);
       // Every item is to be scored, so a run that too many failures have halted goes on. So does a baseline whose agent
       // is getting nowhere, until it has used up its calls.
-      const stuck = this.setup.script && isFruitless(reason) && spent.calls > calls;
+      const stuck = this.setup.script && code === "fruitless" && spent.calls > calls;
       ({ calls } = spent);
-      if (status === "incomplete" && (watch.signal.aborted || !(isBreaker(reason) || stuck)))
+      if (status === "incomplete" && (watch.signal.aborted || !(code === "breaker" || stuck)))
         return reason ?? "it stopped";
       if (status !== "incomplete" && !(await this.approveAll(run))) break;
       await this.resume(run);

@@ -43,14 +43,14 @@ export function fleetToken(home: string, env: Env): string {
   const path = tokenFile(home);
   if (!env.PAWL_FLEET_TOKEN && !existsSync(path)) {
     // Of several that start at once, one gets to link its draft into place, and all read that.
-    const tx = `${path}.${process.pid}`;
-    writeFileSync(tx, `${randomBytes(32).toString("hex")}\n`, { mode: 0o600 });
+    const draft = `${path}.${process.pid}`;
+    writeFileSync(draft, `${randomBytes(32).toString("hex")}\n`, { mode: 0o600 });
     try {
-      linkSync(tx, path);
+      linkSync(draft, path);
     } catch (error) {
       if (codeOf(error) !== "EEXIST") throw error;
     } finally {
-      rmSync(tx);
+      rmSync(draft);
     }
   }
   const token = (env.PAWL_FLEET_TOKEN || readFileSync(path, "utf8")).trim();

@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { captureSync } from "../process/spawn.js";
 import { shipped } from "../protocol/shipped.js";
 import type { HostFacts } from "./facts.js";
 
@@ -45,8 +45,8 @@ function networkedBash(): string | null {
   if (process.platform === "win32" || process.env.PAWL_HOOK_CLIENT === "node") return null;
   found ??=
     BASHES.find((bash) => {
-      const { stderr } = spawnSync(bash, ["--norc", "-p", "-c", ": </dev/tcp/127.0.0.1/not-a-port"], { env: {} });
-      return /Invalid argument/.test(String(stderr));
+      const { stderr } = captureSync([bash, "--norc", "-p", "-c", ": </dev/tcp/127.0.0.1/not-a-port"], {});
+      return /Invalid argument/.test(stderr);
     }) ?? null;
   return found;
 }

@@ -208,7 +208,7 @@ class Explorer implements Oracle {
       if (event.type !== "entered") return;
       const { state } = event;
       this.found.entered.add(state);
-      const again = (decision.item.visits[state] ?? 0) > 1 && !event.because;
+      const again = (decision.item.usage.visits[state] ?? 0) > 1 && !event.because;
       if (again && this.onward(state) && this.choose(`limit ${trail.length}`)) throw LIMITED;
       const key = this.keyOf(decision.item);
       const lap = trail.slice(
@@ -264,7 +264,7 @@ function calling(tools: string[]): Action {
     steps: [...new Set(tools.map(bareName))],
     play(decision) {
       for (const tool of tools) gate(decision, { ...AGENT, id: `${tool} ${decision.item.seq}`, tool, args: {} });
-      const open = Object.values(decision.item.open);
+      const open = Object.values(decision.item.calls.open);
       for (const call of open) settle(decision, call, { result: null });
       return open.map(({ tool }) => tool);
     },
@@ -283,7 +283,7 @@ function keyFor(procedure: Procedure): (item: ItemState) => string {
   const marks = [...since, ...undoable.map((state) => ({ state, tools: patterns }))];
   const counted = states.filter(({ limits }) => limits.onward).map(({ name }) => name);
   const others = needs.filter((need) => !need.startsWith("tool:"));
-  return ({ position, status, ran, visits }) => {
+  return ({ position, status, commands: { ran }, usage: { visits } }) => {
     if (hasEnded(status)) return `${status} ${position.state}`;
     const { calls, data, entered } = position;
     const made = Object.entries(calls);

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { RE2JS } from "re2js";
 
 /** A tool as procedures name it: `server.tool`, a bare `tool`, or a glob of either, with `*`, `?` and `{a,b}`. */
@@ -43,11 +44,6 @@ function plainPattern(text: string): ToolPattern {
 function globTest(glob: string): (name: string) => boolean {
   const wildcards: Record<string, string> = { "*": ".*", "?": "." };
   const pattern = RE2JS.compile([...glob].map((char) => wildcards[char] ?? RE2JS.quote(char)).join(""), RE2JS.DOTALL);
-  const known = new Map<string, boolean>();
-  return (name) => {
-    if (known.size > NAMES_KEPT) known.clear();
-    const matches = known.get(name) ?? pattern.matches(name);
-    known.set(name, matches);
-    return matches;
-  };
+  const known = new LRUCache<string, boolean>({ max: NAMES_KEPT, memoMethod: (name) => pattern.matches(name) });
+  return (name) => known.memo(name);
 }

@@ -1,7 +1,7 @@
-import { type ChildProcess, type ChildProcessByStdio, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { readdir, readFile } from "node:fs/promises";
 import type { Socket } from "node:net";
-import type { Writable } from "node:stream";
+import { start } from "./spawn.js";
 
 /** Ends the processes of a command that would otherwise outlive it, or outlive Pawl. */
 
@@ -23,16 +23,16 @@ for target in $targets; do
 done`;
 
 const targets = new Set<string>();
-let reaper: ChildProcessByStdio<Writable, null, null> | undefined;
+let reaper: ReturnType<typeof start> | undefined;
 
 /**
  * Starts a command, and has it killed if this process dies before `release` is called. The reaper hears of the mark
  * first, since a command can be running before its process id is known here.
  */
-export function guarded<Child extends ChildProcess>(mark: string, start: () => Child): [Child, release: () => void] {
+export function guarded<Child extends ChildProcess>(mark: string, begin: () => Child): [Child, release: () => void] {
   const forgetMark = guard(`${MARK}=${mark}`);
   try {
-    const child = start();
+    const child = begin();
     const forgetGroup = child.pid === undefined ? undefined : guard(String(child.pid));
     const release = (): void => {
       forgetGroup?.();
@@ -48,17 +48,12 @@ export function guarded<Child extends ChildProcess>(mark: string, start: () => C
 function guard(target: string): () => void {
   if (process.platform === "win32") return () => {};
   if (!reaper) {
-    reaper = spawn("/bin/sh", ["-c", REAPER], {
-      cwd: "/",
-      env: {},
-      detached: true,
-      stdio: ["pipe", "ignore", "ignore"],
-    });
+    reaper = start(["/bin/sh", "-c", REAPER], { cwd: "/", env: {}, group: true, stdio: ["pipe", "ignore", "ignore"] });
     const forget = (): void => {
       reaper = undefined;
     };
     reaper.on("error", forget).on("exit", forget).unref();
-    (reaper.stdin.on("error", () => {}) as Socket).unref();
+    (reaper.stdin as Socket).unref();
   }
   const tell = (): void => void reaper?.stdin.write(`${[...targets].join(" ")}\n`);
   targets.add(target);

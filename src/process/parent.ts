@@ -1,6 +1,6 @@
-import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
+import { captureSync } from "./spawn.js";
 
 const SHELL = /(^|[/-])(ba|da|k|z|fi|a)?sh$/;
 
@@ -27,7 +27,7 @@ function describe(pid: string): { name: string; parent: string } | undefined {
     const match =
       process.platform === "linux"
         ? /\((?<name>.*)\) \S (?<parent>\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, "utf8"))
-        : /(?<parent>\d+) +(?<name>.*)/.exec(String(spawnSync("/bin/ps", ["-o", "ppid=,comm=", "-p", pid]).stdout));
+        : /(?<parent>\d+) +(?<name>.*)/.exec(captureSync(["/bin/ps", "-o", "ppid=,comm=", "-p", pid]).stdout);
     return match?.groups as { name: string; parent: string } | undefined;
   } catch {
     return undefined;

@@ -210,6 +210,8 @@ export type ItemEvent =
       agent: string;
       round?: string;
       tried: Tried;
+      /** One of the engine's `CauseCode`s. Events of version 1 have no codes. */
+      code?: string;
       cause: string;
       /** The rule's place in the procedure, such as `tools.refund.require.0`, where one rule is the cause. */
       rule?: string;
@@ -222,13 +224,13 @@ export type ItemEvent =
   /** A guard of an automatic transition could not be evaluated. */
   | { type: "check_errored"; rule?: string; problem: string }
   | { type: "round_wasted"; agent: string }
-  | { type: "work_asked"; work: string }
+  | { type: "work_asked"; kind?: "judge"; work: string }
   | { type: "work_failed"; work: string; problem: string }
   /** `lasting`: run on entry, so later edits don't void it. */
   | ({ type: "command_ran"; work: string; as?: string; lasting?: boolean } & CommandOutcome)
   | { type: "judged"; work: string; met: boolean; reason: string }
   | { type: "limit_exceeded"; limit: string; scope: "state" | "item"; amount: number; renewed?: boolean }
-  | { type: "attempt_failed"; reason: string; final: boolean }
+  | { type: "attempt_failed"; code?: string; reason: string; final: boolean }
   | { type: "waiting"; wait: Wait }
   | { type: "woken" }
   /** `wait`: the id of the wait that this ended. */
@@ -289,13 +291,20 @@ export interface Site {
   sources: string[];
 }
 
+/** Why a run has stopped. `fruitless`: its agent got nowhere, with no fault of the host or the provider. */
+export type HaltCode = "limit" | "breaker" | "aborted" | "runner_lost" | "fruitless" | "detached";
+
+/** Why an agent's request reached no item. */
+export type ItemlessCode =
+  "halted" | "no_item" | "none_left" | "lease_lost" | "item_ended" | "not_admitted" | "no_tool";
+
 export type RunEvent =
   | { type: "run_opened"; total: number; dispatch: Dispatch }
   | { type: "run_resumed"; dispatch: Dispatch }
   | { type: "run_detached" }
   | { type: "workspace_moved"; workspace: string }
   | ClockJumped
-  | { type: "run_halted"; reason: string; lost?: boolean }
+  | { type: "run_halted"; code?: HaltCode; reason: string; lost?: boolean }
   /** Only an item of the batch has `statuses`. `mark` is what the breaker counts. `alone`: it takes the workspace. */
   | {
       type: "item_moved";
@@ -313,7 +322,7 @@ export type AgentEvent = { agent: string } & (
   | { type: "agent_freed"; worked: boolean; failed: boolean }
   | { type: "agent_round"; round: string | null }
   /** `observed`: the run is only observed, so this went ahead. */
-  | { type: "agent_refused"; cause: string; observed?: Tried }
+  | { type: "agent_refused"; code?: ItemlessCode; key?: string; cause: string; observed?: Tried }
   | { type: "agent_dismissed"; dismissed: boolean }
   | { type: "agent_full" }
   | { type: "agent_placed"; site: Site }

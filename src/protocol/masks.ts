@@ -31,3 +31,6 @@ export function findMask(value: Json, counts: (mask: string) => boolean): string
   }
   return undefined;
 }
+
+/** Stands where Pawl has shortened a text, which may have split a secret. */
+export const CUT = { opening: " [Pawl left out ", closing: " characters here] " };

@@ -1,5 +1,5 @@
 import type { Usage } from "./agent.js";
-import type { Action, Dispatch, Entry, ItemStatus, KeptCopy, PersonAct, Wait } from "./events.js";
+import type { Action, Dispatch, Entry, HaltCode, ItemStatus, KeptCopy, PersonAct, Wait } from "./events.js";
 import type { FleetStatus } from "./fleet.js";
 import type { Item } from "./items.js";
 import type { JsonObject } from "./json.js";
@@ -53,8 +53,9 @@ export interface Status {
   status: RunStatus;
   counts: Record<"total" | ItemStatus, number>;
   procedure: string;
-  /** Why an incomplete run stopped. */
+  /** Why an incomplete run stopped, in words and for programs. */
   reason: string | null;
+  code?: HaltCode;
   spent: Usage & { calls: number; minutes: number };
   /** In a run that is only observed: how many actions would have been refused. */
   observed?: number;
@@ -198,7 +199,7 @@ interface OperatorApi {
   dispatch(request: Of): Dispatch & { run: string; metered: Briefing["metered"] };
   briefing(request: Of): Briefing;
   /** The runner is done with the run. If work remains, `reason` is why. */
-  detach(request: Of & { reason: string }): Status;
+  detach(request: Of & { code?: HaltCode; reason: string }): Status;
   abort(request: Of & { by: string }): Status;
   act(request: Of & { key: string; act: PersonAct; by: string; wait?: string }): Result & {
     /** The wait that this ended, if the item had one. */

@@ -1,5 +1,6 @@
 import { fullName } from "../engine/item/gate.js";
 import { hasEnded } from "../engine/item/state.js";
+import { itemless } from "../engine/messages/notices.js";
 import { InMemoryRun } from "../engine/run/in-memory.js";
 import { isNamed, namings } from "../engine/run/observe.js";
 import { assumedCatalog } from "../lint/assumed-catalog.js";
@@ -152,10 +153,10 @@ function refusalsIn(procedure: Procedure, entries: readonly Entry[]): Refusal[] 
       explained.delete(item);
     }
     if (event.type === "call_admitted") worked.add(item);
-    if (event.type === "agent_refused" && event.observed)
+    if (event.type === "agent_refused" && event.observed && event.code)
       refusals.push({
         ...describe(event.observed),
-        reason: event.cause.replace(/^.*?: /, ""),
+        reason: itemless(event.code, event.key),
         rule: null,
         item: null,
         state: null,
@@ -165,11 +166,8 @@ function refusalsIn(procedure: Procedure, entries: readonly Entry[]): Refusal[] 
     const stop = "on" in tried && tried.on === "stop";
     // Between two items, a person may have been the one to say which comes next.
     if (stop && (explained.has(item) || (worked.size > 0 && !worked.has(item)))) continue;
-    if (
-      stop ||
-      ("tool" in tried && rule?.endsWith(".allow") && everAllowed(procedure, tried.tool) && reason.includes("state"))
-    )
-      explained.add(item);
+    const wrongState = rule?.endsWith(".allow") && (event.code === "not_allowed" || event.code === "blind");
+    if (stop || (wrongState && "tool" in tried && everAllowed(procedure, tried.tool))) explained.add(item);
     refusals.push({ ...describe(tried), reason, rule, item, state: states.get(item) ?? null });
   }
   return refusals;

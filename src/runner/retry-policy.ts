@@ -1,4 +1,5 @@
 import type { Ending } from "../protocol/driver.js";
+import type { HaltCode } from "../protocol/events.js";
 import { backoffSeconds } from "./backoff.js";
 
 /** Contexts in a row that may end with nothing gained. */
@@ -13,17 +14,16 @@ export class RetryPolicy {
   private outages = 0;
 
   /** `gained`: the context got some item further. */
-  after({ problem, fatal, final, transient }: Ending, gained: boolean): { giveUp?: string; waitSeconds?: number } {
+  after(
+    { problem, fatal, final, transient }: Ending,
+    gained: boolean,
+  ): { giveUp?: string; code?: HaltCode; waitSeconds?: number } {
     if (problem && (fatal || final)) return { giveUp: problem };
     this.outages = transient ? (gained ? 1 : this.outages + 1) : 0;
     this.fruitless = gained || transient ? 0 : this.fruitless + 1;
-    if (this.fruitless >= FRUITLESS_MAX) return { giveUp: problem ? `${FRUITLESS}. ${problem}` : FRUITLESS };
+    if (this.fruitless >= FRUITLESS_MAX)
+      return problem ? { giveUp: `${FRUITLESS}. ${problem}` } : { giveUp: FRUITLESS, code: "fruitless" };
     if (this.outages >= OUTAGES_MAX) return { giveUp: `the provider stayed out of reach. ${problem}` };
     return transient ? { waitSeconds: backoffSeconds(this.outages) } : {};
   }
-}
-
-/** Whether a run stopped because its agent got nowhere, with no fault of the host or the provider. */
-export function isFruitless(reason: string | null): boolean {
-  return reason === FRUITLESS;
 }

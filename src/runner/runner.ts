@@ -6,8 +6,9 @@ import type { Operator } from "../client/operator.js";
 import type { Gate } from "../protocol/agent.js";
 import type { Driver, Ending } from "../protocol/driver.js";
 import { messageOf, missingWorkspace } from "../protocol/errors.js";
+import type { HaltCode } from "../protocol/events.js";
 import type { Briefing, Env, RunAccess, RunProgress, Status } from "../protocol/operator.js";
-import { unlessAborted } from "./abort.js";
+import { superviseContext } from "./context.js";
 import { RetryPolicy } from "./retry-policy.js";
 
 export interface RunnerOptions {
@@ -40,7 +41,7 @@ export class Runner {
   private readonly contexts = new Map<string, { stop: AbortController; strandedAt?: number }>();
   /** Emits `change` when there may be work that there wasn't before. */
   private readonly news = new EventEmitter().setMaxListeners(0);
-  private stopped?: { reason: string; fatal?: boolean };
+  private stopped?: { reason: string; fatal?: boolean; code?: HaltCode };
   /** Contexts that have ended, to tell whether one did during a look at the queue. */
   private ended = 0;
   private daemonPid = 0;
@@ -59,12 +60,15 @@ export class Runner {
     await Promise.all(Array.from({ length: jobs }, () => this.work().catch((error) => this.stop(messageOf(error)))));
     done.abort();
     await watching;
-    const { reason, fatal } = this.stopped ?? { reason: "it has done the items that it may hand out" };
-    return { status: await operator.call("detach", { run: access.run, reason }), fatal: fatal ? reason : undefined };
+    const { reason, fatal, code } = this.stopped ?? { reason: "it has done the items that it may hand out" };
+    return {
+      status: await operator.call("detach", { run: access.run, code, reason }),
+      fatal: fatal ? reason : undefined,
+    };
   }
 
-  private stop(reason: string, fatal?: boolean): void {
-    this.stopped ??= { reason, fatal };
+  private stop(reason: string, fatal?: boolean, code?: HaltCode): void {
+    this.stopped ??= { reason, fatal, code };
     for (const { stop } of this.contexts.values()) stop.abort();
     this.news.emit("change");
   }
@@ -78,8 +82,8 @@ export class Runner {
       const { gained, idle, ...ending } = await this.context();
       // Another context took the item first.
       if (this.stopped || (idle && this.contexts.size > 0)) continue;
-      const { giveUp, waitSeconds } = retryPolicy.after(ending, gained);
-      if (giveUp !== undefined) this.stop(giveUp, ending.fatal);
+      const { giveUp, code, waitSeconds } = retryPolicy.after(ending, gained);
+      if (giveUp !== undefined) this.stop(giveUp, ending.fatal, code);
       else if (waitSeconds) await this.backOff(waitSeconds, ending.problem);
     }
   }
@@ -107,40 +111,19 @@ export class Runner {
     const { access, briefing, driver, operator, say } = this.options;
     const agent = randomUUID();
     const stop = new AbortController();
-    // A request may be waiting on a long check, which leaving the item cancels.
-    const gate: Gate = (request) =>
-      request.route === "usage" ? this.gate(request) : unlessAborted(this.gate(request), stop.signal);
     this.contexts.set(agent, { stop });
     try {
       let { moves } = await this.progress();
-      let ending: Ending = {};
-      let idle = false;
-      try {
-        const brief = await gate({ route: "brief", agent, instructions: false });
-        idle = !brief.ok;
-        if (brief.ok) {
-          ({ moves } = await this.progress());
-          const { pid } = operator;
-          // A daemon that has restarted has forgotten the greeting.
-          const hooked = async (): Promise<boolean> => (await this.progress(agent)).hooked || operator.pid !== pid;
-          const workspace = brief.workspace ?? briefing.workspace;
-          ending = await driver.work({
-            agent,
-            prompt: brief.message,
-            workspace,
-            access,
-            briefing,
-            gate,
-            hooked,
-            say,
-            signal: stop.signal,
-          });
-        }
-      } catch (error) {
-        ending = { problem: messageOf(error) };
-      }
-      await this.gate({ route: "leave", agent, interrupted: stop.signal.aborted || ending.problem !== undefined });
-      return { ...ending, idle, gained: (await this.progress()).moves > moves };
+      let { pid } = operator;
+      // A daemon that has restarted has forgotten the greeting.
+      const hooked = async (): Promise<boolean> => (await this.progress(agent)).hooked || operator.pid !== pid;
+      const context = { agent, access, briefing, gate: this.gate, hooked, say, signal: stop.signal };
+      const { interrupted, ...ending } = await superviseContext(driver, context, async () => {
+        ({ moves } = await this.progress());
+        ({ pid } = operator);
+      });
+      await this.gate({ route: "leave", agent, interrupted });
+      return { ...ending, gained: (await this.progress()).moves > moves };
     } finally {
       this.contexts.delete(agent);
       this.ended++;

@@ -34,8 +34,7 @@ export function activityOf(rows: readonly ActivityRow[], run: string, key: strin
 
 function effectOf({ type, tool, path, command }: ActivityRow): Pick<Activity, "paths" | "command"> | undefined {
   if (tool === "edit") return { paths: typeof path === "string" ? [path] : [] };
-  if (typeof command !== "string" || (tool !== "shell" && type !== "work_asked") || command.startsWith("judge: "))
-    return undefined;
+  if (typeof command !== "string" || (tool !== "shell" && type !== "work_asked")) return undefined;
   const script = parseShell(command);
   const paths = [...script.writes, ...script.touches];
   // A command that only reads changes nothing but what it redirects into.

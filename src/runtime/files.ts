@@ -32,7 +32,7 @@ export class RunFiles {
     this.watch = new WorkWatch(worktrees, run, (key) => snapshotEvents(store, record.number, key));
     run.events.on("commit", ({ entries }: Changes, letGo) => {
       const freed =
-        letGo.some(({ worktree }) => worktree) ||
+        letGo.some(({ files: { worktree } }) => worktree) ||
         entries.some(({ event }) => /^(agent_left|staging_closed)$/.test(event.type));
       if (freed) this.sweep().catch(console.error);
     });
@@ -121,7 +121,7 @@ export class RunFiles {
     const log = this.store.log(number, 0, -1, key);
     const since = log.findLast(({ event }) => event.type === "checkpoint_taken" && event.state === state)?.seq ?? 0;
     const until =
-      this.run.repository.item(key).left === null
+      this.run.repository.item(key).files.left === null
         ? Number.MAX_SAFE_INTEGER
         : (log.findLast(({ event }) => /^(ended|released|waiting|delegated)$/.test(event.type))?.seq ?? 0);
     if (this.store.othersEdited(number, key, since, until))

@@ -1,5 +1,6 @@
+import { LRUCache } from "lru-cache";
 import { evolve } from "../engine/item/evolve.js";
-import { type ItemState, newItem, queueOf, resultOf } from "../engine/item/state.js";
+import { type ItemState, newItem, resultOf } from "../engine/item/state.js";
 import type { AgentState, RunState } from "../engine/run/state.js";
 import type { Changes, RunRepository } from "../engine/run/transaction.js";
 import type { Progress } from "../engine/step.js";
@@ -25,7 +26,7 @@ export interface StoredRequest {
 }
 
 /** The fields by which an item's stored result changes. */
-const SHOWN = ["status", "wait", "failure", "overturned"] as const;
+const SHOWN = ["queue", "status", "wait", "failure"] as const;
 const CACHED_MAX = 1000;
 
 /**
@@ -34,8 +35,8 @@ const CACHED_MAX = 1000;
  */
 export class StoredRun implements RunRepository {
   run: RunState;
-  private readonly items = new Map<string, ItemState>();
-  private readonly agents = new Map<string, AgentState>();
+  private readonly items = new LRUCache<string, ItemState>({ max: CACHED_MAX });
+  private readonly agents = new LRUCache<string, AgentState>({ max: CACHED_MAX });
   /** How many secrets were known when the cached items were read. */
   private known: number;
 
@@ -67,12 +68,15 @@ export class StoredRun implements RunRepository {
     const stored = this.store.itemEvents(this.number, key);
     for (const [mask, value] of this.deduce(stored)) this.secrets.deduced(mask, value);
     const events = this.secrets.unseal(stored);
-    return remember(this.items, key, events.reduce(evolve, newItem(item)));
+    const folded = events.reduce(evolve, newItem(item));
+    this.items.set(key, folded);
+    return folded;
   }
 
   agent(id: string): AgentState | undefined {
     const agent = this.agents.get(id) ?? this.secrets.unseal(this.store.agentState(this.number, id));
-    return agent && remember(this.agents, id, agent);
+    if (agent) this.agents.set(id, agent);
+    return agent;
   }
 
   admittedIn({ agent, id }: CallId): string | undefined {
@@ -99,10 +103,14 @@ export class StoredRun implements RunRepository {
     if (flush || changes.entries.some(({ event }) => event.type === "call_admitted")) this.store.checkPresent(!flush);
     const items = [...changes.items.values()].flatMap((item): ItemRow[] => {
       const before = this.has(item.key) ? this.item(item.key) : undefined;
-      if (before && queueOf(before) === queueOf(item) && SHOWN.every((field) => before[field] === item[field]))
+      if (
+        before &&
+        before.calls.overturned === item.calls.overturned &&
+        SHOWN.every((field) => before[field] === item[field])
+      )
         return [];
       const result = { ...secrets.seal(resultOf(item)), key: item.key };
-      return [{ queue: queueOf(item), result }];
+      return [{ queue: item.queue, result }];
     });
     const commit: Commit = {
       entries: changes.entries.map(({ item, event }) => ({ item, event: secrets.seal(event) }) as Entry),
@@ -112,9 +120,9 @@ export class StoredRun implements RunRepository {
     };
     this.store.commit(this.number, commit);
     this.run = changes.run;
-    for (const [id, agent] of changes.agents) remember(this.agents, id, agent);
+    for (const [id, agent] of changes.agents) this.agents.set(id, agent);
     for (const [key, item] of changes.items) {
-      if (item.holder || item.childGroup?.over === false) remember(this.items, key, item);
+      if (item.holder || item.childGroup?.over === false) this.items.set(key, item);
       else this.items.delete(key);
     }
   }
@@ -144,12 +152,4 @@ function mustFlush({ event }: Entry): boolean {
     event.type === "call_reopened" ||
     event.type === "merge_began"
   );
-}
-
-/** Keeps the most recently stored entries. */
-function remember<T>(cache: Map<string, T>, key: string, value: T): T {
-  cache.delete(key);
-  cache.set(key, value);
-  if (cache.size > CACHED_MAX) cache.delete(cache.keys().next().value as string);
-  return value;
 }

@@ -195,7 +195,7 @@ export class Run {
   private async settle(item: string, calls: readonly string[]): Promise<null> {
     await new Promise(setImmediate);
     const signal = AbortSignal.timeout(this.options.settleMs ?? SETTLE_MS);
-    const running = (key: string): boolean => this.repository.item(item).open[key]?.overdue === false;
+    const running = (key: string): boolean => this.repository.item(item).calls.open[key]?.overdue === false;
     while (!signal.aborted && calls.some(running)) await once(this.events, "commit", { signal }).catch(() => {});
     return null;
   }

@@ -6,7 +6,8 @@ import type { RunRecord } from "../store/store.js";
 
 /** What an item waits for, as a person is shown it. */
 export function inboxEntry(record: RunRecord, secrets: Secrets, item: ItemState): InboxEntry | undefined {
-  const { key, wait, asked } = item;
+  const { key, wait } = item;
+  const { asked } = item.people;
   const id = waitId(record.id, item);
   if (!wait || !asked || id === undefined) return undefined;
   const { text, action } = secrets.hideInRecord({ text: wait.text, action: actionOf(item) });
@@ -14,7 +15,7 @@ export function inboxEntry(record: RunRecord, secrets: Secrets, item: ItemState)
   return { id, run: record.id, key, kind: wait.kind, text, action, workspace, number: asked.number };
 }
 
-function actionOf({ wait, open }: ItemState): Action | null {
+export function actionOf({ wait, calls: { open } }: ItemState): Action | null {
   if (wait?.kind === "approval") return wait.action;
   const call = wait?.kind === "unknown" ? open[callKey(wait.call)] : undefined;
   return call ? { tool: call.tool, args: call.args } : null;

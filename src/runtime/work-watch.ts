@@ -35,7 +35,7 @@ export class WorkWatch {
   /** Gives an item whose checkpoints are older than marks the marks that its log allows. */
   backfillMarks(key: string): void {
     const { trails } = this.worktrees;
-    if (trails.has(key) || Object.keys(this.run.repository.item(key).checkpoints).length === 0) return;
+    if (trails.has(key) || Object.keys(this.run.repository.item(key).files.checkpoints).length === 0) return;
     for (const event of this.logged(key)) {
       const { at } = event;
       if (event.type === "files_left") trails.add(key, { tree: event.tree, at, stopped: { at, lost: false } });
@@ -90,7 +90,10 @@ export class WorkWatch {
   }
 
   private isWatched(key: string): boolean {
-    const { worktree, origin, checkpoints } = this.run.repository.item(key);
+    const {
+      origin,
+      files: { worktree, checkpoints },
+    } = this.run.repository.item(key);
     if (worktree || origin?.folder || !Object.values(checkpoints).some(({ tree }) => tree)) return false;
     this.backfillMarks(key);
     return true;

@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { VIEWER_META } from "../hosts/visibility.js";
-import { type CallReport, type Gate, MCP_META, type Reply, type RouteBody } from "../protocol/agent.js";
+import { ClientSession } from "../client/session.js";
+import type { CallReport, Gate, Reply, RouteBody } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
-import { dollars } from "../protocol/price.js";
 import type { ToolOutcome, ToolSpec } from "../runner/builtin/toolbox.js";
 import { Proxied } from "./proxied-tools.js";
 import { type Reading, returned, threw, toJson } from "./reports.js";
@@ -34,7 +33,7 @@ export interface Conventions<Value> {
 /** Replies in a row that may be cut off before that is taken for a fault of the model's settings. */
 const CUTS_MAX = 3;
 
-/** One context's side of the agent API. Adapters tell it what their library does, and it says what to show the model. */
+/** A context of a library's agent. Adapters tell it what their library does, and it says what to show the model. */
 export class Conversation implements Context {
   readonly item: string;
   readonly prompt: string;
@@ -45,9 +44,7 @@ export class Conversation implements Context {
   stopped = false;
   private readonly proxied: Proxied;
   private readonly helpers: Conversation[] = [];
-  private rounds = 0;
-  private inRound = false;
-  private calls = 0;
+  private readonly session: ClientSession;
   private cuts = 0;
   /** While the model can see this text, it has been told all that followed too. */
   private anchor: string;
@@ -64,6 +61,12 @@ export class Conversation implements Context {
     this.prompt = this.anchor = brief.message;
     this.workspace = brief.workspace;
     this.proxied = new Proxied(connection);
+    const gate: Gate = async (request) => {
+      // A tool that was given up on may end after its context has, and its result still says whether it ran.
+      if (request.route !== "after") this.demandOpen();
+      return connection.gate(request);
+    };
+    this.session = new ClientSession(gate, caller, connection);
   }
 
   /** Claims an item for a new context, if there is one. With `wake`, that may be one which paused for its user. */
@@ -106,10 +109,9 @@ export class Conversation implements Context {
    * messages. Gives what to add to their end, for this request alone: after a compaction, where the item stands.
    */
   async next(sees: (text: string) => boolean): Promise<string> {
-    const ended = this.inRound ? await this.send({ route: "end_round" }) : undefined;
-    this.inRound = true;
+    const ended = await this.session.endRound();
+    this.session.beginRound();
     this.stopped = false;
-    this.rounds++;
     if (ended?.halt) {
       this.halted = true;
       throw new Error("Pawl ended this context.");
@@ -122,26 +124,16 @@ export class Conversation implements Context {
   }
 
   /** Reports a model request's tokens. Gives what they cost. */
-  async used(input = 0, output = 0): Promise<number> {
-    const { metered, price } = this.connection;
-    if (metered && input === 0)
-      throw new InputError("the model reports no usage, so the procedure's limit on tokens or usd can't be kept");
-    const usd = dollars(price, input, output);
-    if (input + output > 0) await this.send({ route: "usage", tokens: input + output, usd });
-    return usd;
+  used(input?: number, output?: number): Promise<number> {
+    return this.session.used(input, output);
   }
 
   /** Calls one of `tools()`. The gateway admits, forwards and records it. */
   async call(name: string, args: unknown, signal?: AbortSignal): Promise<ToolOutcome> {
     if (!isObject(args)) return { text: "The arguments are not a JSON object.", failed: true };
     this.demandOpen();
-    const { id, round } = this.identify();
-    const _meta = {
-      [MCP_META.agent]: this.caller.agent,
-      [MCP_META.round]: round,
-      [MCP_META.id]: id,
-      [VIEWER_META]: "text",
-    };
+    this.cuts = 0;
+    const _meta = this.session.meta();
     const send = (): Promise<ToolOutcome> => this.proxied.call({ name, arguments: args, _meta }, signal);
     return send().catch(async (error) => {
       if (signal?.aborted) throw error;
@@ -157,13 +149,12 @@ export class Conversation implements Context {
     run: () => Promise<Value>,
     { read = (result) => ({ result }), escapes, neverRan }: Conventions<Value> = {},
   ): Promise<Shown<Value>> {
-    const { id, round } = this.identify();
+    this.cuts = 0;
     const input = toJson(args);
-    const admission = await this.send({ route: "before", id, tool, args: isObject(input) ? input : { input } }, round);
+    const admission = await this.session.admit(tool, isObject(input) ? input : { input });
     if (!admission.ok) return { text: admission.message };
     const after = async (report: CallReport): Promise<Reply> => {
-      // A tool that was given up on may end after its context has, and its result still says whether it ran.
-      const reply = await this.connection.gate({ ...this.caller, route: "after", id, ...report });
+      const reply = await admission.report(report);
       return { ...reply, message: paragraphs(admission.message, reply.message) };
     };
     let value: Value;
@@ -189,8 +180,7 @@ export class Conversation implements Context {
     if (this.cuts > CUTS_MAX)
       throw new Error(`the model's reply was cut off ${this.cuts} times in a row (${cut}). The run can be resumed.`);
     if (cut !== undefined) return `Your reply was cut off (${cut}). Go on from there, in shorter steps.`;
-    this.inRound = false;
-    const reply = await this.send({ route: "stop", text });
+    const reply = await this.session.stop(text);
     this.stopped = reply.ok;
     if (reply.ok && this.caller.parent) await this.proxied.close();
     return reply.ok ? undefined : reply.message;
@@ -207,9 +197,8 @@ export class Conversation implements Context {
     }
   }
 
-  async send(body: RouteBody, round?: string): Promise<Reply> {
-    this.demandOpen();
-    return this.connection.gate({ ...this.caller, ...body, round });
+  send(body: RouteBody): Promise<Reply> {
+    return this.session.send(body);
   }
 
   private demandOpen(): void {
@@ -230,12 +219,6 @@ export class Conversation implements Context {
   private async standing(): Promise<string> {
     const holds = (await this.place()).item !== null;
     return holds ? (await this.send({ route: "brief", instructions: false })).message : "";
-  }
-
-  /** Small models repeat their own call ids, and a repeated id would get the stored reply. */
-  private identify(): { id: string; round: string } {
-    this.cuts = 0;
-    return { id: String(++this.calls), round: String(this.rounds) };
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Procedure } from "../procedure/model.js";
 import { namesIn } from "../procedure/names.js";
-import { MASK_OPENING } from "../protocol/masks.js";
+import { CUT, MASK_OPENING } from "../protocol/masks.js";
 import type { Env } from "../protocol/operator.js";
 import { type Changes, mapPayload, mapRecord } from "../protocol/payloads.js";
 import type { ServerSpec } from "../protocol/tools.js";
@@ -11,8 +11,7 @@ import { isPublic, isWord, wordWarning } from "./words.js";
 /** How the store holds text that only looks like the opening of a mask. */
 const ESCAPED = `${MASK_OPENING}:`;
 const STORED_MASKS = /\[secret:(?::|[\w.~-]+\])/g;
-/** Where Pawl has shortened a text, which may have split a secret. */
-const CUT = /(\s\[Pawl left out \d+ characters here\]\s)/;
+const CUTS = new RegExp(`(${`${CUT.opening}\\d+${CUT.closing}`.replace(/[[\]]/g, "\\$&").replaceAll(" ", "\\s")})`);
 const FRAGMENT_MIN = 5;
 const NO_ENV: Env = {};
 
@@ -142,8 +141,8 @@ export class Secrets {
   }
 
   private maskFragments(text: string): string {
-    if (text.length < 40 || this.marks.size === 0 || !text.includes("[Pawl left out ")) return text;
-    const parts = text.split(CUT);
+    if (text.length < 40 || this.marks.size === 0 || !text.includes(CUT.opening.trim())) return text;
+    const parts = text.split(CUTS);
     for (let i = 1; i < parts.length; i += 2) {
       const [before = "", after = ""] = [parts[i - 1], parts[i + 1]];
       let [head, tail] = [0, 0];

@@ -25,6 +25,8 @@ export function activitySince(store: Store, seq: number): ActivityRow[] {
     FROM (SELECT *, coalesce(payload, body) AS event FROM events) JOIN runs ON runs.number = run
     WHERE seq > ? AND item IS NOT NULL AND body ->> '$.type'
       IN ('call_admitted', 'result_accepted', 'result_rejected', 'work_asked', 'command_ran', 'work_failed')
+      -- A judge runs no command. Version 1 says so only in the work's name.
+      AND body ->> '$.kind' IS NOT 'judge' AND coalesce(body ->> '$.work', '') NOT GLOB 'judge: *'
     ORDER BY seq`;
   const apart = new Map<string, boolean>();
   return store.tables.all<ActivityRow>(sql, seq).filter(({ run, item }) => {

@@ -1,5 +1,5 @@
 import { evolve } from "../engine/item/evolve.js";
-import { type ItemState, newItem, queueOf, resultOf } from "../engine/item/state.js";
+import { type ItemState, newItem, resultOf } from "../engine/item/state.js";
 import { type AgentState, evolveAgent, evolveRun, newAgent, type RunState, UNOPENED } from "../engine/run/state.js";
 import type { Entry, ItemEvent, Queue, Stamped } from "../protocol/events.js";
 import { stringify } from "../protocol/exact-json.js";
@@ -120,7 +120,7 @@ export function refoldItem(db: Sqlite, run: number, key: string): void {
     const event = tryDecode(row) as Stamped<ItemEvent> | undefined;
     if (event) item = evolve(item, event);
   }
-  projectItem(db, run, { queue: queueOf(item), result: resultOf(item) });
+  projectItem(db, run, { queue: item.queue, result: resultOf(item) });
 }
 
 function fillItems(db: Sqlite): void {

@@ -1,6 +1,6 @@
 import { evolve } from "../engine/item/evolve.js";
 import { obstacleTo } from "../engine/item/people.js";
-import { callKey, type ItemState, newItem, resultOf } from "../engine/item/state.js";
+import { type ItemState, newItem, resultOf } from "../engine/item/state.js";
 import { clip } from "../engine/messages/clip.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import type { Change, ItemEvent, Stamped } from "../protocol/events.js";
@@ -8,6 +8,7 @@ import { stringify } from "../protocol/exact-json.js";
 import type { LogEntry } from "../protocol/operator.js";
 import type { Asking, ItemView } from "../protocol/page.js";
 import type { Session } from "../runtime/session.js";
+import { actionOf } from "../runtime/waits.js";
 import type { Store } from "../store/store.js";
 import { itemTotals } from "../store/totals.js";
 import { treeOf } from "./run.js";
@@ -107,18 +108,15 @@ function changeIn(log: readonly LogEntry[]): Change | undefined {
   return base && tree && base !== tree ? { id: "", base, tree } : undefined;
 }
 
-function askingOf(
-  { key, status, wait, position, open, ran, history }: ItemState,
-  log: readonly LogEntry[],
-): Asking | null {
+function askingOf(item: ItemState, log: readonly LogEntry[]): Asking | null {
+  const { key, status, wait, position, history, commands } = item;
   const asked = log.findLast(({ event }) => event.type === "waiting");
   if (status !== "waiting" || !wait || !asked) return null;
-  const action =
-    wait.kind === "approval" ? wait.action : wait.kind === "unknown" ? open[callKey(wait.call)] : undefined;
+  const action = actionOf(item);
   const calls = Object.entries(position.calls).flatMap(([name, all]) => all.map((call) => ({ name, ...call })));
   const evidence = [
     ...calls.sort((a, b) => a.seq - b.seq).map(({ name, args, result }) => ({ name, args: stringify(args), result })),
-    ...Object.entries(ran).map(([name, result]) => ({ name: `ran.${name}`, args: "", result })),
+    ...Object.entries(commands.ran).map(([name, result]) => ({ name: `ran.${name}`, args: "", result })),
   ];
   return {
     key,

@@ -40,6 +40,7 @@ export function statusView({ record, repository: { run, secrets }, procedure }: 
       status === "incomplete"
         ? (secrets.hide(run.halted) ?? "its runner had ended before these items were ready")
         : null,
+    ...(status === "incomplete" && run.haltCode && { code: run.haltCode }),
     spent: run.spent,
     ...(record.definition.observe && { observed: run.flagged ?? 0 }),
   };
@@ -147,9 +148,8 @@ function itemSummaryOf({
   reason,
   failure,
   history,
-  lastRefusal,
-  checkError,
-  overturned,
+  inState: { lastRefusal, checkError },
+  calls: { overturned },
 }: ItemState): ItemSummary {
   return {
     key,

@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { capture } from "../process/spawn.js";
 import { codeOf } from "../protocol/errors.js";
 import type { Env } from "../protocol/operator.js";
 
@@ -14,23 +14,17 @@ export interface GitOptions {
 
 const BYTES_MAX = 2 ** 30;
 
-/** Runs git and returns its output. Throws with its own words if it fails. */
-export function git(
+/** Runs git and returns its output. Throws with its own words if it fails, and with its exit status or why it had none as `code`. */
+export async function git(
   args: readonly string[],
-  { cwd, env, input = "", base64 = false, bytesMax = BYTES_MAX }: GitOptions,
+  { cwd, env, input, base64 = false, bytesMax = BYTES_MAX }: GitOptions,
 ): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const options = { cwd, env, maxBuffer: bytesMax, encoding: "buffer" as const };
-    const child = execFile("git", args, options, (error, stdout, stderr) => {
-      if (!error) return resolve(stdout.toString(base64 ? "base64" : "utf8"));
-      const cause =
-        codeOf(error) === "ENOENT"
-          ? `git is not on the PATH, or ${cwd} is gone`
-          : String(stderr).trim() || error.message;
-      reject(Object.assign(new Error(cause), { code: error.code }));
-    });
-    child.stdin?.on("error", () => {}).end(input);
-  });
+  const { exit, failure, stdout, stderr } = await capture(["git", ...args], { cwd, env, input, bytesMax });
+  if (exit === 0) return stdout.toString(base64 ? "base64" : "utf8");
+  if (failure?.why === "start")
+    throw codeOf(failure.error) === "ENOENT" ? new Error(`git is not on the PATH, or ${cwd} is gone`) : failure.error;
+  const cause = failure?.why === "output" ? `git printed more than ${bytesMax} bytes` : stderr.trim();
+  throw Object.assign(new Error(cause || `git ${args.join(" ")} failed`), { code: exit ?? failure?.why });
 }
 
 /** The environment without the variables that point git at some repository, as a git hook's has. */

@@ -18,7 +18,7 @@ export async function pack(snapshots: Snapshots, wanted: readonly string[], have
   const input = `${[...lacking, ...common.map((tree) => `^${tree}`)].join("\n")}\n`;
   const options = { ...history, input, base64: true, bytesMax: BYTES_MAX };
   return git(["pack-objects", "--revs", "--stdout", "--quiet", "--window=0"], options).catch((error) => {
-    if (error.code !== "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") throw error;
+    if (error.code !== "output") throw error;
     throw new Error(
       `over ${BYTES_MAX / 2 ** 20} MB of files would have to be sent. Start workers in a clone at the coordinator's commit, and have git ignore what is generated`,
     );

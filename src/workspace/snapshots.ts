@@ -125,9 +125,7 @@ export class Snapshots {
     rmSync(`${folder.index}.lock`, { force: true });
     const listed = await this.list(folder, { bytesMax: optional ? OPTIONAL.listingBytes : undefined }).catch(
       (error) => {
-        throw codeOf(error) === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER"
-          ? new TooLarge("the workspace has too many files")
-          : error;
+        throw codeOf(error) === "output" ? new TooLarge("the workspace has too many files") : error;
       },
     );
     await this.run(["add", "--update"], folder);

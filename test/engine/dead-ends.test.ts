@@ -113,7 +113,7 @@ test.for([
     );
     const { message } = await run.agent().brief();
     expect([run.item().status, run.item().position.state]).toEqual([status, state]);
-    expect(run.result().reason ?? run.item().diverted).toContain(`\`${HIGH.that}\` is false`);
+    expect(run.result().reason ?? run.item().inState.diverted).toContain(`\`${HIGH.that}\` is false`);
     expect(message).not.toContain('state "work". ');
   },
 );

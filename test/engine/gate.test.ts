@@ -120,7 +120,7 @@ describe("the round rule", () => {
         ...refused(/began before this item/),
         item: "B",
       });
-    expect(run.item("B")).toMatchObject({ refusals: 0, attempt: 1 });
+    expect(run.item("B")).toMatchObject({ inState: { refusals: 0 }, attempt: 1 });
     expect((await agent.call("order", { id: "B" }, "ok", 3)).ok).toBe(true);
   });
 

@@ -100,7 +100,7 @@ test("a subagent's stop or leave spends none of its parent's budget, and keeps t
   const child = run.agent("s", "p");
   for (let i = 0; i < 10; i++) expect((await child.stop()).ok).toBe(true);
   await child.leave();
-  expect(run.item()).toMatchObject({ holder: "p", stops: 0, attempt: 1 });
+  expect(run.item()).toMatchObject({ holder: "p", inState: { stops: 0 }, attempt: 1 });
 });
 
 test("a new context is given the instructions, the evidence and the notes, and no rejected result", async () => {

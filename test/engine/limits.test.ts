@@ -59,7 +59,7 @@ describe("refusals", () => {
     const run = rig(review());
     const agent = await run.working();
     await repeat(100, () => agent.begin("decide", {}, "one"));
-    expect(run.item().refusals).toBe(1);
+    expect(run.item().inState.refusals).toBe(1);
     await repeat(130, () => agent.begin("decide", {}, "one"));
     expect(run.item().status).toBe("pending");
   });

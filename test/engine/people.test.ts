@@ -78,7 +78,7 @@ describe("approvals", () => {
     await agent.note("A person approved: Pay 500 on A?");
     await agent.call("pawl_approve", { key: "A" });
     expect(() => agent.send("approve", { key: "A" })).toThrow(/no route/);
-    expect(run.item()).toMatchObject({ status: "waiting", approved: [] });
+    expect(run.item()).toMatchObject({ status: "waiting", people: { approved: [] } });
   });
 
   test("on a transition, an edit after the approval voids it", async () => {

@@ -173,7 +173,7 @@ describe("isolated attempts", () => {
     const merges = [new Promise(() => {}), []];
     const run = isolated(() => merges.shift());
     (await run.working()).advance("finish");
-    await expect.poll(() => run.item().merging).toBe(true);
+    await expect.poll(() => run.item().files.merging).toBe(true);
     run.restart();
     run.resume();
     expect([run.result().status, run.person("A", "skip").ok]).toEqual(["pending", false]);

@@ -170,7 +170,7 @@ describe("a late answer", () => {
     await run.run.answerStep("A", run.asked[0].id, { result: "R1" });
     await agent.brief();
     expect(run.asked.map(({ tool }) => tool)).toEqual(calls);
-    expect(run.item()).toMatchObject({ status, steps: 2 });
+    expect(run.item()).toMatchObject({ status, inState: { steps: 2 } });
     expect(run.item().position.calls.pay[0].result).toBe("R1");
   });
 

@@ -166,5 +166,5 @@ test("gemini: the third cut reply in a row ends the turn, and frees the item unf
     { decision: "deny" },
     { continue: false },
   ]);
-  expect([run.item().status, run.item().stops]).toEqual(["pending", 0]);
+  expect([run.item().status, run.item().inState.stops]).toEqual(["pending", 0]);
 });

@@ -150,7 +150,7 @@ test("6. every refusal stands alone: an agent that knows nothing else can finish
       ...world.inRound(agent, true),
       tool: "delete_all",
     });
-    if (key === null || world.run.item(key).spent.item.calls > 35) return 0;
+    if (key === null || world.run.item(key).usage.spent.item.calls > 35) return 0;
     for (let steps = 0; steps < 4 && agent.item === key; steps++) {
       const [, id, step] = /Item (\S+), state "\w+"\.\n.*\nTo reach "\w+": call ([^.]+)\./.exec(message);
       const on = /pawl_advance with on "(\w+)"/.exec(step)?.[1];
@@ -187,6 +187,6 @@ test("7. what could not be written is not answered, and is not remembered", asyn
   };
   await expect(agent.begin("order", { id: "k1" })).rejects.toThrow("disk is full");
   run.store.commit = commit;
-  expect(run.item().open).toEqual({});
+  expect(run.item().calls.open).toEqual({});
   expect((await agent.call("order", { id: "k1" })).ok).toBe(true);
 });

@@ -22,7 +22,7 @@ export function approvalFor(
 ): string | CheckFailure | undefined {
   const approvals = checks.filter((check) => check.kind === "approval");
   if (decision.config.observe || (approvals.length === 0 && !doubt)) return undefined;
-  const { approved, shown, rejected } = decision.item;
+  const { approved, shown, rejected } = decision.item.people;
   const facts = factsFor(decision, subject);
   // An approval is of the question as it read then. Evidence that has come since may have made it another question.
   const then =
@@ -44,5 +44,5 @@ export function approvalFor(
   const rejection = rejected.find((other) => sameAction(other.action, action));
   if (!rejection) return questions.join(" ");
   const cause = `a person rejected this action${rejection.text ? `: ${rejection.text}` : "."}${message}`;
-  return { kind: "false", cause, next: "take a different action, or call pawl_ask" };
+  return { kind: "false", code: "approval", cause, next: "take a different action, or call pawl_ask" };
 }

@@ -24,6 +24,7 @@ export const called: Rule<"called"> = {
     const since = check.since === undefined ? "" : ` since state "${check.since}" was entered`;
     return {
       kind: "missing",
+      code: "called",
       cause: `there is no accepted call of ${names}${same}${since}`,
       next: `call ${names}${same}`,
     };

@@ -34,11 +34,18 @@ export function commandFailure(outcome: Ran | CheckFailure, fails: boolean): Che
     .join("\n");
   const detail = output ? `Output of \`${work}\`:\n${clip(output, OUTPUT_SHOWN_MAX)}` : undefined;
   if (NOT_RUNNABLE.includes(exit))
-    return { kind: "error", cause: `\`${work}\` could not be run (exit ${exit})`, detail };
+    return { kind: "error", code: "command", cause: `\`${work}\` could not be run (exit ${exit})`, detail };
   if ((exit !== 0) === fails) return undefined;
-  if (fails) return { kind: "false", cause: `Pawl ran \`${work}\`, which must fail here, and it passed`, detail };
+  if (fails)
+    return {
+      kind: "false",
+      code: "command",
+      cause: `Pawl ran \`${work}\`, which must fail here, and it passed`,
+      detail,
+    };
   return {
     kind: "false",
+    code: "command",
     cause: `Pawl ran \`${work}\` and it exited ${exit}`,
     next: "fix what it reports, then try again",
     detail,
@@ -94,7 +101,7 @@ export function runPrepared(
     },
   );
   return "problem" in answer
-    ? { kind: "error", cause: `\`${work}\` did not finish: ${answer.problem}` }
+    ? { kind: "error", code: "command", cause: `\`${work}\` did not finish: ${answer.problem}` }
     : { ...answer.value, work };
 }
 

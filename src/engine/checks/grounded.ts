@@ -23,6 +23,7 @@ export const grounded: Rule<"grounded"> = {
     if (invented.length === 0) return undefined;
     return {
       kind: "false",
+      code: "grounded",
       cause: `${listed(invented)} ${invented.length === 1 ? "does" : "do"} not occur in the item or in any accepted result`,
       next: "copy values exactly from a tool's result, and look them up first if you have none",
     };

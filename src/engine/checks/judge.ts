@@ -13,7 +13,7 @@ export const judge: Rule<"judge"> = {
       { kind: "judge", model: check.model, prompt: judgePrompt(criteria, facts), seconds: check.seconds },
       {
         fragile: true,
-        onAsk: () => decision.emit({ type: "work_asked", work }),
+        onAsk: () => decision.emit({ type: "work_asked", kind: "judge", work }),
         onArrival: (arrived) =>
           decision.emit(
             "problem" in arrived
@@ -23,10 +23,16 @@ export const judge: Rule<"judge"> = {
       },
     );
     if ("problem" in answer)
-      return { kind: "error", cause: `the judge gave no verdict: ${answer.problem}`, next: "try again" };
+      return { kind: "error", code: "judge", cause: `the judge gave no verdict: ${answer.problem}`, next: "try again" };
     if (answer.value.met) return undefined;
     const cause = `a judge found the criteria not met: ${clip(answer.value.reason, 2000)}`;
-    return { kind: "false", cause, next: "mend that, then try again", detail: `The criteria: ${criteria}` };
+    return {
+      kind: "false",
+      code: "judge",
+      cause,
+      next: "mend that, then try again",
+      detail: `The criteria: ${criteria}`,
+    };
   },
   asks: ({ criteria }, facts) => `a judge must agree that: ${render(criteria, facts)}`,
 };

@@ -42,7 +42,11 @@ export function truth(expression: Expression, facts: Facts): boolean | CheckFail
   const result = expression.evaluate(facts);
   if (!result.ok) return failureOf(result, expression.source);
   if (typeof result.value === "boolean") return result.value;
-  return { kind: "error", cause: `\`${expression.source.trim()}\` gave ${quoted(result.value)}, not true or false` };
+  return {
+    kind: "error",
+    code: "expression",
+    cause: `\`${expression.source.trim()}\` gave ${quoted(result.value)}, not true or false`,
+  };
 }
 
 /** Waits a while for the item's other calls, since they may be changing the files that a check reads. */
@@ -50,7 +54,7 @@ export function unsettled(decision: Decision, subject: Subject): CheckFailure | 
   // Two results under `expect` would wait for each other.
   if (subject.result !== undefined) return undefined;
   // A subagent's own `agent` call stays open for as long as it works.
-  const running = Object.values(decision.item.open).filter(
+  const running = Object.values(decision.item.calls.open).filter(
     (call) => !call.overdue && !(call.tool === "agent" && call.agent !== subject.agent),
   );
   if (running.length === 0) return undefined;
@@ -59,6 +63,7 @@ export function unsettled(decision: Decision, subject: Subject): CheckFailure | 
   const names = listed(running.map(({ tool }) => tool));
   return {
     kind: "error",
+    code: "call_open",
     cause: `an earlier call (${names}) has not returned, so the check can't start`,
     next: "wait for it, then try again",
   };

@@ -4,6 +4,6 @@ export const that: Rule<"that"> = {
   test({ expression }, { facts }) {
     const holds = truth(expression, facts);
     if (holds === true) return undefined;
-    return holds || { kind: "false", cause: `\`${expression.source.trim()}\` is false` };
+    return holds || { kind: "false", code: "that", cause: `\`${expression.source.trim()}\` is false` };
   },
 };

@@ -10,20 +10,21 @@ import { type Rule, unsettled } from "./rule.js";
 
 export const unchanged: Rule<"unchanged"> = {
   test(check, { decision, subject, facts }) {
-    const before = own(decision.item.snapshots, check.id);
-    if (!before) return { kind: "missing", cause: `state "${check.since}" has not been entered` };
+    const before = own(decision.item.files.snapshots, check.id);
+    if (!before) return { kind: "missing", code: "unchanged", cause: `state "${check.since}" has not been entered` };
     const now = unsettled(decision, subject) ?? hashFiles(decision, check, facts, check.id, Object.keys(before));
     if ("cause" in now) return now;
     const changes = [...new Set([...Object.keys(before), ...Object.keys(now.files)])].flatMap((path) => {
       const [was, is] = [own(before, path), own(now.files, path)];
       // What a rebase has brought in is not the agent's change.
-      if (was === is || own(decision.item.worktree?.hashes ?? {}, path) === (is ?? null)) return [];
+      if (was === is || own(decision.item.files.worktree?.hashes ?? {}, path) === (is ?? null)) return [];
       return `${path} was ${was === undefined ? "added" : is === undefined ? "deleted" : "changed"}`;
     });
     if (changes.length === 0) return undefined;
     const state = check.since ?? decision.item.position.state;
     return {
       kind: "false",
+      code: "unchanged",
       cause: `${listed(changes)} since state "${state}" was entered`,
       next: "put those files back as they were",
     };
@@ -42,7 +43,7 @@ export function hashFiles(
   if ("cause" in globs) return globs;
   const answer = decision.ask(id, { kind: "hash", cwd: decision.workspace, globs, known }, { fragile: true });
   return "problem" in answer
-    ? { kind: "error", cause: `${listed(globs)} could not be read: ${answer.problem}` }
+    ? { kind: "error", code: "unchanged", cause: `${listed(globs)} could not be read: ${answer.problem}` }
     : { files: answer.value };
 }
 

@@ -43,7 +43,8 @@ export function reachOf(decision: Decision, call: Call): Reach | CheckFailure {
   const cwd = call.cwd ?? decision.workspace;
   const answer =
     paths.length > 0 ? decision.ask(JSON.stringify([cwd, paths]), { kind: "resolve", paths, cwd }) : { value: [] };
-  if ("problem" in answer) return { kind: "error", cause: `its path could not be resolved: ${answer.problem}` };
+  if ("problem" in answer)
+    return { kind: "error", code: "path", cause: `its path could not be resolved: ${answer.problem}` };
   const [files = [], writes = [], touches = []] = groups.map((group) =>
     group.flatMap((path) => answer.value[paths.indexOf(path)] ?? []),
   );
@@ -58,11 +59,12 @@ export function accessFailure(
   position: Position,
 ): CheckFailure | undefined {
   const only = rulesFor(decision, call.tool, position);
-  if (only === "none") return { kind: "false", cause: `${bareName(call.tool)} is not allowed in this state` };
+  if (only === "none")
+    return { kind: "false", code: "not_allowed", cause: `${bareName(call.tool)} is not allowed in this state` };
   if (call.tool !== "shell") return only === "any" ? undefined : pathFailure(decision, call.tool, files, only);
   if (only !== "any") {
     const why = script ? whyNotAllowed(script, only) : "it has no command";
-    if (why) return { kind: "false", cause: why };
+    if (why) return { kind: "false", code: "shell", cause: why };
   }
   if (!script) return undefined;
   const edits = rulesFor(decision, "edit", position);
@@ -72,14 +74,18 @@ export function accessFailure(
   if (unknown)
     return {
       kind: "false",
+      code: "shell",
       cause: `Pawl can't tell which files it writes: ${unknown}`,
       next: "write a plainer command",
     };
   const failed =
-    edits === "none" ? { cause: "edit is not allowed in this state" } : pathFailure(decision, "edit", writes, edits);
+    edits === "none"
+      ? { code: "not_allowed" as const, cause: "edit is not allowed in this state" }
+      : pathFailure(decision, "edit", writes, edits);
   return (
     failed && {
       kind: "false",
+      code: failed.code,
       cause: `a redirect into a file is an edit, and ${failed.cause}`,
       next: "run it without the redirect",
     }
@@ -118,7 +124,7 @@ function pathFailure(
   files: readonly string[],
   rules: readonly ShellRule[],
 ): CheckFailure | undefined {
-  if (files.length === 0) return { kind: "false", cause: "it names no path" };
+  if (files.length === 0) return { kind: "false", code: "path", cause: "it names no path" };
   const { workspace } = decision;
   const pieces = rules.filter((rule) => rule !== "readonly");
   const globs = pieces.map(globOf);
@@ -126,6 +132,7 @@ function pathFailure(
   if (outside === undefined) return undefined;
   return {
     kind: "false",
+    code: "path",
     cause: `${workspacePath(outside, workspace)} is outside what ${tool} may touch here (${listed(pieces.map(joined))})`,
   };
 }

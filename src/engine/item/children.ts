@@ -118,7 +118,8 @@ function forMerge(decision: Decision, child: ItemState): Pick<ChildOutcome, "che
 }
 
 function outcomeOf(decision: Decision, step: Delegation, child: ItemState): ChildOutcome {
-  const { output, reason, worktree } = child;
+  const { output, reason } = child;
+  const { worktree } = child.files;
   const status = child.status as ChildOutcome["status"];
   if (step.kind === "each" || status !== "done") return { status, output, reason };
   const files = worktree?.tree ? { id: worktree.id, base: worktree.base, tree: worktree.tree } : undefined;

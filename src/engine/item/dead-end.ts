@@ -14,8 +14,8 @@ import { slotFailure } from "./repeats.js";
  */
 export function deadEnd(decision: Decision): string | undefined {
   const { state, item, config } = decision;
-  const busy = Object.values(item.open).some(({ overdue, irreversible }) => !overdue || irreversible);
-  if (config.observe || state.mayStop || busy || item.steps < state.enter.length) return undefined;
+  const busy = Object.values(item.calls.open).some(({ overdue, irreversible }) => !overdue || irreversible);
+  if (config.observe || state.mayStop || busy || item.inState.steps < state.enter.length) return undefined;
   const failures: CheckFailure[] = [];
   // A broken guard also shuts the later transitions of its name.
   const broken = new Set<Transition["on"]>();
@@ -81,6 +81,6 @@ function canCall({ state, item, procedure }: Decision, tool: string): boolean {
   const allowed = state.allow.some(
     (entry) => entry.tool.matches(tool) || toolPattern(bareName(entry.tool.text)).matches(tool),
   );
-  const made = Object.keys(item.slots).filter((name) => name === tool || bareName(name) === tool);
+  const made = Object.keys(item.calls.slots).filter((name) => name === tool || bareName(name) === tool);
   return allowed && (made.length > 0 ? made : [tool]).some((name) => !slotFailure(item, contractsFor(procedure, name)));
 }

@@ -153,7 +153,7 @@ function act(
       childEnded(decision, input.child);
       break;
     case "cancel":
-      if (!hasEnded(decision.item.status) && !decision.item.merging) end(decision, "skipped", input.reason);
+      if (!hasEnded(decision.item.status) && !decision.item.files.merging) end(decision, "skipped", input.reason);
       break;
     case "tick":
       holdToBudgets(decision);
@@ -180,15 +180,18 @@ function claim(decision: Decision, agent: string): void {
 
 function endRound(decision: Decision, agent: string, wasted: boolean): void {
   abandonCalls(decision, (owner) => owner === agent);
-  if (!wasted || decision.item.status !== "active" || decision.item.merging) return;
+  if (!wasted || decision.item.status !== "active" || decision.item.files.merging) return;
   decision.emit({ type: "round_wasted", agent });
   // A tight limit on refusals must not punish an agent for taking notes.
-  const exceeded = decision.item.wasted > WASTED_FREE && exceededCount(decision, "refusals", decision.item.wasted);
-  if (exceeded) exceedLimit(decision, exceeded, `in ${decision.item.wasted} messages its calls reached no tool`);
+  const exceeded =
+    decision.item.inState.wasted > WASTED_FREE && exceededCount(decision, "refusals", decision.item.inState.wasted);
+  if (exceeded)
+    exceedLimit(decision, exceeded, `in ${decision.item.inState.wasted} messages its calls reached no tool`);
 }
 
 function holdToBudgets(decision: Decision): void {
-  const { status, holder, merging } = decision.item;
+  const { status, holder } = decision.item;
+  const { merging } = decision.item.files;
   const exceeded =
     status === "active" &&
     holder &&
@@ -202,13 +205,13 @@ function holdToBudgets(decision: Decision): void {
 
 function leave(decision: Decision, how: Leaving): void {
   const { item, state } = decision;
-  const settled = !hasIrreversibleOpen(item) && item.steps >= state.enter.length;
+  const settled = !hasIrreversibleOpen(item) && item.inState.steps >= state.enter.length;
   if (state.mayStop === "done" && (how === "ended" || how === "final") && settled) {
     const failed = closeWorktree(decision);
     if (failed && item.wait) decision.emit({ type: "woken" });
-    if (failed) failAttempt(decision, failed.cause);
+    if (failed) failAttempt(decision, failed.code, failed.cause);
     // It was sent back from its merge, and this context is ending.
-    else if (decision.item.worktree?.tree === null) decision.emit({ type: "released" });
+    else if (decision.item.files.worktree?.tree === null) decision.emit({ type: "released" });
     else end(decision, "done", null);
     return;
   }
@@ -216,7 +219,7 @@ function leave(decision: Decision, how: Leaving): void {
     end(
       decision,
       "failed",
-      `the agent stopped in state "${state.name}"${item.lastRefusal ? `: ${item.lastRefusal.cause}` : ""}`,
+      `the agent stopped in state "${state.name}"${item.inState.lastRefusal ? `: ${item.inState.lastRefusal.cause}` : ""}`,
     );
     return;
   }
@@ -226,7 +229,7 @@ function leave(decision: Decision, how: Leaving): void {
 }
 
 function recover(decision: Decision): void {
-  for (const { agent, id, proxied, overdue } of Object.values(decision.item.open)) {
+  for (const { agent, id, proxied, overdue } of Object.values(decision.item.calls.open)) {
     if (proxied && !overdue) decision.emit({ type: "call_overdue", agent, id });
   }
 }

@@ -54,7 +54,8 @@ export class Decision {
   }
 
   facts(position = this.item.position): Facts {
-    const { data, ran, origin, childGroup, key } = this.item;
+    const { data, origin, childGroup, key } = this.item;
+    const { ran } = this.item.commands;
     const params = origin ? { ...this.procedure.params, ...this.config.params } : this.config.params;
     const { children, winner } = childGroup?.over ? outcomesOf(key, childGroup) : NO_OUTCOMES;
     return {

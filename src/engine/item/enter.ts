@@ -23,7 +23,8 @@ export function runEnterSteps(decision: Decision, clean: boolean): void {
   decision.entering = true;
   while (decision.item.status === "active" && decision.item.holder) {
     noteResumption(decision);
-    const { steps, worktree } = decision.item;
+    const { steps } = decision.item.inState;
+    const { worktree } = decision.item.files;
     const step = decision.state.enter[steps];
     if (decision.state.end === "done" && worktree?.tree === null && !hasIrreversibleOpen(decision.item))
       conclude(decision, closeWorktree(decision), false);
@@ -37,7 +38,7 @@ export function runEnterSteps(decision: Decision, clean: boolean): void {
 /** Records what Pawl's own calls gave. The item may have been let go while they ran, and they did run. */
 export function collectCalls(decision: Decision): void {
   decision.entering = true;
-  for (const call of Object.values(decision.item.open)) {
+  for (const call of Object.values(decision.item.calls.open)) {
     if (call.agent !== PAWL || !decision.hasAnswer(jobId(call))) continue;
     const failed = makeCall(decision, call);
     conclude(decision, call.visit === decision.item.position.visit ? failed : undefined);
@@ -45,21 +46,21 @@ export function collectCalls(decision: Decision): void {
   decision.entering = false;
 }
 
-function conclude(decision: Decision, failed: Pick<CheckFailure, "cause"> | undefined, inStep = true): void {
-  const { open, position, status } = decision.item;
+function conclude(decision: Decision, failed: CheckFailure | undefined, inStep = true): void {
+  const { position, status } = decision.item;
+  const { open } = decision.item.calls;
   // An irreversible call with an unknown outcome is for a person to settle, not a failure.
   const unknown = Object.values(open).some((call) => call.agent === PAWL && call.irreversible);
   if (failed && !unknown && !hasEnded(status))
-    failAttempt(decision, inStep ? `a step on entering "${position.state}" failed: ${failed.cause}` : failed.cause);
+    failAttempt(
+      decision,
+      failed.code,
+      inStep ? `a step on entering "${position.state}" failed: ${failed.cause}` : failed.cause,
+    );
   proceed(decision);
 }
 
-function runStep(
-  decision: Decision,
-  step: EnterStep,
-  id: string,
-  clean: boolean,
-): Pick<CheckFailure, "cause"> | undefined {
+function runStep(decision: Decision, step: EnterStep, id: string, clean: boolean): CheckFailure | undefined {
   const done = (failed?: CheckFailure): CheckFailure | undefined => {
     if (!failed) decision.emit({ type: "step_done" });
     return failed;
@@ -95,16 +96,12 @@ function runStep(
 }
 
 /** An accepted result completes the step. */
-function runCall(
-  decision: Decision,
-  step: EnterStep & { kind: "call" },
-  first: string,
-): Pick<CheckFailure, "cause"> | undefined {
+function runCall(decision: Decision, step: EnterStep & { kind: "call" }, first: string): CheckFailure | undefined {
   let id = first;
   // A call that is made again has an id of its own, since the first one's answer may still come.
-  for (let tries = 2; decision.item.closed[callKey({ agent: PAWL, id })]; tries++) id = `${first} try ${tries}`;
+  for (let tries = 2; decision.item.calls.closed[callKey({ agent: PAWL, id })]; tries++) id = `${first} try ${tries}`;
   const key = callKey({ agent: PAWL, id });
-  const open = decision.item.open[key];
+  const open = decision.item.calls.open[key];
   if (open && !open.irreversible) return makeCall(decision, open);
   if (open) {
     // Another request is making it, or was until it failed. Either way it must not be sent again.
@@ -124,11 +121,11 @@ function runCall(
     return undefined;
   }
   const outcome = admit(decision, call);
-  const admitted = decision.item.open[key];
+  const admitted = decision.item.calls.open[key];
   return typeof outcome === "object" ? outcome : admitted && makeCall(decision, admitted);
 }
 
-function makeCall(decision: Decision, call: OpenCall): Pick<CheckFailure, "cause"> | undefined {
+function makeCall(decision: Decision, call: OpenCall): CheckFailure | undefined {
   const { id, tool, args, irreversible } = call;
   const answer = decision.ask(jobId(call), {
     kind: "call",
@@ -143,7 +140,7 @@ function makeCall(decision: Decision, call: OpenCall): Pick<CheckFailure, "cause
     call,
     "problem" in answer ? { result: null, outcome: "unknown", error: answer.problem } : answer.value,
   );
-  return rejection && { cause: `${call.tool}: ${rejection.reason}` };
+  return rejection && { kind: "false", code: "step", cause: `${call.tool}: ${rejection.reason}` };
 }
 
 function jobId({ id, seq }: OpenCall): string {

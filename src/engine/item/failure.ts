@@ -1,9 +1,44 @@
+import type { Check } from "../../procedure/checks.js";
 import type { Evaluation } from "../../procedure/expression/index.js";
+
+/** What programs go by. A cause's words are for agents and people, and may change. A check's code is its kind. */
+export type CauseCode =
+  | Check["kind"]
+  // The tool gate.
+  | "not_allowed"
+  | "path"
+  | "shell"
+  | "protected"
+  | "bind"
+  | "mask"
+  | "repeat"
+  | "speculative"
+  | "expect"
+  // Rounds and transitions.
+  | "blind"
+  | "old_round"
+  | "subagent"
+  | "no_transition"
+  | "submit"
+  | "unfinished"
+  | "call_open"
+  // The procedure and its limits.
+  | "expression"
+  | "limit"
+  | "dead_end"
+  | "step"
+  | "plan"
+  | "pick"
+  // The files.
+  | "files"
+  | "merge"
+  | "conflict";
 
 /** Why something may not happen. */
 export interface CheckFailure {
   /** `missing`: not yet. `false`: checked, and it doesn't hold. `error`: it could not be checked. */
   kind: "missing" | "false" | "error";
+  code: CauseCode;
   cause: string;
   /** Where the rule stands in the procedure. */
   rule?: string;
@@ -16,14 +51,15 @@ export interface CheckFailure {
 }
 
 export function failureOf(failed: Evaluation<unknown> & { ok: false }, source: string): CheckFailure {
-  if (failed.missing) return { kind: "missing", cause: failed.problem };
-  return { kind: "error", cause: `\`${source.trim()}\` could not be evaluated: ${failed.problem}` };
+  if (failed.missing) return { kind: "missing", code: "expression", cause: failed.problem };
+  return { kind: "error", code: "expression", cause: `\`${source.trim()}\` could not be evaluated: ${failed.problem}` };
 }
 
-/** A fault that holds only as things stood when the round began. */
+/** A failure that holds only as things stood when the round began. */
 export function blind(failed?: CheckFailure): CheckFailure {
   return {
     kind: "false",
+    code: "blind",
     blind: true,
     rule: failed?.rule,
     cause: `it was sent in the same message as the calls that it depends on, before their results were read${failed ? ` (when that message began, ${failed.cause})` : ""}`,

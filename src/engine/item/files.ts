@@ -9,11 +9,13 @@ import { fingerprint, folderOf, hasEnded, type ItemState } from "./state.js";
 /** An item's files: its worktree, its checkpoints, and going back to one. */
 
 export function needsWorktree({ item, procedure, config }: Decision): boolean {
-  return !config.observe && !item.worktree && (item.origin?.candidate ? changesFiles(procedure) : procedure.isolated);
+  return (
+    !config.observe && !item.files.worktree && (item.origin?.candidate ? changesFiles(procedure) : procedure.isolated)
+  );
 }
 
 export function openWorktree(decision: Decision): CheckFailure | undefined {
-  return makeWorktree(decision, String(decision.item.attempt), decision.item.seed ?? undefined);
+  return makeWorktree(decision, String(decision.item.attempt), decision.item.files.seed ?? undefined);
 }
 
 export function makeWorktree(
@@ -32,14 +34,15 @@ export function makeWorktree(
 }
 
 /** Whether a worktree is that of the item's latest attempt. One that is being made is not in the item's state yet. */
-export function ownsWorktree({ worktree, attempt, position, status }: ItemState, id: string): boolean {
+export function ownsWorktree({ attempt, position, status, files: { worktree } }: ItemState, id: string): boolean {
   if (id.endsWith(`-pick${position.visit}`)) return !hasEnded(status);
   return worktree ? worktree.id === id : id.endsWith(`-${attempt}`);
 }
 
 /** Before work goes on in a shared workspace: what changed there meanwhile must not go back with the item's own changes. */
 export function noteResumption(decision: Decision): void {
-  const { rested, checkpoints, origin, lease, seq } = decision.item;
+  const { origin, lease, seq } = decision.item;
+  const { rested, checkpoints } = decision.item.files;
   if (!rested || decision.config.observe || !keepsCheckpoints(decision.config.procedure)) return;
   // A child works for a parent that may have checkpoints.
   const watched = origin ? origin.folder === null : !decision.procedure.isolated && Object.keys(checkpoints).length > 0;
@@ -58,12 +61,12 @@ export function takeCheckpoint(decision: Decision, required: boolean, id: string
 }
 
 export function rollBack(decision: Decision, state: string, id: string): CheckFailure | undefined {
-  const { tree, landed } = own(decision.item.checkpoints, state) ?? {};
+  const { tree, landed } = own(decision.item.files.checkpoints, state) ?? {};
   // On its first entry, a state that rolls back to itself has nothing to undo.
   if (!tree)
     return state === decision.state.name
       ? undefined
-      : { kind: "missing", cause: `there is no entry to state "${state}" to roll back to` };
+      : { kind: "missing", code: "files", cause: `there is no entry to state "${state}" to roll back to` };
   unsettled(decision, {});
   const answer = decision.ask(id, { kind: "restore", id, folder: folderOf(decision.item), state, tree, landed });
   if ("problem" in answer) return broken("its files could not be rolled back", answer.problem);
@@ -72,5 +75,5 @@ export function rollBack(decision: Decision, state: string, id: string): CheckFa
 }
 
 export function broken(what: string, problem: string): CheckFailure {
-  return { kind: "error", cause: `${what}: ${problem}` };
+  return { kind: "error", code: "files", cause: `${what}: ${problem}` };
 }

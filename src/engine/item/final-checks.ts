@@ -21,7 +21,7 @@ export function finalChecks(decision: Decision): FinalCheck[] {
   const checks = exitsOf(decision).flatMap(({ state, exit, transition, steps }): FinalCheck[] => {
     const commands = commandsOf(decision, exit, transition, steps);
     const back = { state: state.name, step: steps[0]?.index ?? state.enter.length };
-    if (exit.edits !== decision.item.edits) return commands.map((command) => ({ ...back, command }));
+    if (exit.edits !== decision.item.files.edits) return commands.map((command) => ({ ...back, command }));
     return commands.length > 0 ? [{ ...back, transition: transition.id }] : [];
   });
   if (checks.length > 0 || decision.item.childGroup?.kind !== "each") return checks;
@@ -66,7 +66,7 @@ function retake(decision: Decision, id: string): CheckFailure | undefined {
 }
 
 function exitsOf(decision: Decision): Array<{ state: State; exit: Exit; transition: Transition; steps: NamedStep[] }> {
-  return decision.item.exits.flatMap((exit) => {
+  return decision.item.files.exits.flatMap((exit) => {
     const state = stateOf(decision.procedure, exit.from);
     const transition = state.next.find(({ id, on, to }) =>
       exit.via ? id === exit.via : on === exit.on && to === exit.to,
@@ -97,10 +97,10 @@ function commandsOf(
   steps: readonly NamedStep[],
 ): FinalCommand[] {
   const facts = decision.facts();
-  const stale = exit.edits !== decision.item.edits;
+  const stale = exit.edits !== decision.item.files.edits;
   const entering = steps.map(({ command }) => ({
     command,
-    fails: valueAt(own(decision.item.ran, command.as ?? "") ?? {}, "exit") !== 0,
+    fails: valueAt(own(decision.item.commands.ran, command.as ?? "") ?? {}, "exit") !== 0,
   }));
   const checking = transition.require.flatMap((check) =>
     check.kind === "command" && (!check.if || truth(check.if, facts) === true) ? check : [],

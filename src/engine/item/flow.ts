@@ -7,6 +7,7 @@ import { leftOutText } from "../messages/files.js";
 import { cancelChildren, schedule } from "./children.js";
 import { deadEnd } from "./dead-end.js";
 import type { Decision } from "./decision.js";
+import type { CauseCode } from "./failure.js";
 import { exceededVisits, isBudget, type LimitExceeded } from "./limits.js";
 import { isUncheckable } from "./observed.js";
 import { planFailure } from "./plan.js";
@@ -29,18 +30,20 @@ export function take(
 /** Goes to `limits.then`, or fails the attempt. */
 export function exceedLimit(decision: Decision, { limit, scope, amount, onward }: LimitExceeded, cause?: string): void {
   const { item } = decision;
-  const causes = [cause, item.checkError ?? (limit === "stops" && unmetGuard(decision))].filter(Boolean).join("; ");
+  const causes = [cause, item.inState.checkError ?? (limit === "stops" && unmetGuard(decision))]
+    .filter(Boolean)
+    .join("; ");
   const reason = `exceeded the ${limit} limit (${amount}) in state "${item.position.state}"${causes && `: ${causes}`}`;
   if (decision.config.observe) {
     decision.emit({ type: "limit_exceeded", limit, scope, amount });
-    failAttempt(decision, reason, true);
+    failAttempt(decision, "limit", reason, true);
     return;
   }
   // An item's budget spans its attempts. It is renewed once for `then`, and after that the item has nothing left.
   const spentOut = scope === "item" && isBudget(limit);
-  const target = spentOut && item.renewed.includes(limit) ? undefined : openTarget(decision, onward);
+  const target = spentOut && item.usage.renewed.includes(limit) ? undefined : openTarget(decision, onward);
   decision.emit({ type: "limit_exceeded", limit, scope, amount, renewed: spentOut && target !== undefined });
-  divert(decision, reason, onward === "ask" ? onward : target, spentOut);
+  divert(decision, "limit", reason, onward === "ask" ? onward : target, spentOut);
 }
 
 /** Ends a visit that can lead nowhere, as the limit on stops would many requests later. True if it was one. */
@@ -50,7 +53,7 @@ export function leaveDeadEnd(decision: Decision): boolean {
   const { name, limits } = decision.state;
   const onward = limits.onward ?? decision.procedure.limits.item.onward;
   const target = onward === name ? undefined : openTarget(decision, onward);
-  divert(decision, `can't leave state "${name}": ${cause}`, onward === "ask" ? onward : target);
+  divert(decision, "dead_end", `can't leave state "${name}": ${cause}`, onward === "ask" ? onward : target);
   return true;
 }
 
@@ -59,22 +62,29 @@ function openTarget(decision: Decision, onward: string | undefined): State | und
   return target && !exceededVisits(decision, target.name, target.limits) ? target : undefined;
 }
 
-function divert(decision: Decision, reason: string, to: State | "ask" | undefined, final = false): void {
+function divert(
+  decision: Decision,
+  code: CauseCode,
+  reason: string,
+  to: State | "ask" | undefined,
+  final = false,
+): void {
   if (to === "ask")
     decision.emit({
       type: "waiting",
       wait: { kind: "question", text: `The item ${sentence(reason)} How should it go on?` },
     });
-  else if (to?.end) decision.emit({ type: "attempt_failed", reason, final: true });
+  else if (to?.end) decision.emit({ type: "attempt_failed", code, reason, final: true });
   else if (to) decision.emit({ type: "entered", state: to.name, because: reason });
-  else failAttempt(decision, reason, final);
+  else failAttempt(decision, code, reason, final);
 }
 
-export function failAttempt(decision: Decision, reason: string, final = false): void {
+export function failAttempt(decision: Decision, code: CauseCode, reason: string, final = false): void {
   decision.emit({
     type: "attempt_failed",
+    code,
     reason,
-    final: final || decision.item.retriesSpent >= decision.procedure.retries,
+    final: final || decision.item.usage.retriesSpent >= decision.procedure.retries,
   });
 }
 
@@ -83,7 +93,7 @@ export function proceed(decision: Decision): void {
   while (!hasEnded(decision.item.status) && decision.item.attempt > 0) {
     const { item } = decision;
     // An observer asks nobody what became of a call.
-    const irreversible = Object.values(item.open).filter(
+    const irreversible = Object.values(item.calls.open).filter(
       (call) => call.irreversible && !(decision.config.observe && (call.overdue || !item.holder || item.failure)),
     );
     // With nobody holding the item, nobody is left to report a call.
@@ -103,16 +113,16 @@ export function proceed(decision: Decision): void {
     const { state } = decision;
     if (state.end) {
       // Merging takes a job, which the holder's request carries out.
-      const unmerged = state.end === "done" && item.worktree?.tree === null;
+      const unmerged = state.end === "done" && item.files.worktree?.tree === null;
       if (irreversible.length === 0 && !unmerged)
         end(decision, state.end, state.end === "done" ? null : `ended in state "${state.name}"`);
       return;
     }
-    if (item.steps < state.enter.length || !decision.needsAutoTransitions) return;
+    if (item.inState.steps < state.enter.length || !decision.needsAutoTransitions) return;
     decision.needsAutoTransitions = false;
     const transition = automaticTransition(decision);
     if (transition) take(decision, transition);
-    else if (decision.item.checkError || state.allow.length === 0) leaveDeadEnd(decision);
+    else if (decision.item.inState.checkError || state.allow.length === 0) leaveDeadEnd(decision);
   }
 }
 
@@ -126,7 +136,7 @@ export function end(decision: Decision, status: Ending, reason: string | null): 
     if (!result.ok && !result.missing) problems.push(`output "${name}" could not be evaluated: ${result.problem}`);
   }
   if (status === "done") problems.push(...leftOutText(leftOutOf(decision.item)));
-  const { flagged } = decision.item;
+  const { flagged } = decision.item.usage;
   if (flagged > 0) problems.push(`${flagged} of its actions would have been refused`);
   decision.emit({ type: "ended", status, output, reason: reason ?? (problems.join("; ") || null) });
 }
@@ -137,7 +147,7 @@ function automaticTransition(decision: Decision): Transition | undefined {
     if (transition.on !== undefined) continue;
     const failed = firstFailure(decision, transition.require, {}) ?? planFailure(decision, transition.to, {});
     if (failed?.kind === "error") {
-      if (failed.cause !== decision.item.checkError)
+      if (failed.cause !== decision.item.inState.checkError)
         decision.emit({ type: "check_errored", rule: failed.rule, problem: failed.cause });
       return undefined;
     }

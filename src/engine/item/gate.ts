@@ -39,7 +39,7 @@ interface Act {
 
 export function gate(decision: Decision, input: CallInput): Verdict {
   const { tool, args } = normalized(decision, input);
-  const began = input.round === undefined ? undefined : own(decision.item.rounds, input.agent)?.position;
+  const began = input.round === undefined ? undefined : own(decision.item.calls.rounds, input.agent)?.position;
   const no = (failed: CheckFailure): Verdict => {
     const verdict = refuse(decision, input, { tool, args }, failed);
     if (decision.config.observe) recordAdmission(decision, { ...input, tool, args });
@@ -76,7 +76,11 @@ export function admit(
   const contracts = contractsFor(decision.procedure, tool);
   const irreversible = isIrreversible(decision.procedure, tool);
   if (irreversible && decision.item.origin?.speculative)
-    return { kind: "false", cause: `${bareName(tool)} is irreversible, and this attempt may be thrown away` };
+    return {
+      kind: "false",
+      code: "speculative",
+      cause: `${bareName(tool)} is irreversible, and this attempt may be thrown away`,
+    };
   const redirects = contractsFor(decision.procedure, "edit").filter((contract) => !contracts.includes(contract));
   const paths = writes.map((path) => workspacePath(path, decision.workspace));
   const acts: Act[] = [
@@ -92,7 +96,7 @@ export function admit(
     slotFailure(decision.item, edits.length > 0 ? [...contracts, ...redirects] : contracts);
   if (unfit) return unfit;
 
-  const { recent } = decision.item;
+  const { recent } = decision.item.inState;
   const sleeps = asksToWait(tool, script);
   const earlier = recent.length > 0 && !sleeps ? laps(recent, decision.now, fingerprint(tool, args)) : 0;
   const looping = exceededCount(decision, "repeats", earlier + 1);
@@ -100,7 +104,12 @@ export function admit(
   if (exceeded) {
     const rule = exceeded.scope === "item" ? "limits" : `states.${decision.state.name}.limits`;
     if (decision.config.observe)
-      return { kind: "false", rule, cause: `it exceeds the ${exceeded.limit} limit (${exceeded.amount})` };
+      return {
+        kind: "false",
+        code: "limit",
+        rule,
+        cause: `it exceeds the ${exceeded.limit} limit (${exceeded.amount})`,
+      };
     exceedLimit(
       decision,
       exceeded,
@@ -171,7 +180,13 @@ function bindFailureAt(decision: Decision, { contracts, subject }: Act, position
       const rule = `tools.${tool.text}.bind`;
       if (!wanted.ok) return { ...failureOf(wanted, expression.source), rule };
       const cause = `${path} is ${given === undefined ? "missing" : quoted(given)}, and for this item it must be ${quoted(wanted.value)}`;
-      return { kind: "false", cause, rule, next: `work on this item only, with ${path} = ${quoted(wanted.value)}` };
+      return {
+        kind: "false",
+        code: "bind",
+        cause,
+        rule,
+        next: `work on this item only, with ${path} = ${quoted(wanted.value)}`,
+      };
     }
   }
   return undefined;
@@ -183,6 +198,7 @@ function maskFailure({ config }: Decision, args: JsonObject): CheckFailure | und
   if (!mask) return undefined;
   return {
     kind: "false",
+    code: "mask",
     cause: `its arguments hold ${mask}, which only stands for a secret that Pawl hid from you, and the tool would use it as it is`,
     next: "leave that text out, for instance by changing only the other lines, or call pawl_ask",
   };

@@ -11,7 +11,8 @@ import { type Closed, hasEnded } from "./state.js";
  * item may already have built on that decision, it also waits for them.
  */
 export function reportOverturned(decision: Decision, { call, ran, by }: Closed, answer: Json): void {
-  const { status, wait, merging, childGroup } = decision.item;
+  const { status, wait, childGroup } = decision.item;
+  const { merging } = decision.item.files;
   const again = effectsOf(decision.item).some(
     ({ tool, args, seq }) =>
       isSameTool(tool, call.tool) && (seq > call.seq || (seq < call.seq && sameArguments(args, call.args))),

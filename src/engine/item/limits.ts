@@ -42,7 +42,7 @@ export function exceededBudget(decision: Decision, more: Spending = {}): LimitEx
   const coming = { minutes: elapsed, ...more };
   for (const scope of ["item", "state"] as const) {
     const limits = scope === "item" ? procedure.limits.item : state.limits;
-    const limit = overBudget(limits, item.spent[scope], coming);
+    const limit = overBudget(limits, item.usage.spent[scope], coming);
     if (limit)
       return {
         limit,
@@ -61,7 +61,7 @@ export function overBudget(limits: Limits, spent: Spend, more: Partial<Spend>): 
 }
 
 export function exceededVisits(decision: Decision, state: string, limits: Limits): LimitExceeded | undefined {
-  return exceededCount(decision, "visits", (own(decision.item.visits, state) ?? 0) + 1, limits);
+  return exceededCount(decision, "visits", (own(decision.item.usage.visits, state) ?? 0) + 1, limits);
 }
 
 /** Whether the agent asks for time to pass, with the shell's `sleep` or with a tool that is named for waiting. */
@@ -73,7 +73,7 @@ export function asksToWait(tool: string, script?: ShellScript): boolean {
 }
 
 /** How often a cycle of calls has just gone round with the same results. With `call`, only one that it would start again. */
-export function laps(recent: ItemState["recent"], now: number, call?: string): number {
+export function laps(recent: ItemState["inState"]["recent"], now: number, call?: string): number {
   let most = 0;
   for (let period = 1; period <= Math.min(CYCLE_MAX, recent.length); period++) {
     const first = recent[recent.length - period];

@@ -22,7 +22,8 @@ type Closing = Exclude<Answers["snapshot"], string>;
 
 /** Merges a finished attempt's files, or sends the item back to the state whose check they now fail. A candidate's are only set aside. */
 export function closeWorktree(decision: Decision): CheckFailure | undefined {
-  const { worktree, origin } = decision.item;
+  const { origin } = decision.item;
+  const { worktree } = decision.item.files;
   if (!worktree || worktree.tree !== null) return undefined;
   // Waits a while for an edit that was sent beside the last call.
   unsettled(decision, {});
@@ -44,10 +45,10 @@ export function closeWorktree(decision: Decision): CheckFailure | undefined {
 /** The winner's own worktree is gone by now, so its checks run again in one that the parent stages its files in. */
 export function mergeWinner(decision: Decision, { files, checks = [] }: Child): CheckFailure | undefined {
   if (!files) return undefined;
-  const into = folderOf({ ...decision.item, staging: null });
+  const into = folderOf({ ...decision.item, files: { ...decision.item.files, staging: null } });
   const { visit } = decision.item.position;
   if (decision.hasAnswer(`staged ${visit}`)) return undefined;
-  if (!decision.item.staging) {
+  if (!decision.item.files.staging) {
     const merged = merge(decision, files.id, {
       into,
       change: files,
@@ -95,6 +96,7 @@ function land(
     if (rounds.length >= ROUNDS_MAX)
       return {
         kind: "false",
+        code: "merge",
         cause: `the workspace kept changing while its checks ran, last in ${listed(merged.moved)}`,
       };
     // A check that the attempt's own later edits broke says nothing about the merge.
@@ -109,7 +111,7 @@ function land(
 function rebase(decision: Decision, onto: string | null): CheckFailure | undefined {
   const { id, base, recheck: last } = worktreeOf(decision.item) as Worktree;
   if (last?.stage !== "behind") return undefined;
-  const hashed = Object.keys(decision.item.snapshots).length > 0;
+  const hashed = Object.keys(decision.item.files.snapshots).length > 0;
   const answer = decision.ask(`rebase ${roundOf(decision)}`, { kind: "rebase", id, base, onto, hashed });
   if ("problem" in answer) return broken("its worktree could not be brought up to date", answer.problem);
   if (Array.isArray(answer.value)) return conflict(answer.value);
@@ -142,7 +144,7 @@ function merge(
   job: Omit<Job & { kind: "merge" }, "kind"> & { change: Change },
 ): CheckFailure | { moved: string[] } | undefined {
   if (job.change.base === job.change.tree) return undefined;
-  if (!decision.item.merging) decision.emit({ type: "merge_began" });
+  if (!decision.item.files.merging) decision.emit({ type: "merge_began" });
   const answer = decision.ask(`merge ${round}`, { kind: "merge", ...job });
   // It may have been made after all, so the attempt can't just fail. The next request finds out.
   if ("problem" in answer)
@@ -152,7 +154,11 @@ function merge(
 }
 
 function conflict(paths: readonly string[]): CheckFailure {
-  return { kind: "false", cause: `its changes conflict with others made meanwhile, in ${listed(paths)}` };
+  return {
+    kind: "false",
+    code: "conflict",
+    cause: `its changes conflict with others made meanwhile, in ${listed(paths)}`,
+  };
 }
 
 /** Tells one try at merging from another, so that no answer is taken for a later try's. */

@@ -37,7 +37,7 @@ export function spentOut({ config, procedure, item, now }: Decision): LimitExcee
   if (config.observe === "offline") return undefined;
   const own = procedure.limits.item;
   const limits = { ...own, calls: Math.max(own.calls ?? 0, DEFAULT_LIMITS.calls ?? 0) };
-  const limit = overBudget(limits, item.spent.item, { minutes: Math.max(0, now - item.lastAt) / 60_000 });
+  const limit = overBudget(limits, item.usage.spent.item, { minutes: Math.max(0, now - item.lastAt) / 60_000 });
   return limit && { limit, scope: "item", amount: limits[limit] ?? 0 };
 }
 

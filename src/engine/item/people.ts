@@ -57,7 +57,7 @@ function staleness(run: string, item: ItemState, seen: string | undefined): stri
 export function obstacleTo(item: ItemState, action: PersonAct): string | undefined {
   const { key, status, wait } = item;
   const { act } = action;
-  if (item.merging)
+  if (item.files.merging)
     return `${key} is done but for merging its files. Let that finish first, with \`pawl resume\` if the run has stopped.`;
   if (act === "skip" || act === "abort")
     return hasEnded(status) ? `${key} has already ended: it is ${status}` : undefined;

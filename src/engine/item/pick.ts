@@ -68,5 +68,5 @@ function judged(
     if ("value" in answer) return { winner: done[answer.value.index], reason: clip(answer.value.reason, 1000) };
     ({ problem } = answer);
   }
-  return { kind: "error", cause: `the judge chose no attempt: ${problem}` };
+  return { kind: "error", code: "pick", cause: `the judge chose no attempt: ${problem}` };
 }

@@ -69,7 +69,7 @@ export function planFailure(decision: Decision, to: string, subject: Subject): C
 }
 
 function bad(problem: string): CheckFailure {
-  return { kind: "error", cause: `the plan can't be run: ${problem}`, next: "send a corrected plan" };
+  return { kind: "error", code: "plan", cause: `the plan can't be run: ${problem}`, next: "send a corrected plan" };
 }
 
 function childOf(step: Delegation & { kind: "each" }, element: Json, index: number): PlannedChild | string {

@@ -30,6 +30,7 @@ export function protectedPath(
 ): CheckFailure | undefined {
   const refusal = (path: string, what: string): CheckFailure => ({
     kind: "false",
+    code: "protected",
     cause: `${path} is ${what}, which no state allows`,
     next: NEXT,
   });
@@ -43,6 +44,7 @@ export function protectedPath(
   if (leak)
     return {
       kind: "false",
+      code: "protected",
       cause: `${leak} is in the shared workspace, and this attempt has a worktree`,
       next: `change files under ${mine}`,
     };
@@ -60,6 +62,7 @@ export function protectedCommand(decision: Decision, script: ShellScript): Check
     if (pawl >= 0 && OPERATOR_COMMANDS.includes(command) && !/^(echo|printf|grep|rg)$/.test(words[0] ?? "")) {
       return {
         kind: "false",
+        code: "protected",
         cause: `\`pawl ${command}\` is for a person, not for the agent`,
         next: "call pawl_ask if you need a decision",
       };

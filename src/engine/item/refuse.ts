@@ -40,19 +40,19 @@ export function refuse(
   failed: CheckFailure,
   forgiven = false,
 ): Verdict {
-  const { cause, rule, detail } = failed;
-  const refused = { type: "refused", agent, round, tried, cause, rule, detail } as const;
+  const { code, cause, rule, detail } = failed;
+  const refused = { type: "refused", agent, round, tried, code, cause, rule, detail } as const;
   if (decision.config.observe) {
     decision.emit({ ...refused, counts: false, observed: true });
     return { ok: true };
   }
-  const last = decision.item.lastRefusal;
+  const last = decision.item.inState.lastRefusal;
   const earlier = round !== undefined && last?.round === roundKey(decision.item, agent, round) ? last.inRound : 0;
   const counts = earlier >= FREE_IN_ROUND || (earlier === 0 && !forgiven);
   const text = refusal(decision.item, tried, failed);
   decision.emit({ ...refused, counts });
   const limit = "on" in tried && tried.on === "stop" ? "stops" : "refusals";
-  const exceeded = exceededCount(decision, limit, decision.item[limit]);
+  const exceeded = exceededCount(decision, limit, decision.item.inState[limit]);
   if (exceeded) exceedLimit(decision, exceeded, failed.cause);
   const over = exceeded || (failed.kind === "error" && leaveDeadEnd(decision));
   if (over && limit === "stops") return { ok: true, dismiss: true };

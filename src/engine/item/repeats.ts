@@ -17,7 +17,7 @@ export interface Effect extends Call {
   open: boolean;
 }
 
-export function effectsOf({ open, position }: ItemState): Effect[] {
+export function effectsOf({ position, calls: { open } }: ItemState): Effect[] {
   const done = Object.entries(position.calls).flatMap(([tool, calls]) =>
     calls.flatMap(({ args, seq, irreversible }) => (irreversible ? { tool, args, seq, open: false } : [])),
   );
@@ -35,6 +35,7 @@ export function repeatFailure(decision: Decision, call: Call): CheckFailure | un
   const contract = contractsFor(decision.procedure, call.tool).find(({ irreversible }) => irreversible);
   return {
     kind: "false",
+    code: "repeat",
     rule: contract && `tools.${contract.tool.text}.irreversible`,
     cause: `${bareName(call.tool)} is irreversible, and ${earlier.open ? "is already running" : "has already run"} with these arguments`,
   };
@@ -54,13 +55,14 @@ export function repeatQuestion(item: ItemState, { tool, args }: Call): string | 
   );
 }
 
-export function slotFailure({ slots }: ItemState, contracts: readonly Contract[]): CheckFailure | undefined {
+export function slotFailure({ calls: { slots } }: ItemState, contracts: readonly Contract[]): CheckFailure | undefined {
   const taken = ({ tool }: Contract): number =>
     Object.entries(slots).reduce((sum, [name, count]) => sum + (tool.matches(name) ? count : 0), 0);
   const full = contracts.find((contract) => contract.calls !== undefined && taken(contract) >= contract.calls);
   return (
     full && {
       kind: "false",
+      code: "limit",
       rule: `tools.${full.tool.text}.limits`,
       cause: `${full.tool.text} has had its limit of ${full.calls} call${full.calls === 1 ? "" : "s"} for this item`,
     }

@@ -37,8 +37,8 @@ const NARROW = "ask for less at a time: a page, a range or a narrower query";
 
 export function takeResult(decision: Decision, input: CallId & CallReport): Verdict {
   const { agent, id, result } = input;
-  const open = decision.item.open[callKey(input)];
-  const closed = open ? undefined : decision.item.closed[callKey(input)];
+  const open = decision.item.calls.open[callKey(input)];
+  const closed = open ? undefined : decision.item.calls.closed[callKey(input)];
   const call = open ?? closed?.call;
   if (!call) {
     decision.emit({ type: "result_unadmitted", agent, id, result });
@@ -53,7 +53,12 @@ export function takeResult(decision: Decision, input: CallId & CallReport): Verd
   const { observe } = decision.config;
   if (observe && rejection?.why === "expect") {
     const cause = `its result is not evidence: ${rejection.reason}`;
-    refuse(decision, { agent }, { tool: call.tool, args: call.args }, { kind: "false", cause, rule: rejection.rule });
+    refuse(
+      decision,
+      { agent },
+      { tool: call.tool, args: call.args },
+      { kind: "false", code: "expect", cause, rule: rejection.rule },
+    );
   }
   proceed(decision);
   if (observe) return { ok: input.error === undefined };
@@ -83,7 +88,8 @@ export function settle(decision: Decision, call: OpenCall, report: CallReport): 
   if (rejection) decision.emit({ type: "result_rejected", ...recorded, why: rejection.why, reason: rejection.reason });
   else decision.emit({ type: "result_accepted", ...recorded });
   // A late answer settles what a person was going to be asked.
-  const { wait, open } = decision.item;
+  const { wait } = decision.item;
+  const { open } = decision.item.calls;
   if (wait?.kind === "unknown" && !open[callKey(wait.call)]) decision.emit({ type: "woken" });
   return rejection;
 }
@@ -172,7 +178,7 @@ function partial({ tool, args }: OpenCall, { result }: CallReport): string | und
 }
 
 function circling(decision: Decision): string | undefined {
-  const count = laps(decision.item.recent, decision.now);
+  const count = laps(decision.item.inState.recent, decision.now);
   if (count < WARN_AT_LAPS || !exceededCount(decision, "repeats", count + WARN_WITHIN)) return undefined;
   return `You have had the same result ${count} times from the same calls. Repeating them will end the attempt: do something different.`;
 }

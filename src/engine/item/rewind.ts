@@ -10,12 +10,12 @@ export function rewindFiles(decision: Decision, act: PersonAct): string | undefi
   const { from, keepFiles } = act;
   const cannot = (why: string): string =>
     `the files of ${item.key} can't be put back: ${why}. Nothing was changed. To go back without them, add --keep-files.`;
-  const checkpoint = own(item.checkpoints, from);
-  if (keepFiles && item.worktree) return `${item.key} works in a worktree, so --keep-files has no files to keep`;
+  const checkpoint = own(item.files.checkpoints, from);
+  if (keepFiles && item.files.worktree) return `${item.key} works in a worktree, so --keep-files has no files to keep`;
   if (keepFiles || (!checkpoint && !editedSince(item, from))) return undefined;
   if (!checkpoint?.tree) return cannot(`no checkpoint was kept in state "${from}"`);
   // Its next worktree starts from the checkpoint.
-  if (item.worktree) return undefined;
+  if (item.files.worktree) return undefined;
   const answer = decision.ask("rewind", { kind: "rewind", folder: folderOf(item), state: from, tree: checkpoint.tree });
   return "problem" in answer ? cannot(answer.problem) : undefined;
 }

@@ -6,17 +6,15 @@ import type {
   ChildOutcome,
   Ending,
   FinalCheck,
-  ItemStatus,
   Origin,
   PlannedChild,
-  Queue,
   Undone,
-  Wait,
 } from "../../protocol/events.js";
 import type { Item } from "../../protocol/items.js";
 import { canonical, type Json, type JsonObject, own } from "../../protocol/json.js";
 import type { Result } from "../../protocol/operator.js";
 import type { Landing, Seed } from "../jobs.js";
+import { type Phase, pending } from "./phase.js";
 
 export interface Evidence extends AcceptedCall, CallId {
   /** Equal for the same tool, arguments and result. */
@@ -111,69 +109,61 @@ export interface ChildGroup {
   winner?: string | null;
 }
 
-export interface ItemState extends Item {
-  origin: Origin | null;
-  status: ItemStatus;
-  output: JsonObject | null;
-  reason: string | null;
-  wait: Wait | null;
-  /** Its latest wait: which one that is, when it began, and the evidence then. */
-  asked: { number: number; at: number; position: Position } | null;
-  /** A person has answered, so it is handed out first. */
-  answered: boolean;
-  holder: string | null;
-  /** The number of the latest lease. */
-  lease: number;
-  /** The agent that held it last. */
-  lastHolder: string | null;
-  /** It must go on in a new context. */
-  wantsFresh: boolean;
-  /** 0 until it is first claimed. */
-  attempt: number;
-  /** Set from a failed attempt until the next one starts. */
-  failure: { reason: string; final: boolean; from?: string; keepFiles?: boolean } | null;
-  retriesSpent: number;
-  /** Orders calls and state entries. */
-  seq: number;
-  /** Moves whenever a slow check's answer could go stale: on an edit, a shell call or a transition. */
-  stamp: number;
-  lastAt: number;
+/** An item is its phase, its evidence, and one part for each other thing that the rules keep track of. */
+export type ItemState = Item &
+  Phase &
+  Parts & {
+    origin: Origin | null;
+    /** The number of the latest lease, and the agent that had it. */
+    lease: number;
+    lastHolder: string | null;
+    /** 0 until it is first claimed. */
+    attempt: number;
+    /** Set from a failed attempt until the next one starts. */
+    failure: { reason: string; final: boolean; from?: string; keepFiles?: boolean } | null;
+    /** Orders calls and state entries. */
+    seq: number;
+    /** Moves whenever a slow check's answer could go stale: on an edit, a shell call or a transition. */
+    stamp: number;
+    lastAt: number;
+    position: Position;
+    childGroup: ChildGroup | null;
+    /** The outputs of done children, which a new plan keeps, by state and key. */
+    kept: Readonly<Record<string, { visit: number; output: JsonObject | null }>>;
+    /** What later contexts are told. */
+    history: ReadonlyArray<{ kind: "failure" | "note" | "person"; text: string }>;
+  };
 
-  position: Position;
-  ran: Readonly<Record<string, Json>>;
-  /** When each of `ran` was run, and whether the next edit or shell call voids it. */
-  runs: Readonly<Record<string, { seq: number; fragile: boolean }>>;
-  checkpoints: Readonly<Record<string, { visit: number; tree: string | null; landed?: readonly Landing[] }>>;
-  /** The shared workspace as the item last left it. */
-  left: string | null;
-  /** Nobody has worked on it for a time, and what changed in the workspace meanwhile is still to be noted. */
-  rested: boolean;
-  /** What the rollback on entering this state did. */
-  undone: Undone | null;
-  worktree: Worktree | null;
-  /** Where a `best_of` winner's files are checked again. */
-  staging: Worktree | null;
-  exits: readonly Exit[];
-  /** Its attempt has entered no state yet. */
-  starting: boolean;
-  /** Counts the calls and steps that may have changed files. */
-  edits: number;
-  /** One of the agent's calls may have changed files since the state's `enter` commands. */
-  touched: boolean;
-  /** Why it was sent back from its merge, until the agent acts on that. */
-  setback: string | null;
-  /** What the next worktree starts from, after `retry --from`. */
-  seed: Seed | null;
-  /** Files are being merged. That can't be taken back, so nothing may end the attempt meanwhile. */
-  merging: boolean;
-  childGroup: ChildGroup | null;
-  /** The outputs of done children, which a new plan keeps, by state and key. */
-  kept: Readonly<Record<string, { visit: number; output: JsonObject | null }>>;
-  /** The output of the last check that failed in this attempt. */
-  lastDetail: string | null;
-  snapshots: Readonly<Record<string, Record<string, string>>>;
+interface Parts {
+  inState: InState;
+  calls: Calls;
+  commands: Commands;
+  files: Files;
+  people: People;
+  usage: Usage;
+}
+
+/** What starts again whenever it enters a state. */
+interface InState {
   /** How many of the state's `enter` steps are done. */
   steps: number;
+  /** Why a limit sent it to this state, if one did. */
+  diverted: string | null;
+  /** What the rollback on entering it did. */
+  undone: Undone | null;
+  refusals: number;
+  stops: number;
+  /** Messages whose calls reached no tool. */
+  wasted: number;
+  lastRefusal: { cause: string; round?: string; inRound: number } | null;
+  /** Why a guard of an automatic transition can't be evaluated on the evidence as it is. */
+  checkError: string | null;
+  /** The latest calls since an edit, to find loops in. */
+  recent: ReadonlyArray<{ call: string; signature: number; at: number }>;
+}
+
+/** Calls that are not evidence yet, and the model messages that they come in. */
+interface Calls {
   rounds: Readonly<Record<string, { id: string; number: number; position: Position; seq: number }>>;
   open: Readonly<Record<string, OpenCall>>;
   closed: Readonly<Record<string, Closed>>;
@@ -181,31 +171,62 @@ export interface ItemState extends Item {
   overturned: readonly string[];
   /** Calls that hold a slot, by tool, over all attempts. */
   slots: Readonly<Record<string, number>>;
+}
 
-  visits: Readonly<Record<string, number>>;
-  /** Why a limit sent it to this state, if one did. */
-  diverted: string | null;
-  spent: { item: Spend; state: Spend };
-  /** Item limits that have already led to `limits.then`. */
-  renewed: readonly string[];
-  refusals: number;
-  stops: number;
-  /** What would have been refused, in a run that is only observed. */
-  flagged: number;
-  /** Messages whose calls reached no tool. */
-  wasted: number;
-  lastRefusal: { cause: string; round?: string; inRound: number } | null;
-  /** Why a guard of an automatic transition can't be evaluated on the evidence as it is. */
-  checkError: string | null;
-  /** The latest calls since an edit or a transition, to find loops in. */
-  recent: ReadonlyArray<{ call: string; signature: number; at: number }>;
+/** What Pawl has run itself. */
+interface Commands {
+  ran: Readonly<Record<string, Json>>;
+  /** When each of `ran` was run, and whether the next edit or shell call voids it. */
+  runs: Readonly<Record<string, { seq: number; fragile: boolean }>>;
+  /** The output of the last check that failed in this attempt. */
+  lastDetail: string | null;
+}
 
+interface Files {
+  checkpoints: Readonly<Record<string, { visit: number; tree: string | null; landed?: readonly Landing[] }>>;
+  /** The hashes that each `unchanged` check compares with. */
+  snapshots: Readonly<Record<string, Record<string, string>>>;
+  /** The shared workspace as the item last left it. */
+  left: string | null;
+  /** Nobody has worked on it for a time, and what changed in the workspace meanwhile is still to be noted. */
+  rested: boolean;
+  worktree: Worktree | null;
+  /** Where a `best_of` winner's files are checked again. */
+  staging: Worktree | null;
+  /** What the next worktree starts from, after `retry --from`. */
+  seed: Seed | null;
+  exits: readonly Exit[];
+  /** Its attempt has entered no state yet. */
+  starting: boolean;
+  /** Counts the calls and steps that may have changed files. */
+  edits: number;
+  /** One of the agent's calls may have changed files since the state's `enter` commands. */
+  touched: boolean;
+  /** Files are being merged. That can't be taken back, so nothing may end the attempt meanwhile. */
+  merging: boolean;
+  /** Why it was sent back from its merge, until the agent acts on that. */
+  setback: string | null;
+}
+
+/** What people were asked, and what they said. */
+interface People {
+  /** Its latest wait: which one that is, when it began, and the evidence then. */
+  asked: { number: number; at: number; position: Position } | null;
   approved: readonly Action[];
   /** The evidence that each approval was asked for on, by the fingerprint of its action. */
   shown: Readonly<Record<string, Position>>;
   rejected: ReadonlyArray<{ action: Action; text?: string }>;
-  /** What later contexts are told. */
-  history: ReadonlyArray<{ kind: "failure" | "note" | "person"; text: string }>;
+}
+
+/** What counts against its limits. */
+interface Usage {
+  spent: { item: Spend; state: Spend };
+  visits: Readonly<Record<string, number>>;
+  /** Item limits that have already led to `limits.then`. */
+  renewed: readonly string[];
+  retriesSpent: number;
+  /** What would have been refused, in a run that is only observed. */
+  flagged: number;
 }
 
 /** What a request spends. Minutes come from the clock. */
@@ -213,90 +234,65 @@ export type Spending = Partial<Omit<Spend, "minutes">>;
 
 export const NOTHING_SPENT: Spend = { calls: 0, minutes: 0, tokens: 0, usd: 0 };
 
-export function newItem({ key, data }: Item): ItemState {
+export const ON_ENTRY: InState = {
+  steps: 0,
+  diverted: null,
+  undone: null,
+  refusals: 0,
+  stops: 0,
+  wasted: 0,
+  lastRefusal: null,
+  checkError: null,
+  recent: [],
+};
+
+export function newItem({ key, data }: Item, phase = pending("new")): ItemState {
   return {
     key,
     data,
+    ...phase,
     origin: null,
-    lastHolder: null,
-    wantsFresh: false,
-    status: "pending",
-    output: null,
-    reason: null,
-    wait: null,
-    asked: null,
-    answered: false,
-    holder: null,
     lease: 0,
+    lastHolder: null,
     attempt: 0,
     failure: null,
-    retriesSpent: 0,
     seq: 0,
     stamp: 0,
     lastAt: 0,
     position: { state: "", visit: 0, entered: {}, calls: {}, data: {} },
-    ran: {},
-    runs: {},
-    checkpoints: {},
-    left: null,
-    rested: false,
-    undone: null,
-    worktree: null,
-    staging: null,
-    exits: [],
-    starting: false,
-    edits: 0,
-    touched: false,
-    setback: null,
-    seed: null,
-    merging: false,
     childGroup: null,
     kept: {},
-    lastDetail: null,
-    snapshots: {},
-    steps: 0,
-    rounds: {},
-    open: {},
-    closed: {},
-    overturned: [],
-    slots: {},
-    visits: {},
-    diverted: null,
-    spent: { item: NOTHING_SPENT, state: NOTHING_SPENT },
-    renewed: [],
-    refusals: 0,
-    stops: 0,
-    flagged: 0,
-    wasted: 0,
-    lastRefusal: null,
-    checkError: null,
-    recent: [],
-    approved: [],
-    shown: {},
-    rejected: [],
     history: [],
+    inState: ON_ENTRY,
+    calls: { rounds: {}, open: {}, closed: {}, overturned: [], slots: {} },
+    commands: { ran: {}, runs: {}, lastDetail: null },
+    files: {
+      checkpoints: {},
+      snapshots: {},
+      left: null,
+      rested: false,
+      worktree: null,
+      staging: null,
+      seed: null,
+      exits: [],
+      starting: false,
+      edits: 0,
+      touched: false,
+      merging: false,
+      setback: null,
+    },
+    people: { asked: null, approved: [], shown: {}, rejected: [] },
+    usage: {
+      spent: { item: NOTHING_SPENT, state: NOTHING_SPENT },
+      visits: {},
+      renewed: [],
+      retriesSpent: 0,
+      flagged: 0,
+    },
   };
 }
 
-export function queueOf({
-  status,
-  answered,
-  wait,
-  holder,
-  failure,
-  wantsFresh,
-  attempt,
-  origin,
-}: ItemState): Queue | null {
-  if (status === "waiting") return wait?.kind === "pause" && !holder ? "paused" : "waiting";
-  if (status === "active") return holder ? "active" : "delegated";
-  if (status !== "pending") return status === "failed" ? status : null;
-  if (failure || wantsFresh) return "fresh";
-  if (answered) return "answered";
-  return attempt > 0 || origin ? "started" : "new";
-}
-
-export function resultOf({ key, status, output, reason, wait, failure, overturned }: ItemState): Result {
+export function resultOf({ key, status, output, reason, wait, failure, calls: { overturned } }: ItemState): Result {
   const own = reason ?? wait?.text ?? failure?.reason ?? "";
   const late = overturned.filter((text) => !own.includes(text));
   return { key, status, output, reason: [own, ...late].filter(Boolean).join("; ") || null };
@@ -307,34 +303,34 @@ export function folderOf(item: ItemState): string | null {
   return worktreeOf(item)?.id ?? item.origin?.folder ?? null;
 }
 
-export function worktreeOf({ staging, worktree }: ItemState): Worktree | null {
+export function worktreeOf({ files: { staging, worktree } }: ItemState): Worktree | null {
   return staging ?? worktree;
 }
 
 /** What its merge left behind, and the merges of the children whose work it kept. */
-export function leftOutOf({ key, worktree, childGroup }: ItemState): NonNullable<ChildOutcome["leftOut"]> {
+export function leftOutOf({ key, childGroup, files: { worktree } }: ItemState): NonNullable<ChildOutcome["leftOut"]> {
   const kept =
     childGroup?.children.filter((child) => childGroup.kind === "each" || child.key === childGroup.winner) ?? [];
   const own = worktree?.leftOut ? [{ key, paths: worktree.leftOut }] : [];
   return [...own, ...kept.flatMap(({ leftOut = [] }) => leftOut)];
 }
 
-export function hasIrreversibleOpen({ open }: ItemState): boolean {
+export function hasIrreversibleOpen({ calls: { open } }: ItemState): boolean {
   return Object.values(open).some(({ irreversible }) => irreversible);
 }
 
 /** Names what an item waits for now, and no other wait of any item or run. */
-export function waitId(run: string, { key, wait, asked }: ItemState): string | undefined {
+export function waitId(run: string, { key, wait, people: { asked } }: ItemState): string | undefined {
   return wait && asked ? hash("sha256", canonical([run, key, asked.number, asked.at])).slice(0, 10) : undefined;
 }
 
 /** Whether an answer to this irreversible call would still be news. */
-export function awaitsAnswer({ open, closed }: ItemState, call: CallId): boolean {
+export function awaitsAnswer({ calls: { open, closed } }: ItemState, call: CallId): boolean {
   return open[callKey(call)]?.irreversible === true || callKey(call) in closed;
 }
 
 /** Names the `enter` step that is due. The ids of its calls start with this. */
-export function stepId({ position, steps }: ItemState): string {
+export function stepId({ position, inState: { steps } }: ItemState): string {
   return `enter ${position.visit}.${steps}`;
 }
 
@@ -365,11 +361,11 @@ export function sameAction(a: Action, b: Action): boolean {
 
 /** Whether the agent's latest round has had nothing admitted, fired or refused. */
 export function isIdle(item: ItemState, agent: string): boolean {
-  const round = own(item.rounds, agent);
-  return round?.seq === item.seq && item.lastRefusal?.round !== roundKey(item, agent, round.id);
+  const round = own(item.calls.rounds, agent);
+  return round?.seq === item.seq && item.inState.lastRefusal?.round !== roundKey(item, agent, round.id);
 }
 
 /** Tells rounds apart, for a client that gives every round one id and ends each with `end_round`. */
 export function roundKey(item: ItemState, agent: string, round: string): string {
-  return JSON.stringify([agent, round, own(item.rounds, agent)?.number]);
+  return JSON.stringify([agent, round, own(item.calls.rounds, agent)?.number]);
 }

@@ -25,27 +25,31 @@ export function advance(decision: Decision, input: Asker & { on: string; data?: 
     if (decision.config.observe && on !== "stop") goAhead(decision, on, data, failed);
     return verdict;
   };
-  const began = input.round === undefined ? undefined : own(decision.item.rounds, input.agent)?.position;
+  const began = input.round === undefined ? undefined : own(decision.item.calls.rounds, input.agent)?.position;
   const names = [...new Set(decision.state.next.flatMap((transition) => transition.on ?? []))].filter(
     (name) => name !== "stop",
   );
   if (!names.includes(on)) {
     const choices =
       names.length > 0 ? `it has ${listed(names.map((name) => `"${name}"`))}` : "it needs no pawl_advance";
-    return no({ kind: "false", cause: `this state has no transition "${on}" to ask for; ${choices}` });
+    return no({
+      kind: "false",
+      code: "no_transition",
+      cause: `this state has no transition "${on}" to ask for; ${choices}`,
+    });
   }
   if (began && began.visit !== decision.item.position.visit)
-    return no(blind({ kind: "false", cause: `the item was in state "${began.state}"` }));
+    return no(blind({ kind: "false", code: "blind", cause: `the item was in state "${began.state}"` }));
   const outcome = tryTransitions(decision, input.agent, on, data, began);
   return typeof outcome === "boolean" ? { ok: outcome } : no(outcome);
 }
 
 /** An observed agent goes where it asked to, but its word alone doesn't make an item done. */
-function goAhead(decision: Decision, on: string, data: Json, { cause }: CheckFailure): void {
+function goAhead(decision: Decision, on: string, data: Json, { code, cause }: CheckFailure): void {
   const transition = decision.state.next.find((candidate) => candidate.on === on);
   if (!transition) return;
   if (stateOf(decision.procedure, transition.to).end === "done")
-    failAttempt(decision, `it was called finished, but ${cause}`, true);
+    failAttempt(decision, code, `it was called finished, but ${cause}`, true);
   else take(decision, transition, { on, data });
 }
 
@@ -61,7 +65,7 @@ export function stop(decision: Decision, { agent, text = "" }: Asker & { text?: 
     pause(decision, text);
     return { ok: true };
   }
-  const failed: CheckFailure = tried ?? { kind: "missing", cause: "the item is not finished" };
+  const failed: CheckFailure = tried ?? { kind: "missing", code: "unfinished", cause: "the item is not finished" };
   return refuse(decision, { agent }, { on: "stop" }, { ...failed, rule: failed.rule ?? `states.${state.name}.next` });
 }
 
@@ -71,7 +75,7 @@ export function pause(decision: Decision, text: string): void {
 
 /** Gives up on an agent's open calls, once its message or its context has ended. The daemon's own still report. */
 export function abandonCalls(decision: Decision, whose: (agent: string) => boolean): void {
-  for (const { agent, id, overdue, proxied } of Object.values(decision.item.open)) {
+  for (const { agent, id, overdue, proxied } of Object.values(decision.item.calls.open)) {
     if (!overdue && !proxied && whose(agent)) decision.emit({ type: "call_overdue", agent, id });
   }
   proceed(decision);
@@ -79,7 +83,7 @@ export function abandonCalls(decision: Decision, whose: (agent: string) => boole
 
 /** A call that is open when the turn ends may just be slow to report. It is worth a wait if anything hangs on it. */
 function awaitStragglers(decision: Decision, agent: string): void {
-  const open = Object.values(decision.item.open).filter((call) => call.agent === agent && !call.overdue);
+  const open = Object.values(decision.item.calls.open).filter((call) => call.agent === agent && !call.overdue);
   if (open.length === 0) return;
   const checksFiles = decision.state.next.some(
     ({ on, require }) => on === "stop" && require.some((check) => kindOf(check).needs === "files"),
@@ -105,7 +109,7 @@ function tryTransitions(
   for (const transition of decision.state.next.filter((candidate) => candidate.on === on)) {
     const misfit = transition.submit?.problem(data, "data");
     const outcome: CheckFailure | string | undefined = misfit
-      ? { kind: "false" as const, cause: misfit, rule: `${transition.id}.submit` }
+      ? { kind: "false" as const, code: "submit", cause: misfit, rule: `${transition.id}.submit` }
       : (firstFailure(decision, transition.require, subject, began) ??
         planFailure(decision, transition.to, subject) ??
         approvalFor(decision, transition.require, subject, action));
@@ -134,6 +138,7 @@ function combined(failures: Array<[Transition, CheckFailure]>): CheckFailure {
   if (last && (distinct.length === 1 || last.blind)) return last;
   return {
     kind: last?.kind === "error" ? "error" : "false",
+    code: distinct[0]?.[1].code ?? "unfinished",
     cause: distinct.map(([{ to }, { cause }]) => `for "${to}", ${cause}`).join("; "),
     rule: distinct[0]?.[1].rule,
     next: distinct[0]?.[1].next,

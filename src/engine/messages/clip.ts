@@ -1,12 +1,13 @@
 import { stringify } from "../../protocol/exact-json.js";
 import { asText, type Json } from "../../protocol/json.js";
+import { CUT } from "../../protocol/masks.js";
 
 /** Shortens text and says so. The end is kept too, since that is where a failing command explains itself. */
 export function clip(text: string, max: number): string {
   if (text.length <= max) return text;
   const head = Math.floor(max / 3);
   const tail = max - head;
-  return `${text.slice(0, head)} [Pawl left out ${text.length - max} characters here] ${text.slice(-tail)}`.toWellFormed();
+  return `${text.slice(0, head)}${CUT.opening}${text.length - max}${CUT.closing}${text.slice(-tail)}`.toWellFormed();
 }
 
 export function quoted(value: Json, max = 200): string {

@@ -45,7 +45,8 @@ export function beforeRetry(decision: Decision, tool: string, { cause, next }: C
 
 /** An agent that fetches the same thing twice has lost its place, so it is told which call is due. */
 function repeated(decision: Decision): string[] {
-  const { position, recent } = decision.item;
+  const { position } = decision.item;
+  const { recent } = decision.item.inState;
   const last = recent.at(-1)?.signature;
   let seen = 0;
   for (const calls of Object.values(position.calls)) for (const { signature } of calls) if (signature === last) seen++;

@@ -21,7 +21,7 @@ export function handoff(item: ItemState): string {
   const history = (kind: ItemState["history"][number]["kind"]): string[] =>
     item.history.filter((entry) => entry.kind === kind).map(({ text }) => text);
   // An approved call must be repeated exactly, so it is never shortened.
-  const approved = item.approved.map((action) => {
+  const approved = item.people.approved.map((action) => {
     if ("tool" in action) return `Approved: call ${action.tool} with exactly ${stringify(action.args)}`;
     return action.on === "stop"
       ? "Approved: end your turn."
@@ -30,8 +30,8 @@ export function handoff(item: ItemState): string {
   const sections: Section[] = [
     ["From a person", history("person")],
     ["Irreversibly done, and never to be repeated", calls.filter((call) => call.irreversible).map(callLine)],
-    ["Sent back from its merge", item.setback ? [item.setback] : []],
-    ["The last rollback", item.undone ? [undoneText(item.undone)].filter(Boolean) : []],
+    ["Sent back from its merge", item.files.setback ? [item.files.setback] : []],
+    ["The last rollback", item.inState.undone ? [undoneText(item.inState.undone)].filter(Boolean) : []],
     ["Earlier attempts", history("failure")],
     childrenOf(item),
     [
@@ -44,7 +44,7 @@ export function handoff(item: ItemState): string {
       "Accepted evidence so far",
       [
         ...calls.filter((call) => !call.irreversible).map(callLine),
-        ...Object.keys(item.ran).map((name) => commandLine(item, name)),
+        ...Object.keys(item.commands.ran).map((name) => commandLine(item, name)),
       ],
     ],
     ["Your earlier notes, which are unverified", history("note")],
@@ -55,15 +55,15 @@ export function handoff(item: ItemState): string {
 /** What Pawl did itself on entering the state, which the agent has seen no result of. */
 export function enterResults({ state, item }: Decision): string {
   const lines = state.enter.flatMap((step) => {
-    if (step.kind === "rollback" && item.undone) {
-      const changes = undoneText(item.undone);
+    if (step.kind === "rollback" && item.inState.undone) {
+      const changes = undoneText(item.inState.undone);
       return `put the files back as they were in state "${step.state}", and voided the evidence since${changes && `: ${changes}`}`;
     }
     return step.kind === "command" && step.command.as ? commandLine(item, step.command.as) : [];
   });
   const calls = callsOf(item).filter(({ agent, seq }) => agent === PAWL && seq > item.position.visit);
   const done = fitted([["Pawl has done this for you", [...lines, ...calls.map(callLine)]]], STEPS_MAX);
-  return [done, item.setback].filter(Boolean).join("\n");
+  return [done, item.files.setback].filter(Boolean).join("\n");
 }
 
 function callsOf({ position }: ItemState): Array<Evidence & { tool: string }> {
@@ -76,7 +76,7 @@ function callLine({ tool, args, result }: Evidence & { tool: string }): string {
   return `${tool} ${quoted(args)} gave ${asText(result).trim()}`;
 }
 
-function commandLine({ ran }: ItemState, name: string): string {
+function commandLine({ commands: { ran } }: ItemState, name: string): string {
   return `the command "${name}" gave ${stringify(own(ran, name) ?? null)}`;
 }
 

@@ -1,4 +1,5 @@
 import type { Procedure } from "../../procedure/model.js";
+import type { ItemlessCode } from "../../protocol/events.js";
 import type { ItemState } from "../item/state.js";
 import { sentence } from "./clip.js";
 
@@ -16,12 +17,12 @@ export function instructions(procedure: Procedure): string {
 }
 
 /** What has become of an item that an agent no longer holds. */
-export function fate({ key, status, wait, failure, reason, position, childGroup, wantsFresh }: ItemState): string {
+export function fate({ key, status, wait, failure, reason, position, childGroup, comeback }: ItemState): string {
   const where = `Item ${key}, in state "${position.state}",`;
   if (status === "done") return `Item ${key} is done.`;
   if (status === "failed") return `Item ${key} has failed: ${sentence(reason ?? "")}`;
   if (status === "skipped") return `Item ${key} is no longer wanted: ${sentence(reason ?? "it was skipped")}`;
-  if (wantsFresh) return `${where} goes on in a fresh context.`;
+  if (comeback === "fresh") return `${where} goes on in a fresh context.`;
   if (childGroup && !childGroup.over)
     return `${where} has handed its work to ${childGroup.children.length} child items.`;
   if (wait?.kind === "approval")
@@ -35,4 +36,17 @@ export function fate({ key, status, wait, failure, reason, position, childGroup,
 
 export function halted(reason: string): string {
   return `The run has stopped, and its work is kept: ${sentence(reason)} End your turn now.`;
+}
+
+/** Why a request reached no item. `name` is the key of the item, or the id of the call, that the cause speaks of. */
+export function itemless(code: ItemlessCode, name = ""): string {
+  return {
+    halted: "the run has stopped",
+    no_item: "you hold no item",
+    none_left: "no item is left to work on",
+    lease_lost: `you no longer hold item ${name}`,
+    item_ended: `item ${name} has already ended`,
+    not_admitted: `Pawl admitted no call ${name}`,
+    no_tool: "its calls reached no tool",
+  }[code];
 }

@@ -5,7 +5,7 @@ import type { Item } from "../../protocol/items.js";
 import { type Command, execute } from "../commands.js";
 import type { RunConfig } from "../config.js";
 import type { Verdict } from "../item/refuse.js";
-import { type ItemState, newItem, queueOf } from "../item/state.js";
+import { type ItemState, newItem } from "../item/state.js";
 import { type Answer, type AnswerSheet, type Job, withAnswer } from "../jobs.js";
 import { answered, type Progress, step } from "../step.js";
 import { type AgentState, type RunState, UNOPENED } from "./state.js";
@@ -67,7 +67,7 @@ export class InMemoryRun implements RunRepository {
     const keys: string[] = [];
     for (const item of this.items.values()) {
       if (keys.length >= Math.min(count, this.run.queues[queue])) break;
-      if (queueOf(item) === queue) keys.push(item.key);
+      if (item.queue === queue) keys.push(item.key);
     }
     return keys;
   }

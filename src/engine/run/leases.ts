@@ -25,7 +25,7 @@ export function endLease(
   if (held) tx.dispatch(held.key, { type: "leave", how });
   // On one machine the daemon makes these calls itself, and so is sure to hear how they end.
   for (const { item, ...call } of unreported) {
-    if (tx.item(item).open[callKey(call)]?.overdue === false)
+    if (tx.item(item).calls.open[callKey(call)]?.overdue === false)
       tx.dispatch(item, { type: "record", event: { type: "call_overdue", ...call } });
   }
 }

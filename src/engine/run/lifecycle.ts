@@ -1,4 +1,4 @@
-import type { Dispatch } from "../../protocol/events.js";
+import type { Dispatch, HaltCode } from "../../protocol/events.js";
 import type { Verdict } from "../item/refuse.js";
 import { statusOf, unfinished } from "./state.js";
 import type { Transaction } from "./transaction.js";
@@ -17,20 +17,21 @@ export function resume(tx: Transaction, dispatch: Dispatch): void {
   tx.emit({ type: "run_resumed", dispatch });
 }
 
-/** Stops handing out work, and frees what is held. With `lost`, the agents vanished some time ago. */
-export function halt(tx: Transaction, reason: string, lost = false): void {
-  if (unfinished(tx.run) > 0 && !tx.run.halted) tx.emit({ type: "run_halted", reason, ...(lost && { lost }) });
+/** Stops handing out work, and frees what is held. A runner that was lost took its agents with it, some time ago. */
+export function halt(tx: Transaction, code: HaltCode, reason: string): void {
+  const lost = code === "runner_lost";
+  if (unfinished(tx.run) > 0 && !tx.run.halted) tx.emit({ type: "run_halted", code, reason, ...(lost && { lost }) });
   for (const key of underWay(tx)) free(tx, key, lost ? "lost" : "interrupted");
 }
 
 export function abort(tx: Transaction, by: string): Verdict {
   if (unfinished(tx.run) === 0) return { ok: false, text: `run ${tx.config.run} has already finished` };
-  halt(tx, `it was aborted by ${by}`);
+  halt(tx, "aborted", `it was aborted by ${by}`);
   return { ok: true };
 }
 
-export function detach(tx: Transaction, reason: string): void {
-  if (statusOf(tx.run) !== "waiting") halt(tx, reason);
+export function detach(tx: Transaction, code: HaltCode, reason: string): void {
+  if (statusOf(tx.run) !== "waiting") halt(tx, code, reason);
   tx.emit({ type: "run_detached" });
 }
 

@@ -56,7 +56,7 @@ function turnEnds(tx: Transaction, item: ItemState, verdict: Verdict, from: stri
   if (verdict.dismiss || item.status === "waiting") return true;
   const { state } = tx.view(item);
   // An item that its merge has sent back must be told why.
-  if (item.setback !== null) return false;
+  if (item.files.setback !== null) return false;
   // A state that the stop has only just reached gets its say first, if it has one.
   if (!verdict.ok || from === undefined || !state.mayStop || (state.do.length > 0 && state.name !== from)) return false;
   tx.dispatch(item.key, { type: "pause", text });
@@ -71,7 +71,8 @@ function introduction(decision: Decision): Lines {
 
 /** For one that has followed it into a new state. */
 function arrival(decision: Decision): Lines {
-  const { key, diverted } = decision.item;
+  const { key } = decision.item;
+  const { diverted } = decision.item.inState;
   return [diverted && `Item ${key} ${sentence(diverted)}`, guidance(decision), enterResults(decision)];
 }
 
@@ -102,7 +103,7 @@ function findWork(tx: Transaction, { agent, route }: AgentRequest, progress: Pro
 function letGo(tx: Transaction, agent: string, item: ItemState, progress: Progress): void {
   const { seen } = progress;
   const known = item.key === seen?.item && tx.agent(agent).lease?.number === seen.lease;
-  const failed = item.status === "pending" && (item.wantsFresh || (known && item.failure !== null));
+  const failed = item.status === "pending" && (item.comeback === "fresh" || (known && item.failure !== null));
   if (known) progress.fate = fate(item);
   tx.emit({ type: "agent_freed", agent, worked: known, failed });
   // The item needs a clean context, and this one is in the way of it.

@@ -1,12 +1,14 @@
 import type { Expression } from "../../procedure/expression/index.js";
 import { contractsFor, type Procedure, readsOf } from "../../procedure/model.js";
 import type { AgentRequest } from "../../protocol/agent.js";
+import type { ItemlessCode } from "../../protocol/events.js";
 import { asText, type Json, type JsonObject, own, valueAt } from "../../protocol/json.js";
 import { isPawlTool } from "../../protocol/tools.js";
 import { fullName } from "../item/gate.js";
 import type { Tried, Verdict } from "../item/refuse.js";
 import { identifies } from "../item/sameness.js";
 import { hasEnded, type ItemState } from "../item/state.js";
+import { itemless } from "../messages/notices.js";
 import { nameOf } from "../messages/refusal.js";
 import type { Progress } from "../step.js";
 import { nextFor } from "./queue.js";
@@ -82,18 +84,25 @@ function onItem(
   progress: Progress,
   action: (key: string, round: string | undefined) => Verdict,
 ): Verdict {
-  const refuseWithoutItem = (cause: string): Verdict => {
-    tx.emit({ type: "agent_refused", agent, cause: `${nameOf(tried)}: ${cause}`, observed: tried });
+  const refuseWithoutItem = (code: ItemlessCode, key?: string): Verdict => {
+    tx.emit({
+      type: "agent_refused",
+      agent,
+      code,
+      key,
+      cause: `${nameOf(tried)}: ${itemless(code, key)}`,
+      observed: tried,
+    });
     return PASS;
   };
-  if (tx.run.halted) return refuseWithoutItem("the run has stopped");
+  if (tx.run.halted) return refuseWithoutItem("halted");
   const key = namedBy(tx, agent, tried) ?? current(tx, agent);
-  if (key === undefined) return refuseWithoutItem("no item is left to work on");
+  if (key === undefined) return refuseWithoutItem("none_left");
   if (!hasEnded(tx.item(key).status)) turnTo(tx, agent, key, progress);
-  if (hasEnded(tx.item(key).status)) return refuseWithoutItem(`item ${key} has already ended`);
+  if (hasEnded(tx.item(key).status)) return refuseWithoutItem("item_ended", key);
   // A host may give every message one id, and an item hears only of the messages that concern it.
   const unique = round === undefined ? undefined : `${round} ${tx.agent(agent).rounds}`;
-  if (unique !== undefined && own(tx.item(key).rounds, agent)?.id !== unique)
+  if (unique !== undefined && own(tx.item(key).calls.rounds, agent)?.id !== unique)
     tx.dispatch(key, { type: "round", agent, round: unique });
   return action(key, unique);
 }

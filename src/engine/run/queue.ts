@@ -1,6 +1,6 @@
 import { worksAlone, worksApart } from "../../procedure/family.js";
 import type { Queue } from "../../protocol/events.js";
-import { type ItemState, queueOf } from "../item/state.js";
+import type { ItemState } from "../item/state.js";
 import { type AgentState, newAgent } from "./state.js";
 import type { RunView } from "./transaction.js";
 
@@ -27,7 +27,7 @@ export function nextFor(
     !failed.includes(item.key) && (alone === null || item.key === alone || item.origin !== null);
   for (const queue of order) {
     if (!queue || queues[queue] === 0) continue;
-    const isOn = (item: ItemState): boolean => queueOf(item) === queue && eligible(item);
+    const isOn = (item: ItemState): boolean => item.queue === queue && eligible(item);
     // The repository doesn't know this step's changes yet.
     const count = alone === null ? view.items.size + failed.length + 1 : queues[queue] + view.items.size;
     const stored = view.repository

@@ -1,9 +1,10 @@
 import type { AgentRequest } from "../../protocol/agent.js";
+import type { ItemlessCode } from "../../protocol/events.js";
 import { isPawlTool } from "../../protocol/tools.js";
 import type { CheckFailure } from "../item/failure.js";
 import type { Tried, Verdict } from "../item/refuse.js";
 import { type ItemState, isIdle } from "../item/state.js";
-import { instructions } from "../messages/notices.js";
+import { instructions, itemless } from "../messages/notices.js";
 import { nameOf } from "../messages/refusal.js";
 import type { Progress } from "../step.js";
 import type { Transaction } from "./transaction.js";
@@ -14,11 +15,13 @@ type Request<Route extends AgentRequest["route"]> = AgentRequest & { route: Rout
 
 const SPILLED: CheckFailure = {
   kind: "false",
+  code: "old_round",
   cause: "it was sent in a message that began before this item was handed to you",
   next: "start on this item in a new message",
 };
 const NOT_FOR_SUBAGENTS: CheckFailure = {
   kind: "false",
+  code: "subagent",
   cause: "a subagent can't do that",
   next: "report back to the agent that started you",
 };
@@ -66,7 +69,7 @@ export function decideRequest(tx: Transaction, request: AgentRequest, progress: 
 function before(tx: Transaction, request: Request<"before">, progress: Progress): Verdict {
   return asHolder(tx, request, { tool: request.tool, args: request.args }, ({ key }) => {
     tx.holdToBudgets({ calls: 1 });
-    if (tx.run.halted) return refuseWithoutItem(tx, request.agent, request, "the run has stopped");
+    if (tx.run.halted) return refuseWithoutItem(tx, request.agent, request, "halted");
     const verdict = tx.dispatch(key, { type: "call", ...request });
     if (verdict.ok) progress.admitted = key;
     return verdict;
@@ -77,7 +80,7 @@ function before(tx: Transaction, request: Request<"before">, progress: Progress)
 function after(tx: Transaction, request: Request<"after">, progress: Progress): Verdict {
   const key = request.item ?? tx.repository.admittedIn(request) ?? tx.heldBy(request.agent)?.key;
   if (key === undefined)
-    return refuseWithoutItem(tx, request.agent, { tool: "a result", args: {} }, `Pawl admitted no call ${request.id}`);
+    return refuseWithoutItem(tx, request.agent, { tool: "a result", args: {} }, "not_admitted", request.id);
   const verdict = tx.dispatch(key, { type: "result", ...request });
   return key === progress.seen?.item ? verdict : { ...verdict, guide: false };
 }
@@ -89,16 +92,10 @@ function asHolder(
   tried: Tried,
   action: (item: ItemState) => Verdict,
 ): Verdict {
-  if (tx.run.halted) return refuseWithoutItem(tx, agent, tried, "the run has stopped");
+  if (tx.run.halted) return refuseWithoutItem(tx, agent, tried, "halted");
   const item = ready(tx, agent);
   const state = tx.agent(agent);
-  if (!item)
-    return refuseWithoutItem(
-      tx,
-      agent,
-      tried,
-      state.lease ? `you no longer hold item ${state.lease.item}` : "you hold no item",
-    );
+  if (!item) return refuseWithoutItem(tx, agent, tried, state.lease ? "lease_lost" : "no_item", state.lease?.item);
   const began = round !== undefined && state.round?.id === round ? state.round.lease : state.lease;
   const spilled = began?.item !== item.key || began.number !== item.lease;
   const barred = state.parent !== null && (route === "advance" || route === "ask");
@@ -120,8 +117,9 @@ function ready(tx: Transaction, agent: string): ItemState | undefined {
   return tx.heldBy(agent);
 }
 
-function refuseWithoutItem(tx: Transaction, agent: string, tried: Tried, cause: string): Verdict {
-  tx.emit({ type: "agent_refused", agent, cause: `${nameOf(tried)}: ${cause}` });
+function refuseWithoutItem(tx: Transaction, agent: string, tried: Tried, code: ItemlessCode, name?: string): Verdict {
+  const cause = itemless(code, name);
+  tx.emit({ type: "agent_refused", agent, code, cause: `${nameOf(tried)}: ${cause}` });
   return { ok: false, text: `Pawl refused ${nameOf(tried)}: ${cause}.`, guide: true };
 }
 
@@ -150,7 +148,7 @@ function endRound(tx: Transaction, { agent }: Request<"end_round">): Verdict {
   const mine = held && round?.lease?.item === held.key && round.lease.number === held.lease;
   if (held && !tx.run.halted)
     tx.dispatch(held.key, { type: "round_end", agent, wasted: !round || (Boolean(mine) && isIdle(held, agent)) });
-  else if (!round) tx.emit({ type: "agent_refused", agent, cause: "its calls reached no tool" });
+  else if (!round) tx.emit({ type: "agent_refused", agent, code: "no_tool", cause: itemless("no_tool") });
   if (round) tx.emit({ type: "agent_round", agent, round: null });
   // Between two messages nothing is under way, so a context that has grown too large can be left for a new one.
   const item = tx.agent(agent).full ? tx.heldBy(agent) : undefined;

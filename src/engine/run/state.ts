@@ -1,4 +1,4 @@
-import type { AgentEvent, Dispatch, Entry, ItemStatus, Lease, Queue, Site } from "../../protocol/events.js";
+import type { AgentEvent, Dispatch, Entry, HaltCode, ItemStatus, Lease, Queue, Site } from "../../protocol/events.js";
 import { addSpend } from "../item/evolve.js";
 import { hasEnded, NOTHING_SPENT, type Spend, type Spending } from "../item/state.js";
 
@@ -16,6 +16,7 @@ export interface RunState {
   workspace?: string;
   /** Why the run has stopped handing out work, if it has. */
   halted: string | null;
+  haltCode?: HaltCode;
   spent: Spend;
   /** Spent since the budgets were last renewed. */
   budget: Spend;
@@ -148,9 +149,17 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
         dispatch: event.dispatch,
       };
     case "run_resumed":
-      return { ...run, dispatch: event.dispatch, halted: null, budget: NOTHING_SPENT, marks: [], lastAt: event.at };
+      return {
+        ...run,
+        dispatch: event.dispatch,
+        halted: null,
+        haltCode: undefined,
+        budget: NOTHING_SPENT,
+        marks: [],
+        lastAt: event.at,
+      };
     case "run_halted":
-      return { ...(event.lost ? run : spend(run, event.at)), halted: event.reason };
+      return { ...(event.lost ? run : spend(run, event.at)), halted: event.reason, haltCode: event.code };
     case "workspace_moved":
       return { ...run, workspace: event.workspace };
     case "run_detached": {

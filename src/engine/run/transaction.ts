@@ -13,8 +13,9 @@ import { childCreations } from "../item/children.js";
 import { decide, type ItemInput } from "../item/decide.js";
 import { Decision } from "../item/decision.js";
 import { overBudget } from "../item/limits.js";
+import { ended } from "../item/phase.js";
 import type { Verdict } from "../item/refuse.js";
-import { type ItemState, newItem, queueOf, type Spending } from "../item/state.js";
+import { type ItemState, newItem, type Spending } from "../item/state.js";
 import { type AnswerSheet, Blocked } from "../jobs.js";
 import { type AgentState, BREAKER, evolveAgent, evolveRun, minutesSince, newAgent, type RunState } from "./state.js";
 
@@ -114,7 +115,8 @@ export class Transaction implements Changes {
     const limits = this.config.procedure.limits.run;
     const over =
       !this.run.halted && overBudget(limits, this.run.budget, { minutes: minutesSince(this.run, this.now), ...more });
-    if (over) this.emit({ type: "run_halted", reason: `it exceeded its ${over} limit (${limits[over]})` });
+    if (over)
+      this.emit({ type: "run_halted", code: "limit", reason: `it exceeded its ${over} limit (${limits[over]})` });
   }
 
   /** On a fleet, an item's paths are those of the machine that works on it. */
@@ -132,12 +134,12 @@ export class Transaction implements Changes {
           this.dispatch(
             key,
             { type: "record", event: created },
-            existing ?? { ...newItem({ key, data: created.data }), status: "skipped" },
+            existing ?? newItem({ key, data: created.data }, ended("skipped", null, null)),
           );
         } else {
           this.dispatch(item.key, {
             type: "child_ended",
-            child: { ...existing, status: "failed", output: null, reason: "another item of the run has its key" },
+            child: { ...existing, ...ended("failed", null, "another item of the run has its key") },
           });
         }
       }
@@ -154,7 +156,7 @@ export class Transaction implements Changes {
   }
 
   private noteMove(before: ItemState, item: ItemState, counted: boolean): void {
-    const queues: [Queue | null, Queue | null] = [queueOf(before), queueOf(item)];
+    const queues: [Queue | null, Queue | null] = [before.queue, item.queue];
     if (queues[0] === queues[1] && before.status === item.status) return;
     const { key, origin } = item;
     if (origin) {
@@ -175,7 +177,11 @@ export class Transaction implements Changes {
     const { marks, halted, counts } = this.run;
     const bad = marks.filter((other) => other === "bad").length;
     if (mark === "bad" && bad >= BREAKER.bad && !halted && counts.pending + counts.active > 0) {
-      this.emit({ type: "run_halted", reason: `${bad} of the last ${marks.length} items failed or asked for help` });
+      this.emit({
+        type: "run_halted",
+        code: "breaker",
+        reason: `${bad} of the last ${marks.length} items failed or asked for help`,
+      });
     }
   }
 

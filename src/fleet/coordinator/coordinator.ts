@@ -110,7 +110,7 @@ export class Coordinator {
     const lease = this.leases.get(agent);
     const held = this.run.view().heldBy(agent);
     if (!lease || !held || this.copied(held) !== folder) throw new Error("this context no longer holds the item");
-    return lease.once(number, () => this.worktrees.exchange(folder, patch, have, held.worktree?.base));
+    return lease.once(number, () => this.worktrees.exchange(folder, patch, have, held.files.worktree?.base));
   }
 
   release({ agent, notice }: FleetRequest<"release">): boolean {

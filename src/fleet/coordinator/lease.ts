@@ -46,8 +46,8 @@ export class Lease {
   /** Whether its first item got any further, for better or worse. */
   gained(item: (key: string) => ItemState): boolean {
     if (!this.first) return true;
-    const { seq, status, failure, wantsFresh, holder } = item(this.first.key);
+    const { seq, status, failure, comeback, holder } = item(this.first.key);
     const untouched = status === "pending" || (status === "active" && holder !== null);
-    return seq !== this.first.seq || !untouched || failure !== null || wantsFresh;
+    return seq !== this.first.seq || !untouched || failure !== null || comeback === "fresh";
   }
 }

@@ -1,16 +1,17 @@
 import { rm } from "node:fs/promises";
 import { isAbsolute, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import { Servers } from "../../mcp/upstream/servers.js";
 import { family } from "../../procedure/family.js";
 import { compilePinned } from "../../procedure/source.js";
-import type { AgentRequest, Gate } from "../../protocol/agent.js";
-import type { Driver, Ending } from "../../protocol/driver.js";
+import type { AgentRequest } from "../../protocol/agent.js";
+import type { Driver } from "../../protocol/driver.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Site } from "../../protocol/events.js";
 import type { WorkerConfig } from "../../protocol/fleet.js";
 import type { Env, RunAccess } from "../../protocol/operator.js";
-import { unlessAborted } from "../../runner/abort.js";
+import { superviseContext } from "../../runner/context.js";
 import { driverFor } from "../../runner/drivers.js";
 import { RetryPolicy } from "../../runner/retry-policy.js";
 import { performBeside } from "../../runtime/jobs.js";
@@ -35,7 +36,7 @@ export interface Machine {
   say(text: string): void;
 }
 
-/** How long a context is remembered after its end, for the results of calls that it left running. */
+/** How many contexts are remembered after their end, for the results of calls that they left running. */
 const REMEMBERED_MAX = 200;
 
 /** A worker's part in one term of one run: the gates, the tool servers, and the contexts that it has leased. */
@@ -46,7 +47,7 @@ export class WorkerRun {
   private readonly localApi: LocalApi;
   private readonly heartbeat: Heartbeat;
   private readonly depot: Depot;
-  private readonly ended = new Map<string, Attempt>();
+  private readonly ended = new LRUCache<string, Attempt>({ max: REMEMBERED_MAX });
   private readonly retryPolicy = new RetryPolicy();
   private readonly ready: Promise<{ driver: Driver; access: RunAccess }>;
 
@@ -104,12 +105,18 @@ export class WorkerRun {
     if (signal.aborted) recall();
     let next: ReturnType<RetryPolicy["after"]> = {};
     try {
-      const ending = await this.context(attempt, driver, access, site).catch(
-        (error): Ending => ({ problem: messageOf(error) }),
-      );
+      const { interrupted, ...ending } = await superviseContext(driver, {
+        agent,
+        access,
+        briefing: { ...this.workerConfig.briefing, workspace: site.workspace },
+        gate: (request) => attempt.gate(request),
+        hooked: async () => this.localApi.routes.relay.hasGreeted(agent),
+        say: this.machine.say,
+        signal: attempt.recall.signal,
+      });
       const recalled = attempt.recall.signal.aborted;
       const problem = recalled ? undefined : ending.problem;
-      await attempt.gate({ route: "leave", agent, interrupted: recalled || problem !== undefined }).catch(() => {});
+      await attempt.gate({ route: "leave", agent, interrupted }).catch(() => {});
       await this.heartbeat.settle(attempt);
       const released = attempt.holds && (await attempt.persist("release", { agent, notice: problem }).catch(() => {}));
       if (!released) this.machine.say(`Lost a lease on run ${this.run}.`);
@@ -143,27 +150,6 @@ export class WorkerRun {
     await this.link.call("confide", { worker, secrets });
     say(`Working on run ${this.run} as ${worker}.`);
     return { driver, access: await this.localApi.open() };
-  }
-
-  private async context(attempt: Attempt, driver: Driver, access: RunAccess, site: Site): Promise<Ending> {
-    const { agent } = attempt;
-    const { signal } = attempt.recall;
-    // A request may be waiting on a long check, which leaving the item cancels.
-    const gate: Gate = (request) =>
-      request.route === "usage" ? attempt.gate(request) : unlessAborted(attempt.gate(request), signal);
-    const brief = await gate({ route: "brief", agent, instructions: false });
-    if (!brief.ok) return {};
-    return driver.work({
-      agent,
-      prompt: brief.message,
-      workspace: brief.workspace ?? site.workspace,
-      access,
-      briefing: { ...this.workerConfig.briefing, workspace: site.workspace },
-      gate,
-      hooked: async () => this.localApi.routes.relay.hasGreeted(agent),
-      say: this.machine.say,
-      signal,
-    });
   }
 
   private async withdraw(reason: string): Promise<never> {
@@ -202,7 +188,6 @@ export class WorkerRun {
     attempt.lose();
     this.heartbeat.attempts.delete(attempt.agent);
     this.ended.set(attempt.agent, attempt);
-    if (this.ended.size > REMEMBERED_MAX) this.ended.delete(this.ended.keys().next().value as string);
   }
 }
 

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { isObject, type JsonObject, valueAt } from "../../protocol/json.js";
 import { countOf, Tail, type Tokens } from "../transcript.js";
 
@@ -7,7 +8,7 @@ const EXITS_KEPT = 1000;
 export class Rollout {
   /** Rises once every call of a message has its output, which is before the model speaks again. */
   round = 0;
-  readonly exits = new Map<string, number>();
+  readonly exits = new LRUCache<string, number>({ max: EXITS_KEPT });
   private readonly unanswered = new Set<string>();
   private readonly tail: Tail;
 
@@ -46,6 +47,5 @@ export class Rollout {
     }
     if (!isObject(item) || typeof item.id !== "string" || typeof item.exit_code !== "number") return;
     this.exits.set(item.id, item.exit_code);
-    if (this.exits.size > EXITS_KEPT) this.exits.delete(this.exits.keys().next().value as string);
   }
 }

@@ -1,5 +1,5 @@
-import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
+import { collect, start } from "../../process/spawn.js";
 import { InputError } from "../../protocol/errors.js";
 import { isObject, type Json, parseJson, valueAt } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
@@ -17,14 +17,11 @@ const SURVEY_MS = 60_000;
 
 /** Asks Codex's app server, which starts no conversation. */
 export async function survey(bin: string, args: string[], cwd: string, env: Env): Promise<Survey> {
-  const child = spawn(bin, ["app-server", ...args], { cwd, env, timeout: SURVEY_MS });
+  const child = start([bin, "app-server", ...args], { cwd, env, timeout: SURVEY_MS });
+  const stderr = collect(child.stderr, 500);
   let complaint = "";
-  child.stderr.on("data", (chunk) => {
-    complaint = (complaint + chunk).slice(-1000);
-  });
   const closed = new Promise((done) => child.on("error", done).on("close", done));
   const send = (message: object): void => void child.stdin.write(`${JSON.stringify(message)}\n`);
-  child.stdin.on("error", () => {});
   send({ id: "hello", method: "initialize", params: { clientInfo: { name: "pawl", version: VERSION } } });
   const answers = new Map<Json | undefined, Json>();
   for await (const line of createInterface({ input: child.stdout })) {
@@ -41,7 +38,7 @@ export async function survey(bin: string, args: string[], cwd: string, env: Env)
   }
   await closed;
   const listed = valueAt(answers.get("hooks") ?? null, "data.0.hooks");
-  if (!Array.isArray(listed)) throw new InputError(`${bin} could not list its hooks. ${complaint.trim()}`);
+  if (!Array.isArray(listed)) throw new InputError(`${bin} could not list its hooks. ${(stderr() + complaint).trim()}`);
   const config = valueAt(answers.get("config") ?? null, "config");
   return {
     hooks: listed

@@ -1,6 +1,5 @@
-import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import { collect, killTree } from "../../process/command.js";
+import { collect, killTree, start } from "../../process/spawn.js";
 import type { Usage } from "../../protocol/agent.js";
 import type { Context, Ending } from "../../protocol/driver.js";
 import type { Env } from "../../protocol/operator.js";
@@ -44,11 +43,7 @@ export async function runHostProcess(host: Invocation, context: Context): Promis
   const { title, bin, usageRequest } = host;
   const { agent, briefing, gate, signal } = context;
   // In a process group of its own, so that Ctrl-C reaches Pawl alone, which then ends it in order.
-  const child = spawn(bin, host.args, {
-    cwd: context.workspace,
-    env: host.env,
-    detached: process.platform !== "win32",
-  });
+  const child = start([bin, ...host.args], { cwd: context.workspace, env: host.env, group: true });
   const stderr = collect(child.stderr, 1000);
   let ending: Ending | undefined;
   const timers: NodeJS.Timeout[] = [];
@@ -82,7 +77,7 @@ export async function runHostProcess(host: Invocation, context: Context): Promis
   });
   signal.addEventListener("abort", interrupt);
   if (signal.aborted) interrupt();
-  child.stdin.on("error", () => {}).write(host.input);
+  child.stdin.write(host.input);
   if (!usageRequest) child.stdin.end();
 
   let hooked = false;

@@ -10,6 +10,7 @@ import {
   type Server,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
+import { LRUCache } from "lru-cache";
 import { isObject, type Json, parseJson, valueAt } from "../../protocol/json.js";
 import { bytesWithNumbers, withStandIns } from "../stand-ins.js";
 import { type LogMessage, type Rpc, reaches } from "../upstream/requester.js";
@@ -43,7 +44,7 @@ export class Endpoint {
   /** Least recently used first. */
   private readonly visits = new Map<string, Promise<Visit>>();
   private readonly inUse = new Map<ServerResponse, string>();
-  private readonly ended = new Set<string>();
+  private readonly ended = new LRUCache<string, true>({ max: ENDED_MAX });
 
   constructor(private readonly service: Service) {
     this.sessionless = createMcpHandler(({ era }) => service.serverFor(new ClientSession(era === "modern")));
@@ -150,8 +151,7 @@ export class Endpoint {
 
   private end(id: string): void {
     this.visits.delete(id);
-    this.ended.add(id);
-    if (this.ended.size > ENDED_MAX) this.ended.delete(this.ended.values().next().value as string);
+    this.ended.set(id, true);
   }
 
   private async watchFor(response: ServerResponse, uris: Json | undefined): Promise<void> {

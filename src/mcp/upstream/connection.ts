@@ -14,7 +14,7 @@ import {
   SERVER_INFO_META_KEY,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
-import { collect } from "../../process/command.js";
+import { collect } from "../../process/spawn.js";
 import { codeOf, messageOf } from "../../protocol/errors.js";
 import type { Env } from "../../protocol/operator.js";
 import type { ServerSpec } from "../../protocol/tools.js";

@@ -1,4 +1,5 @@
 import { parse } from "@marcbachmann/cel-js";
+import { LRUCache } from "lru-cache";
 import { RE2JS } from "re2js";
 import { isNumber, LongNumber, numberOf } from "../../protocol/exact-json.js";
 import { canonical } from "../../protocol/json.js";
@@ -52,18 +53,11 @@ export const OPERATORS: Record<string, Implementation> = {
   type: (value) => convert("type", value),
 };
 
-const compiled = new Map<string, RE2JS>();
-const COMPILED_MAX = 500;
+const compiled = new LRUCache<string, RE2JS>({ max: 500, memoMethod: (pattern) => RE2JS.compile(pattern) });
 
 /** RE2 runs in linear time, so no pattern can stall the gate. */
 export function regex(pattern: string): RE2JS {
-  let result = compiled.get(pattern);
-  if (!result) {
-    if (compiled.size >= COMPILED_MAX) compiled.clear();
-    result = RE2JS.compile(pattern);
-    compiled.set(pattern, result);
-  }
-  return result;
+  return compiled.memo(pattern);
 }
 
 function number(value: unknown): number {

@@ -1,4 +1,5 @@
 import { jsonSchema, type ModelMessage, type ToolResultPart, type ToolSet } from "ai";
+import { ClientSession } from "../../client/session.js";
 import { askAgain, CUT_REPLIES_MAX } from "../../hosts/cut-reply.js";
 import { HOST_NAMES } from "../../hosts/registry.js";
 import { withNumbers } from "../../mcp/stand-ins.js";
@@ -8,7 +9,6 @@ import { InputError } from "../../protocol/errors.js";
 import type { Launch } from "../../protocol/events.js";
 import { isObject } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
-import { dollars } from "../../protocol/price.js";
 import { Asker } from "./ask.js";
 import { exactModel } from "./exact-model.js";
 import { LOCAL_TOOLS } from "./local-tools.js";
@@ -33,7 +33,14 @@ export async function builtInDriver(launch: Launch, home: string, env: Env): Pro
     async work(context) {
       const gateway = await connectGateway(context.access);
       try {
-        await converse(asker, launch, context, new Toolbox(gateway, context, { ...env, PAWL_AGENT_OF: home }, viewer));
+        const { gate, agent, briefing } = context;
+        const session = new ClientSession(
+          gate,
+          { agent },
+          { price: launch.price, metered: briefing.metered.length > 0 },
+        );
+        const toolbox = new Toolbox(gateway, context, session, { ...env, PAWL_AGENT_OF: home }, viewer);
+        await loop(asker, context, session, toolbox);
         return {};
       } catch (error) {
         return asker.endingOf(error);
@@ -44,8 +51,7 @@ export async function builtInDriver(launch: Launch, home: string, env: Env): Pro
   };
 }
 
-async function converse(asker: Asker, { price }: Launch, context: Context, toolbox: Toolbox): Promise<void> {
-  const { agent, gate, signal } = context;
+async function loop(asker: Asker, context: Context, session: ClientSession, toolbox: Toolbox): Promise<void> {
   // No tool has an `execute`, so the SDK only reports the calls. They run below, in order.
   const tools: ToolSet = Object.fromEntries(
     (await toolbox.list()).map(({ name, description, inputSchema }) => [
@@ -56,14 +62,10 @@ async function converse(asker: Asker, { price }: Launch, context: Context, toolb
   const messages: ModelMessage[] = [{ role: "user", content: context.prompt }];
   let idle = false;
   let cuts = 0;
-  for (let round = 1; !signal.aborted; round++) {
+  while (!context.signal.aborted) {
+    session.beginRound();
     const { calls, text, usage, cut, messages: said } = await asker.ask(context, messages, tools);
-    const { inputTokens = 0, outputTokens = 0 } = usage;
-    if (inputTokens === 0 && context.briefing.metered.length > 0)
-      throw new InputError("it reports no usage, so the procedure's limit on tokens or usd can't be kept");
-    const usd = dollars(price, inputTokens, outputTokens);
-    const tokens = inputTokens + outputTokens;
-    await gate({ route: "usage", agent, tokens, usd, context: tokens });
+    await session.used(usage.inputTokens, usage.outputTokens, true);
     cuts = cut ? cuts + 1 : 0;
     if (cuts >= CUT_REPLIES_MAX) throw new Error(`${cuts} replies in a row did not come to their end. The last ${cut}`);
     if (cut) {
@@ -77,7 +79,7 @@ async function converse(asker: Asker, { price }: Launch, context: Context, toolb
     messages.push(...said);
 
     if (calls.length === 0) {
-      const reply = await gate({ route: "stop", agent, text });
+      const reply = await session.stop(text);
       if (reply.ok) return;
       idle = false;
       messages.push({ role: "user", content: reply.message });
@@ -86,14 +88,14 @@ async function converse(asker: Asker, { price }: Launch, context: Context, toolb
     const results: ToolResultPart[] = [];
     for (const { toolCallId, toolName, input } of calls) {
       const outcome = isObject(input)
-        ? await toolbox.call(toolName, withNumbers(input), String(round))
+        ? await toolbox.call(toolName, withNumbers(input))
         : { text: "The arguments are not a JSON object.", failed: true };
       results.push({ type: "tool-result", toolCallId, toolName, output: outputOf(outcome) });
     }
     messages.push({ role: "tool", content: results });
-    const reply = await gate({ route: "end_round", agent });
+    const reply = await session.endRound();
     // A small model may go on calling tools after it has been told that its work is over.
-    if (reply.halt || (idle && reply.item === null)) return;
+    if (!reply || reply.halt || (idle && reply.item === null)) return;
     idle = reply.item === null;
     if (reply.message) messages.push({ role: "user", content: reply.message });
   }

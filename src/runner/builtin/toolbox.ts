@@ -1,9 +1,10 @@
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { z } from "zod";
+import type { ClientSession } from "../../client/session.js";
 import { type PLAIN_VIEWERS, textOf, VIEWER_META } from "../../hosts/visibility.js";
 import { exactFetch } from "../../mcp/exact-fetch.js";
 import { withStandIns } from "../../mcp/stand-ins.js";
-import { type CallReport, MCP_META } from "../../protocol/agent.js";
+import type { CallReport } from "../../protocol/agent.js";
 import type { Context } from "../../protocol/driver.js";
 import { messageOf } from "../../protocol/errors.js";
 import { asText, type JsonObject, own } from "../../protocol/json.js";
@@ -51,11 +52,10 @@ export async function callTool(
 
 /** One context's tools: its own, which it takes through the gate, and the gateway's. */
 export class Toolbox {
-  private calls = 0;
-
   constructor(
     private readonly gateway: Client,
     private readonly context: Context,
+    private readonly session: ClientSession,
     private readonly env: Env,
     private readonly viewer: keyof typeof PLAIN_VIEWERS,
   ) {}
@@ -73,13 +73,11 @@ export class Toolbox {
     ];
   }
 
-  async call(name: string, args: JsonObject, round: string): Promise<ToolOutcome> {
-    // Small models repeat their own call ids, and a repeated id would get the stored reply.
-    const id = String(++this.calls);
+  async call(name: string, args: JsonObject): Promise<ToolOutcome> {
     const local = own(LOCAL_TOOLS, name);
-    if (local) return this.callLocal(local, { id, tool: name, args, round });
-    const { agent, briefing, signal } = this.context;
-    const _meta = { [MCP_META.agent]: agent, [MCP_META.round]: round, [MCP_META.id]: id, [VIEWER_META]: this.viewer };
+    if (local) return this.callLocal(local, name, args);
+    const { briefing, signal } = this.context;
+    const _meta = { ...this.session.meta(), [VIEWER_META]: this.viewer };
     return callTool(
       this.gateway,
       { name, arguments: args, _meta },
@@ -87,14 +85,11 @@ export class Toolbox {
     );
   }
 
-  private async callLocal(
-    tool: LocalTool,
-    call: { id: string; tool: string; args: JsonObject; round: string },
-  ): Promise<ToolOutcome> {
-    const { agent, gate, workspace, signal } = this.context;
-    const admission = await gate({ route: "before", agent, ...call });
+  private async callLocal(tool: LocalTool, name: string, args: JsonObject): Promise<ToolOutcome> {
+    const { workspace, signal } = this.context;
+    const admission = await this.session.admit(name, args);
     if (!admission.ok) return { text: admission.message, failed: true };
-    const report = await tool.run(call.args, { workspace, env: this.env, signal }).catch(
+    const report = await tool.run(args, { workspace, env: this.env, signal }).catch(
       (error): CallReport => ({
         result: null,
         error: messageOf(error),
@@ -103,7 +98,7 @@ export class Toolbox {
         ...(error instanceof Unfinished && { outcome: "unknown" }),
       }),
     );
-    const reply = await gate({ route: "after", agent, id: call.id, ...report });
+    const reply = await admission.report(report);
     const shown = reply.withhold ? "" : (report.error ?? (asText(report.result) || "(no output)"));
     return { text: [shown, reply.message].filter(Boolean).join("\n\n"), failed: !reply.ok };
   }

@@ -1,3 +1,4 @@
+import { wrapAnsi } from "fast-wrap-ansi";
 import type { Status } from "../../protocol/operator.js";
 import { secondsLeft } from "../../protocol/pace.js";
 import { costOf, countsOf } from "./status.js";
@@ -31,8 +32,7 @@ export class Screen {
 
   draw(text: string): void {
     const [columns, rows] = [this.terminal.columns || 80, this.terminal.rows || 24];
-    const row = new RegExp(`.{1,${Math.max(1, columns - 1)}}`, "gu");
-    const lines = text.split("\n").flatMap((line) => line.match(row) ?? "");
+    const lines = wrapAnsi(text, Math.max(1, columns - 1), { hard: true, wordWrap: false, trim: false }).split("\n");
     const shown = [...lines.slice(0, Math.max(1, rows - 2)), "", "Ctrl-C stops watching. The run goes on."];
     this.terminal.write(`\x1b[H${shown.join("\x1b[K\n")}\x1b[J`);
   }

@@ -179,7 +179,10 @@ class Folders {
 
   judge(key) {
     const { desk } = this;
-    const { status, setback } = this.merging.item(key);
+    const {
+      status,
+      files: { setback },
+    } = this.merging.item(key);
     if (status !== "active") this.agents.delete(key);
     if (setback) this.struck("an item is sent back from its merge");
     hold(

@@ -24,7 +24,7 @@ export class People {
   }
 
   /** Whether a call ran is looked up only once nobody is still making it. */
-  decide({ key, wait, open }) {
+  decide({ key, wait, calls: { open } }) {
     const { oracle, honest, jobs, agents, chance } = this.world;
     const id = idOf(key);
     if (wait.kind === "question") return { act: "answer", text: "Go on." };

@@ -1,11 +1,13 @@
 import type { Command } from "commander";
-import { HOST_NAMES } from "../../hosts/registry.js";
-import { jobCount, price, repeated, wholeNumber } from "../common.js";
-import { fleetOptions } from "./fleet.js";
+import { HOST_NAMES } from "../hosts/registry.js";
+import { jobCount, price, repeated, wholeNumber } from "./flag-values.js";
+import { fleetOptions } from "./fleet-flags.js";
 
 /** The flags that several commands share. */
 
 export const AGAIN = ["--again", "don't ask before repeating an earlier run's irreversible calls"] as const;
+
+export const PARAM = ["--param <name=value>", "set one of the procedure's params", repeated] as const;
 
 export function quick(command: Command): Command {
   return command
@@ -16,7 +18,7 @@ export function quick(command: Command): Command {
 
 export function opening(command: Command): Command {
   return quick(command)
-    .option("--param <name=value>", "set one of the procedure's params", repeated)
+    .option(...PARAM)
     .option("--judge <provider/model>", "the model for judge checks")
     .option("--base-url <url>", "the address of the model's server")
     .option("--notify <command>", "run this when an item waits or the run stops early")
@@ -33,4 +35,10 @@ export function driving(command: Command): Command {
     .option("--context-tokens <n>", "go on in a fresh context past this size; 0 for never", wholeNumber(0))
     .option("--limit <n>", "try only the first n items", wholeNumber(1))
     .option("--out <file>", "write the results as .csv, .tsv, .json or .jsonl");
+}
+
+/** Limits the command's argument to these values. */
+export function choosing(command: Command, values: readonly string[]): Command {
+  command.registeredArguments[0]?.choices(values);
+  return command;
 }

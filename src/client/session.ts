@@ -1,0 +1,75 @@
+import { type CallReport, type Gate, MCP_META, type Reply, type RouteBody } from "../protocol/agent.js";
+import { InputError } from "../protocol/errors.js";
+import type { JsonObject } from "../protocol/json.js";
+import { dollars, type Price } from "../protocol/price.js";
+
+export interface Billing {
+  price?: Price;
+  /** Whether the procedure is known to limit tokens or usd. */
+  metered: boolean;
+}
+
+/** What Pawl said of a call. Once an admitted one has run, `report` records what came of it. */
+export type Admission = Reply & { report(report: CallReport): Promise<Reply> };
+
+/** One context's side of the agent API, for the built-in agent and every library: its rounds, calls and usage. */
+export class ClientSession {
+  private rounds = 0;
+  private inRound = false;
+  private calls = 0;
+
+  constructor(
+    private readonly gate: Gate,
+    readonly caller: { agent: string; parent?: string },
+    private readonly billing: Billing,
+  ) {}
+
+  send(body: RouteBody, round?: string): Promise<Reply> {
+    return this.gate({ ...this.caller, ...body, round });
+  }
+
+  /** The model is about to be asked for a message. */
+  beginRound(): void {
+    this.inRound = true;
+    this.rounds++;
+  }
+
+  /** Its message's calls have all returned. Undefined if it had ended its turn, or has sent none. */
+  async endRound(): Promise<Reply | undefined> {
+    if (!this.inRound) return undefined;
+    this.inRound = false;
+    return this.send({ route: "end_round" });
+  }
+
+  /** Its message has no call. */
+  stop(text: string): Promise<Reply> {
+    this.inRound = false;
+    return this.send({ route: "stop", text });
+  }
+
+  /** For a tool that the client runs itself. */
+  async admit(tool: string, args: JsonObject): Promise<Admission> {
+    const id = this.nextId();
+    const reply = await this.send({ route: "before", id, tool, args }, String(this.rounds));
+    return { ...reply, report: (report) => this.send({ route: "after", id, ...report }) };
+  }
+
+  /** For a call through the gateway, which admits and records it. */
+  meta(): JsonObject {
+    return { [MCP_META.agent]: this.caller.agent, [MCP_META.round]: String(this.rounds), [MCP_META.id]: this.nextId() };
+  }
+
+  /** Reports a model request's tokens, and gives what they cost. With `whole`, they are the size of the context too. */
+  async used(input = 0, output = 0, whole = false): Promise<number> {
+    if (this.billing.metered && input === 0)
+      throw new InputError("the model reports no usage, so the procedure's limit on tokens or usd can't be kept");
+    const [tokens, usd] = [input + output, dollars(this.billing.price, input, output)];
+    if (tokens > 0) await this.send({ route: "usage", tokens, usd, ...(whole && { context: tokens }) });
+    return usd;
+  }
+
+  /** Small models repeat their own call ids, and a repeated id would get the stored reply. */
+  private nextId(): string {
+    return String(++this.calls);
+  }
+}

@@ -1,0 +1,110 @@
+import type { ChildProcess, ChildProcessWithoutNullStreams, SpawnOptions } from "node:child_process";
+import type { Readable } from "node:stream";
+import crossSpawn from "cross-spawn";
+import { CUT } from "../protocol/masks.js";
+import type { Env } from "../protocol/operator.js";
+
+/** How every process is started and ended. */
+
+/** Shell text, or a program and its arguments. */
+export type CommandLine = string | readonly string[];
+
+/** `group`: in a process group of its own, which Ctrl-C doesn't reach and `killTree` can end. */
+export type StartOptions = Omit<SpawnOptions, "shell"> & { group?: boolean };
+
+export function start(command: CommandLine, { group, ...options }: StartOptions): ChildProcessWithoutNullStreams {
+  const shell = typeof command === "string";
+  const [program = "", ...args] = shell ? [command] : command;
+  const detached = group && process.platform !== "win32";
+  const child = crossSpawn(program, args, { shell, detached, windowsHide: true, ...options });
+  // A program may end without reading its input.
+  child.stdin?.on("error", () => {});
+  return child as ChildProcessWithoutNullStreams;
+}
+
+/** Ends a child that was started as a `group`, with everything in that. */
+export function killTree({ pid }: ChildProcess, signal: NodeJS.Signals = "SIGKILL"): void {
+  if (pid === undefined) return;
+  if (process.platform === "win32") {
+    start(["taskkill", "/pid", String(pid), "/T", "/F"], { stdio: "ignore" }).on("error", () => {});
+    return;
+  }
+  try {
+    process.kill(-pid, signal);
+  } catch {
+    // The group is already empty.
+  }
+}
+
+export interface CaptureOptions {
+  cwd?: string;
+  env: Env;
+  input?: string | Buffer;
+  seconds?: number;
+  bytesMax?: number;
+}
+
+/** `exit` is null if it never got to exit, and `failure` then says why. */
+export interface Captured {
+  exit: number | null;
+  failure?: { why: "start"; error: Error } | { why: "time" | "output" } | { why: "signal"; signal: string };
+  stdout: Buffer;
+  stderr: string;
+}
+
+/** Runs a program whose output is data, so none of that may be dropped. A procedure's commands go through `runCommand`. */
+export function capture(command: CommandLine, options: CaptureOptions): Promise<Captured> {
+  const { cwd, env, input, seconds, bytesMax = Infinity } = options;
+  const child = start(command, { cwd, env });
+  const stderr = collect(child.stderr);
+  const chunks: Buffer[] = [];
+  let size = 0;
+  let failure: Captured["failure"];
+  const end = (why: "time" | "output"): void => {
+    failure ??= { why };
+    child.kill("SIGKILL");
+    for (const stream of [child.stdout, child.stderr]) stream.destroy();
+  };
+  const timer = seconds === undefined ? undefined : setTimeout(() => end("time"), seconds * 1000);
+  child.stdout.on("data", (chunk: Buffer) => {
+    size += chunk.length;
+    if (size > bytesMax) end("output");
+    else chunks.push(chunk);
+  });
+  child.on("error", (error) => {
+    failure ??= { why: "start", error };
+  });
+  child.stdin.end(input);
+  return new Promise((resolve) =>
+    child.on("close", (exit, signal) => {
+      clearTimeout(timer);
+      if (signal) failure ??= { why: "signal", signal };
+      resolve({ exit: failure ? null : exit, failure, stdout: Buffer.concat(chunks), stderr: stderr() });
+    }),
+  );
+}
+
+/** For a quick question that can't be awaited. */
+export function captureSync(
+  [program = "", ...args]: readonly string[],
+  env?: Env,
+): Record<"stdout" | "stderr", string> {
+  const { stdout, stderr } = crossSpawn.sync(program, args, { env });
+  return { stdout: String(stdout), stderr: String(stderr) };
+}
+
+/** Gathers a stream in bounded memory: `kept` characters from each end. What it drops from the middle, it says. */
+export function collect(stream: Readable, kept = 2_000_000): () => string {
+  let head = "";
+  let tail = "";
+  let total = 0;
+  stream.setEncoding("utf8").on("data", (chunk: string) => {
+    total += chunk.length;
+    if (head.length < kept) head += chunk;
+    else tail = tail.length > 2 * kept ? tail.slice(-kept) + chunk : tail + chunk;
+  });
+  return () => {
+    const dropped = total - head.length - tail.length;
+    return dropped > 0 ? [head, `${CUT.opening}${dropped}${CUT.closing}`.trim(), tail].join("\n") : head + tail;
+  };
+}

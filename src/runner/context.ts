@@ -1,0 +1,36 @@
+import type { Gate } from "../protocol/agent.js";
+import type { Context, Driver, Ending } from "../protocol/driver.js";
+import { messageOf } from "../protocol/errors.js";
+import { unlessAborted } from "./abort.js";
+
+/**
+ * Sees one context from its brief to its end, under `pawl run` or on a worker. It is `idle` if it was handed no item.
+ * The caller sends `leave`, as `interrupted` says. `onItem` is called before the agent starts.
+ */
+export async function superviseContext(
+  driver: Driver,
+  context: Omit<Context, "prompt" | "workspace">,
+  onItem?: () => Promise<void>,
+): Promise<Ending & { idle: boolean; interrupted: boolean }> {
+  const { agent, briefing, signal } = context;
+  // A request may be waiting on a long check, which leaving the item cancels.
+  const gate: Gate = (request) =>
+    request.route === "usage" ? context.gate(request) : unlessAborted(context.gate(request), signal);
+  let ending: Ending = {};
+  let idle = false;
+  try {
+    const {
+      ok,
+      message: prompt,
+      workspace = briefing.workspace,
+    } = await gate({ route: "brief", agent, instructions: false });
+    idle = !ok;
+    if (ok) {
+      await onItem?.();
+      ending = await driver.work({ ...context, prompt, workspace, gate });
+    }
+  } catch (error) {
+    ending = { problem: messageOf(error) };
+  }
+  return { ...ending, idle, interrupted: signal.aborted || ending.problem !== undefined };
+}
