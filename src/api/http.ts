@@ -8,6 +8,17 @@ import { oversize } from "../protocol/size.js";
 /** Clients give up on a connection that stays silent for a few minutes. */
 const KEEP_ALIVE_MS = 15_000;
 
+/** One timer serves all the replies that are awaited, since most come at once. */
+const waiting = new Map<ServerResponse, number>();
+setInterval(() => {
+  for (const [waiter, since] of waiting) {
+    if (performance.now() - since < KEEP_ALIVE_MS) continue;
+    if (!waiter.headersSent) waiter.writeHead(200, { "content-type": "application/json" });
+    waiter.write(" ");
+    waiting.set(waiter, performance.now());
+  }
+}, 1000).unref();
+
 /** A web page can make a browser send requests to loopback. It can't forge these two headers. */
 export function checkLocal({ headers: { host, origin }, socket }: IncomingMessage): void {
   const local = ["127.0.0.1", "localhost"].map((name) => `${name}:${socket.localPort}`);
@@ -50,14 +61,11 @@ export function readJson(request: IncomingMessage, megabytes: number, foreign = 
 
 /** Waits for slow work, and meanwhile sends spaces, which JSON allows before a value. */
 export async function keepingAlive<T>(response: ServerResponse, work: Promise<T>): Promise<T> {
-  const timer = setInterval(() => {
-    if (!response.headersSent) response.writeHead(200, { "content-type": "application/json" });
-    response.write(" ");
-  }, KEEP_ALIVE_MS);
+  waiting.set(response, performance.now());
   try {
     return await work;
   } finally {
-    clearInterval(timer);
+    waiting.delete(response);
   }
 }
 

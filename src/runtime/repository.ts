@@ -11,7 +11,7 @@ import { type CallId, type Entry, type ItemEvent, QUEUES, type Queue } from "../
 import { fitsMasked, hasMask } from "../protocol/masks.js";
 import { deduceMasks } from "../secrets/deduce.js";
 import { Secrets } from "../secrets/secrets.js";
-import type { Commit, RequestKey } from "../store/commit.js";
+import type { RequestKey } from "../store/commit.js";
 import type { ItemRow } from "../store/derived.js";
 import type { RunRecord, Store } from "../store/store.js";
 
@@ -112,7 +112,7 @@ export class StoredRun implements RunRepository {
       const result = { ...secrets.seal(resultOf(item)), key: item.key };
       return [{ queue: item.queue, result }];
     });
-    const commit: Commit = {
+    const commit = {
       entries: changes.entries.map(({ item, event }) => ({ item, event: secrets.seal(event) }) as Entry),
       items,
       request: request && { key: request.key, body: secrets.seal(request.body) },

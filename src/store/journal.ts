@@ -1,5 +1,5 @@
 import { upgrade } from "../protocol/event-versions.js";
-import type { Entry } from "../protocol/events.js";
+import type { Entry, Queue } from "../protocol/events.js";
 import { parseExact, stringify } from "../protocol/exact-json.js";
 import { applyCommits, type Commit, type RequestKey } from "./commit.js";
 import type { Sqlite } from "./sqlite.js";
@@ -14,6 +14,8 @@ const QUIET_MS = 50;
 export class Journal {
   private backlog: Array<{ run: number; commit: Commit }>;
   private readonly requests = new Map<string, object>();
+  /** By run: the items that the backlog has events of, each with its new queue if that has changed. */
+  private readonly touched = new Map<number, Map<string, Queue | null | undefined>>();
   private readonly timer: NodeJS.Timeout;
 
   constructor(private readonly db: Sqlite) {
@@ -23,7 +25,7 @@ export class Journal {
     this.timer = setTimeout(() => this.tryDrain(), QUIET_MS).unref();
   }
 
-  append(run: number, commit: Commit): void {
+  append(run: number, commit: Required<Pick<Commit, "items">> & Commit): void {
     if (this.backlog.length >= BACKLOG_MAX) this.drain();
     if (commit.flush) this.db.exec("PRAGMA synchronous = FULL");
     try {
@@ -37,12 +39,21 @@ export class Journal {
     }
     this.backlog.push({ run, commit });
     if (commit.request) this.requests.set(nameOf(run, commit.request.key), commit.request.body);
+    const touched = this.touched.get(run) ?? new Map();
+    this.touched.set(run, touched);
+    for (const { item } of commit.entries) if (item !== null && !touched.has(item)) touched.set(item, undefined);
+    for (const { queue, result } of commit.items) touched.set(result.key, queue);
     this.timer.refresh();
   }
 
   /** A request that is not in its table yet. */
   request(run: number, key: RequestKey): object | undefined {
     return this.requests.get(nameOf(run, key));
+  }
+
+  /** The items whose rows and events are not all in the tables yet. */
+  pending(run: number): ReadonlyMap<string, Queue | null | undefined> {
+    return this.touched.get(run) ?? new Map();
   }
 
   drain(): void {
@@ -53,6 +64,7 @@ export class Journal {
     });
     this.backlog = [];
     this.requests.clear();
+    this.touched.clear();
   }
 
   close(): void {

@@ -6,7 +6,7 @@ import type { Item } from "../protocol/items.js";
 import type { LogEntry, Result, RunDefinition } from "../protocol/operator.js";
 import { BloomFilter } from "./bloom-filter.js";
 import { beginChain, ItemsHash, sha256 } from "./chain.js";
-import { applyCommits, type Commit, type RequestKey } from "./commit.js";
+import { applyCommits, type RequestKey } from "./commit.js";
 import { agentState, runState } from "./derived.js";
 import { type EventRow, entryOf } from "./events.js";
 import { Journal, nameOf } from "./journal.js";
@@ -91,7 +91,7 @@ export class Store {
     });
   }
 
-  commit(run: number, commit: Commit): void {
+  commit(run: number, commit: Parameters<Journal["append"]>[1]): void {
     if (commit.request) this.own.requests.add(nameOf(run, commit.request.key));
     this.journal.append(run, commit);
   }
@@ -125,7 +125,7 @@ export class Store {
   item(run: number, key: string): Item | undefined {
     const sql = `SELECT coalesce(data, '{}') AS json FROM items LEFT JOIN inputs USING (run, position)
       WHERE run = ? AND items.key = ?`;
-    const data = this.tables.json<Item["data"]>(sql, run, key);
+    const data = this.tablesFor(run, key).json<Item["data"]>(sql, run, key);
     return data && { key, data };
   }
 
@@ -135,10 +135,14 @@ export class Store {
 
   /** The first keys in a queue, in input order. A limit of -1 is none. */
   keys(run: number, queue: Queue, limit: number, upTo: number | null = null): string[] {
-    const sql =
-      "SELECT key FROM items INDEXED BY items_by_queue WHERE run = ? AND queue = ? AND position < ? ORDER BY position LIMIT ?";
-    return this.tables
-      .all<{ key: string }>(sql, run, queue, upTo ?? Number.MAX_SAFE_INTEGER, limit)
+    // Draining before every claim would cost more than the rest of an item. Those that have only left are skipped.
+    const moved = [...this.journal.pending(run)].filter(([, to]) => to !== undefined);
+    if (moved.some(([, to]) => to === queue)) this.journal.drain();
+    const gone = moved.filter(([, to]) => to !== queue).map(([key]) => key);
+    const sql = `SELECT key FROM items INDEXED BY items_by_queue WHERE run = ? AND queue = ? AND position < ?
+      AND key NOT IN (SELECT value FROM json_each(?)) ORDER BY position LIMIT ?`;
+    return this.db
+      .all<{ key: string }>(sql, run, queue, upTo ?? Number.MAX_SAFE_INTEGER, JSON.stringify(gone), limit)
       .map(({ key }) => key);
   }
 
@@ -160,7 +164,14 @@ export class Store {
   log(run: number, after: number, limit: number, key?: string): LogEntry[] {
     const [filter, values] = key === undefined ? ["", []] : ["AND item = ?", [key]];
     const sql = `SELECT seq, item, body, payload FROM events WHERE run = ? ${filter} AND seq > ? ORDER BY seq LIMIT ?`;
-    return this.tables.all<EventRow>(sql, run, ...values, after, limit).map(entryOf);
+    return this.tablesFor(run, key)
+      .all<EventRow>(sql, run, ...values, after, limit)
+      .map(entryOf);
+  }
+
+  /** The database, with every commit about this item in its tables. */
+  private tablesFor(run: number, key?: string): Sqlite {
+    return key === undefined || this.journal.pending(run).has(key) ? this.tables : this.db;
   }
 
   close(): void {
