@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { expect, test } from "vitest";
+import { HOST_NAMES } from "../src/hosts/registry.js";
+import { HOST_SETTINGS } from "../src/protocol/hosts.js";
 
 /** Top first. A folder imports only from the layers under its own. */
 const LAYERS = [
@@ -66,4 +68,17 @@ test("the engine does no I/O, and reads no clock and no random source", () => {
 test("one module starts processes", () => {
   const starting = files.filter(({ text }) => /^import (?!type).*"(node:child_process|cross-spawn)"/m.test(text));
   expect(starting.map(({ name }) => name)).toEqual(["process/spawn.ts"]);
+});
+
+test("an agent's shell is refused every command that is for a person", () => {
+  const text = (name) => files.find((file) => file.name === name).text;
+  const forPeople = [...text("cli/program.ts").matchAll(/"(\w+)[^"]*",\s*"[^"]*",\s*\(\) => import\("\.\/(\w+)\.js"/g)]
+    .filter(([, , file]) => text(`cli/${file}.ts`).includes("connectAsPerson()"))
+    .map(([, command]) => command);
+  expect(forPeople).toContain("approve");
+  expect(forPeople.filter((command) => !text("engine/item/protection.ts").includes(`"${command}"`))).toEqual([]);
+});
+
+test("the engine knows where each host keeps its hooks", () => {
+  expect(Object.keys(HOST_SETTINGS)).toEqual(HOST_NAMES);
 });

@@ -81,7 +81,7 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       return found ? { run: found.id, workspace: found.workspace, here: found.here } : null;
     },
 
-    acted: (request) => actedOn(sessions.store, request),
+    earlierEffects: (request) => actedOn(sessions.store, request),
 
     known({ run, keys }) {
       const { repository } = sessions.named(run);

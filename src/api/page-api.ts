@@ -16,8 +16,8 @@ import { verify } from "../store/verify.js";
 import { ItemViews } from "../views/items.js";
 import type { Projector } from "../views/projector.js";
 import { statusView } from "../views/run.js";
+import { newItemTotals, newRunTotals } from "../views/sum-events.js";
 import { timeline } from "../views/timeline.js";
-import { newItemTotals, newRunTotals } from "../views/totals.js";
 import type { Caller, Callers } from "./callers.js";
 import type { OperatorHandlers } from "./operator-api.js";
 

@@ -28,7 +28,7 @@ export const OPERATOR_ROUTES: { [Name in OperatorRoute]: Route<OperatorRequest<N
   open: OPERATOR_ONLY,
   resume: OPERATOR_ONLY,
   latest: OPERATOR_ONLY,
-  acted: OPERATOR_ONLY,
+  earlierEffects: OPERATOR_ONLY,
   known: OPERATOR_ONLY,
   inbox: OPERATOR_ONLY,
   access: OPERATOR_ONLY,

@@ -20,8 +20,12 @@ import { post, Unreachable } from "./post.js";
 
 const TRIES = 4;
 const PAGE = 5000;
-/** Sending one of these twice would do it twice. */
-const ONCE_ONLY: string[] = ["open", "act", "resume", "usage"];
+/** The requests that may be sent again when their answer is lost. Sending any other twice could do it twice. */
+const REPEATABLE = new Set(
+  `ping shutdown latest earlierEffects known inbox access dispatch briefing detach abort kept restore status progress
+  fleetStatus itemSummaries trees results log brief position before after advance ask note stop leave end_round
+  verify link overview procedure itemReports people`.split(/\s+/),
+);
 
 /** A command's line to the daemon, which it starts, and starts again if it dies. */
 export class Operator {
@@ -103,7 +107,7 @@ export class Operator {
       } catch (error) {
         if (this.address === used) this.address = undefined;
         const neverSent = error instanceof Unreachable && codeOf(error.cause) === "ECONNREFUSED";
-        if (!(error instanceof Unreachable) || tries >= TRIES || (ONCE_ONLY.includes(route) && !neverSent)) throw error;
+        if (!(error instanceof Unreachable) || tries >= TRIES || (!REPEATABLE.has(route) && !neverSent)) throw error;
         await sleep(50 * tries);
       }
     }

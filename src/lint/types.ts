@@ -166,7 +166,7 @@ export function findTypeErrors(findings: Findings, items: readonly Item[], param
   }
 
   const conditions = new Set([
-    ...procedure.checks.flatMap((check) => (check.kind === "grounded" ? (check.if ?? []) : expressionsOf(check))),
+    ...procedure.checks.flatMap((check) => (check.kind === "that" ? expressionsOf(check) : (check.if ?? []))),
     ...procedure.contracts.flatMap(({ error }) => error ?? []),
   ]);
   for (const { expression } of procedure.expressions) infer(expression);

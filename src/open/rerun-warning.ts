@@ -18,7 +18,10 @@ export async function rerunWarning(
   const due = items.slice(0, upTo ?? undefined).map(({ key }) => key);
   const byRun = new Map<string, string[]>();
   for (let from = 0; from < due.length; from += PAGE) {
-    const page = await operator.call("acted", { source: definition.source, keys: due.slice(from, from + PAGE) });
+    const page = await operator.call("earlierEffects", {
+      source: definition.source,
+      keys: due.slice(from, from + PAGE),
+    });
     for (const { run, keys } of page) byRun.set(run, (byRun.get(run) ?? []).concat(keys));
   }
   const [latest] = byRun.keys();

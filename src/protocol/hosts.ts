@@ -1,6 +1,6 @@
 /**
- * What the engine must know of the hosts, which it can't import: each one's program, and the paths of the settings that
- * hold its hooks, as a regular expression.
+ * What the engine must know of the hosts, which it can't import: by the name of each one's program, the paths of the
+ * settings that hold its hooks, as a regular expression.
  */
 export const HOST_SETTINGS: Record<string, string> = {
   claude: String.raw`\.claude(/settings[\w.-]*\.json|/skills/pawl(/.*)?)?`,

@@ -188,7 +188,7 @@ interface OperatorApi {
   /** The run that a command in `folder` means. It is not `here` if no run's workspace holds that folder. */
   latest(request: { folder: string }): { run: string; workspace: string; here: boolean } | null;
   /** By earlier run, latest first: those of `keys` for which it made calls that are irreversible in this procedure. */
-  acted(request: { source: ProcedureSource; keys: string[] }): Array<{ run: string; keys: string[] }>;
+  earlierEffects(request: { source: ProcedureSource; keys: string[] }): Array<{ run: string; keys: string[] }>;
   /** Those of `keys` that are items of the run. */
   known(request: Of & { keys: string[] }): string[];
   /** With no `run`, of every run. */

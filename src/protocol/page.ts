@@ -168,7 +168,7 @@ interface PageApi {
   inbox(request: Of & { limit: number }): Asking[];
   act(request: Of & { key: string; act: PersonAct; seq?: number }): Result;
   verify(request: { run?: string; head?: string }): Verification;
-  /** The rest need the operator's token. `ticket` opens the page once, and is safe on a browser's command line. */
+  /** Only this one needs the operator's token. `ticket` opens the page once, and is safe on a browser's command line. */
   link(request: { run?: string; by: string }): { run: string | null; url: string; ticket: string };
   /** Items as they stood at the event `seq`, with their file changes. */
   itemReports(request: Of & { from: number; seq: number }): {

@@ -38,8 +38,7 @@ export function mapRecord<T>(value: T, changes: Changes, field = ""): T {
       (part) => mapPayload(part, changes),
     );
   if (typeof value === "string") return (NAMES.has(field) ? changes.name(value, field) : changes.text(value)) as T;
-  const rename = KEYED_BY_USERS.has(field) ? changes.key : undefined;
-  return mapParts(value, rename, (part, key = field) => mapRecord(part, changes, key));
+  return mapParts(value, changes.key, (part, key = field) => mapRecord(part, changes, key));
 }
 
 /** The value of a record's field with the names and numbers in it kept, and all else emptied. */
@@ -47,10 +46,10 @@ export function blank(value: unknown, field: string): unknown {
   if (PAYLOADS.has(field)) return isObject(value) ? {} : null;
   if (typeof value === "string") return NAMES.has(field) ? value : "";
   if (KEYED_BY_USERS.has(field) && isObject(value)) return {};
-  return mapParts(value, undefined, (part, key = field) => blank(part, key));
+  return mapParts(value, String, (part, key = field) => blank(part, key));
 }
 
-function mapParts<T>(value: T, rename: Change | undefined, change: (part: unknown, key?: string) => unknown): T {
+function mapParts<T>(value: T, rename: Change, change: (part: unknown, key?: string) => unknown): T {
   if (typeof value !== "object" || value === null || value instanceof LongNumber) return value;
   if (Array.isArray(value)) {
     const elements = value.map((element) => change(element));
@@ -61,7 +60,7 @@ function mapParts<T>(value: T, rename: Change | undefined, change: (part: unknow
   let entries: Array<[string, unknown]> | undefined;
   for (let i = 0; i < keys.length; i++) {
     const key = keys[i] as string;
-    const name = rename ? rename(key) : key;
+    const name = rename(key);
     const field = change(record[key], key);
     if (name !== key || field !== record[key]) entries ??= Object.entries(record).slice(0, i);
     entries?.push([name, field]);

@@ -144,11 +144,11 @@ export function openRepository(store: Store, record: RunRecord, procedure: Proce
   return new StoredRun(store, record.number, secrets, (events) => deduceMasks(events, procedure, catalog));
 }
 
-/** Losing one of these to a power cut could make something irreversible happen twice. */
+/** Losing one of these to a power cut could make something irreversible happen twice, or lose what a person did. */
 function mustFlush({ event }: Entry): boolean {
   return (
     (event.type === "call_admitted" && event.irreversible === true) ||
-    event.type === "person_acted" ||
+    "by" in event ||
     event.type === "call_reopened" ||
     event.type === "merge_began"
   );

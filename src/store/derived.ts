@@ -54,7 +54,7 @@ const DERIVED: Array<{ tables: Record<string, string>; fill?(db: Sqlite): void }
         WHERE CASE WHEN json_valid(body) THEN body ->> 'type' = 'call_admitted' END ORDER BY seq`),
   },
   {
-    // The page's projector fills these, behind the gate.
+    // The page's projector fills these in the background.
     tables: {
       run_totals: "(run INTEGER PRIMARY KEY, body TEXT NOT NULL)",
       item_totals: `(

@@ -17,8 +17,8 @@ const STRIDE = 20;
  */
 export async function actedOn(
   store: Store,
-  { source, keys }: OperatorRequest<"acted">,
-): Promise<OperatorReply<"acted">> {
+  { source, keys }: OperatorRequest<"earlierEffects">,
+): Promise<OperatorReply<"earlierEffects">> {
   const procedure = compilePinned(source);
   const acted = (run: number, key: string): boolean => {
     const events = store.itemEvents(run, key);
@@ -29,7 +29,7 @@ export async function actedOn(
       [...children].some((child) => acted(run, `${key}/${child}`))
     );
   };
-  const found: OperatorReply<"acted"> = [];
+  const found: OperatorReply<"earlierEffects"> = [];
   for (const { number, id } of irreversibleRuns(store)) {
     const hits: string[] = [];
     for (const [i, key] of keysWithEvents(store, number, keys).entries()) {

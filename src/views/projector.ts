@@ -4,14 +4,14 @@ import type { ItemTotals, RunTotals } from "../protocol/page.js";
 import type { Sessions } from "../runtime/sessions.js";
 import { tryDecode } from "../store/events.js";
 import { itemTotals, runTotals, saveTotals, unprojected } from "../store/totals.js";
+import { addItemEvent, addRunEvent, newItemTotals, newRunTotals } from "./sum-events.js";
 import { Telemetry } from "./telemetry.js";
-import { addItemEvent, addRunEvent, newItemTotals, newRunTotals } from "./totals.js";
 
 const EVERY_MS = 1000;
 /** Events between two turns of the event loop. */
 const STRIDE = 250;
 
-/** Reads the log behind the gate, so that no request waits for it: sums it for the page, and traces ended items. */
+/** Reads the log in the background, so that no request waits for it: sums it for the page, and traces ended items. */
 export class Projector {
   private readonly timer = setInterval(() => void this.tryCatchUp(), EVERY_MS).unref();
   private readonly telemetry: Telemetry;

@@ -4,10 +4,10 @@ import type { Action } from "../../protocol/events.js";
 import type { Decision } from "../item/decision.js";
 import type { CheckFailure } from "../item/failure.js";
 import { fingerprint, sameAction } from "../item/state.js";
-import { factsFor, type Rule, type Subject, truth } from "./rule.js";
+import { type Checker, factsFor, type Subject, truth } from "./checker.js";
 
-/** A person is asked only once all else holds, by `approvalFor`. */
-export const approval: Rule<"approval"> = { test: () => undefined };
+/** It never fails among the other checks. `approvalFor` decides it, once all of those hold. */
+export const approval: Checker<"approval"> = { test: () => undefined };
 
 /**
  * The question for a person, if the action needs one; or a fault if it was rejected. `doubt` is

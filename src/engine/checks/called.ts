@@ -1,9 +1,9 @@
 import { own, valueAt } from "../../protocol/json.js";
 import { identifies } from "../item/sameness.js";
 import type { Evidence } from "../item/state.js";
-import type { Rule } from "./rule.js";
+import type { Checker } from "./checker.js";
 
-export const called: Rule<"called"> = {
+export const called: Checker<"called"> = {
   test(check, { decision, subject, position }) {
     const from = check.since === undefined ? 0 : (own(position.entered, check.since) ?? Infinity);
     const agrees = ({ args }: Evidence, path: string): boolean => {

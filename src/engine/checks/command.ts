@@ -7,7 +7,7 @@ import type { Decision } from "../item/decision.js";
 import { type CheckFailure, failureOf } from "../item/failure.js";
 import { folderOf } from "../item/state.js";
 import { clip } from "../messages/clip.js";
-import { type Rule, unsettled } from "./rule.js";
+import { type Checker, unsettled } from "./checker.js";
 
 const OUTPUT_SHOWN_MAX = 4000;
 /** The shell's own codes for a command that it could not start. */
@@ -16,7 +16,7 @@ const NOT_RUNNABLE = [126, 127];
 type Ran = CommandOutcome & { work: string };
 type Prepared = Pick<FinalCommand, "run" | "env" | "seconds">;
 
-export const command: Rule<"command"> = {
+export const command: Checker<"command"> = {
   test: (check, { decision, subject, facts }) =>
     commandFailure(unsettled(decision, subject) ?? runCommand(decision, check.command, facts), check.fails),
   asks({ command: { run }, fails }, facts) {

@@ -6,8 +6,8 @@ import type { Decision } from "../item/decision.js";
 import { blind, type CheckFailure } from "../item/failure.js";
 import { isUncheckable } from "../item/observed.js";
 import type { Position } from "../item/state.js";
-import { ruleOf } from "./registry.js";
-import { factsFor, type Subject, truth } from "./rule.js";
+import { factsFor, type Subject, truth } from "./checker.js";
+import { checkerOf } from "./registry.js";
 
 /**
  * The first check that fails, in order, approvals aside. With `began`, each must also have held as things stood
@@ -39,7 +39,7 @@ export function checkOne(
 ): CheckFailure | undefined {
   const applies = check.if ? truth(check.if, factsFor(decision, subject, position)) : true;
   if (applies !== true) return applies || undefined;
-  const failed = ruleOf(check).test(check, {
+  const failed = checkerOf(check).test(check, {
     decision,
     subject,
     position,

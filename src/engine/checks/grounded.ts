@@ -4,14 +4,14 @@ import { isObject, type Json } from "../../protocol/json.js";
 import { failureOf } from "../item/failure.js";
 import { identifies } from "../item/sameness.js";
 import { listed, quoted } from "../messages/clip.js";
-import type { Rule } from "./rule.js";
+import type { Checker } from "./checker.js";
 
 type Leaf = string | number | LongNumber | boolean | null;
 
 /** What these tools return is the agent's own writing, or a subagent's word. */
 const CLAIMS = ["edit", "agent"];
 
-export const grounded: Rule<"grounded"> = {
+export const grounded: Checker<"grounded"> = {
   test(check, { facts }) {
     const values: Json[] = [];
     for (const expression of check.values) {

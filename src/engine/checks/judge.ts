@@ -2,9 +2,9 @@ import { render } from "../../procedure/template.js";
 import { stringify } from "../../protocol/exact-json.js";
 import { clip } from "../messages/clip.js";
 import { judgePrompt } from "../messages/judge.js";
-import type { Rule } from "./rule.js";
+import type { Checker } from "./checker.js";
 
-export const judge: Rule<"judge"> = {
+export const judge: Checker<"judge"> = {
   test(check, { decision, facts }) {
     const criteria = render(check.criteria, facts);
     const work = `judge: ${clip(criteria, 300)}`;

@@ -1,15 +1,15 @@
 import type { Check } from "../../procedure/checks.js";
 import { approval } from "./approval.js";
 import { called } from "./called.js";
+import type { Checker } from "./checker.js";
 import { command } from "./command.js";
 import { grounded } from "./grounded.js";
 import { judge } from "./judge.js";
-import type { Rule } from "./rule.js";
 import { schema } from "./schema.js";
 import { that } from "./that.js";
 import { unchanged } from "./unchanged.js";
 
-const RULES: { [Kind in Check["kind"]]: Rule<Kind> } = {
+const CHECKERS: { [Kind in Check["kind"]]: Checker<Kind> } = {
   approval,
   called,
   command,
@@ -20,6 +20,6 @@ const RULES: { [Kind in Check["kind"]]: Rule<Kind> } = {
   unchanged,
 };
 
-export function ruleOf({ kind }: Check): Rule<Check["kind"]> {
-  return RULES[kind] as Rule<Check["kind"]>;
+export function checkerOf({ kind }: Check): Checker<Check["kind"]> {
+  return CHECKERS[kind] as Checker<Check["kind"]>;
 }

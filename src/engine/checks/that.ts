@@ -1,6 +1,6 @@
-import { type Rule, truth } from "./rule.js";
+import { type Checker, truth } from "./checker.js";
 
-export const that: Rule<"that"> = {
+export const that: Checker<"that"> = {
   test({ expression }, { facts }) {
     const holds = truth(expression, facts);
     if (holds === true) return undefined;

@@ -6,9 +6,9 @@ import { own } from "../../protocol/json.js";
 import type { Decision } from "../item/decision.js";
 import { type CheckFailure, failureOf } from "../item/failure.js";
 import { listed } from "../messages/clip.js";
-import { type Rule, unsettled } from "./rule.js";
+import { type Checker, unsettled } from "./checker.js";
 
-export const unchanged: Rule<"unchanged"> = {
+export const unchanged: Checker<"unchanged"> = {
   test(check, { decision, subject, facts }) {
     const before = own(decision.item.files.snapshots, check.id);
     if (!before) return { kind: "missing", code: "unchanged", cause: `state "${check.since}" has not been entered` };

@@ -73,7 +73,7 @@ export function decide(
   const decision = new Decision(config, item, now, sheet);
   let outcome: { verdict: Verdict } | { need: Need };
   try {
-    outcome = { verdict: rule(decision, input) ?? { ok: true } };
+    outcome = { verdict: decideInput(decision, input) ?? { ok: true } };
     proceed(decision);
   } catch (signal) {
     if (!(signal instanceof Blocked)) throw signal;
@@ -82,7 +82,7 @@ export function decide(
   return { events: decision.events, item: decision.item, sheet: decision.sheet, ...outcome };
 }
 
-function rule(decision: Decision, input: ItemInput): Verdict | undefined {
+function decideInput(decision: Decision, input: ItemInput): Verdict | undefined {
   switch (input.type) {
     case "call":
       return gate(decision, input);
@@ -97,13 +97,13 @@ function rule(decision: Decision, input: ItemInput): Verdict | undefined {
     case "person":
       return personActs(decision, input.act, input.by, input.wait);
     default:
-      act(decision, input);
+      applyUnrefusable(decision, input);
       return undefined;
   }
 }
 
 /** The inputs that can't be refused. */
-function act(
+function applyUnrefusable(
   decision: Decision,
   input: Exclude<ItemInput, { type: "call" | "result" | "advance" | "stop" | "refuse" | "person" }>,
 ): void {

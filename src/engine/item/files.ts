@@ -1,6 +1,6 @@
 import { changesFiles, keepsCheckpoints } from "../../procedure/family.js";
 import { own } from "../../protocol/json.js";
-import { unsettled } from "../checks/rule.js";
+import { unsettled } from "../checks/checker.js";
 import type { Seed } from "../jobs.js";
 import type { Decision } from "./decision.js";
 import type { CheckFailure } from "./failure.js";

@@ -1,5 +1,5 @@
 import type { Change, FinalCheck } from "../../protocol/events.js";
-import { unsettled } from "../checks/rule.js";
+import { unsettled } from "../checks/checker.js";
 import type { Answers, Job } from "../jobs.js";
 import { listed } from "../messages/clip.js";
 import type { Decision } from "./decision.js";

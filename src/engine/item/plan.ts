@@ -4,7 +4,7 @@ import { type Delegation, stateOf } from "../../procedure/model.js";
 import type { PlannedChild } from "../../protocol/events.js";
 import { isNumber } from "../../protocol/exact-json.js";
 import { isObject, type Json, type JsonObject, own } from "../../protocol/json.js";
-import { factsFor, type Subject } from "../checks/rule.js";
+import { factsFor, type Subject } from "../checks/checker.js";
 import { listed, quoted } from "../messages/clip.js";
 import type { Decision } from "./decision.js";
 import { type CheckFailure, failureOf } from "./failure.js";

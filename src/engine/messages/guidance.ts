@@ -3,7 +3,7 @@ import type { Allow, Transition } from "../../procedure/model.js";
 import { joined, render } from "../../procedure/template.js";
 import { stringify } from "../../protocol/exact-json.js";
 import { checkOne } from "../checks/evaluate.js";
-import { ruleOf } from "../checks/registry.js";
+import { checkerOf } from "../checks/registry.js";
 import { narrowing } from "../item/access.js";
 import type { Decision } from "../item/decision.js";
 import type { CheckFailure } from "../item/failure.js";
@@ -121,5 +121,5 @@ function need(decision: Decision, check: Check, automatic: boolean): string | un
     const failed = checkOne(decision, check, {}, decision.item.position);
     return check.kind === "called" ? failed?.next : failed && (failed.kind === "missing" ? undefined : failed.cause);
   }
-  return check.if ? undefined : ruleOf(check).asks?.(check, decision.facts());
+  return check.if ? undefined : checkerOf(check).asks?.(check, decision.facts());
 }

@@ -7,7 +7,7 @@ import { callKey, type Position } from "../item/state.js";
 import { listed, quoted } from "../messages/clip.js";
 
 /** How the engine treats one kind of check. */
-export interface Rule<Kind extends Check["kind"]> {
+export interface Checker<Kind extends Check["kind"]> {
   /** Why it doesn't hold, if it doesn't. */
   test(check: CheckOf<Kind>, occasion: Occasion): CheckFailure | undefined;
   /** What an agent is told that it asks for, before it is tried. */
