@@ -20,6 +20,7 @@ const OPERATOR_COMMANDS = [
   "ui",
   "install",
   "restore",
+  "eval",
 ];
 const NEXT = "leave it alone, and call pawl_ask if the procedure itself is in the way";
 
