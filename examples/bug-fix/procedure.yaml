@@ -1,37 +1,25 @@
-# Run this in a git repository. In a fresh copy of the example: git init && git add -A && git commit -m Start
+# The agent may use any tool. What it has changed on the disk is judged when it wants to move on.
+# In a git repository, `pawl run --commit` gives each bug a commit on a new branch.
 pawl: 1
 name: bug-fix
-description: Reproduce a bug with a failing test, fix the source, and prove it (needs a git repository)
+description: Reproduce a bug with a failing test, fix the source, and prove it
 items: { from: bugs.csv }
 
 let:
-  # Only this new file may be written, so that no existing test can be weakened.
   test_file: '"test/" + item.id + ".test.js"'
 
-allow: [read, search, { shell: [readonly, node --test, npm test] }]
+allow: ["*"]
 
 states:
-  start:
-    enter: [{ command: git rev-parse HEAD, as: head }]
-    next:
-      - { to: read, require: [{ that: ran.head.exit == 0 }] }
-      - { to: not_in_a_git_repository }
-  read:
-    do: 'Read the code in src/ behind this report: "{{item.report}}"'
-    next:
-      - to: reproduce
-        require:
-          - that: size(calls.read) > 0 || calls.shell.exists(call, call.args.command.contains("src/"))
-            message: Open the source file, with the read tool or in the shell.
   reproduce:
-    do: 'Write a test in {{test_file}} whose assertion fails because of this bug: "{{item.report}}"'
-    allow: [{ edit: ["{{test_file}}"] }, { shell: ["node --test *", "npm test *", "node {{test_file}}"] }]
+    do: >-
+      Write a test in {{test_file}} whose assertion fails because of this bug, and leave the source as it is for now:
+      "{{item.report}}"
     next:
       - on: reproduced
         to: reproduced
         require:
-          - called: [edit]
-          - unchanged: ["**", "!{{test_file}}"]
+          - changes: { only: "test/**", protect: "test/**" }
           - { command: [node, --test, "{{test_file}}"], fails: true, as: reproduction }
           # A wrong import or a typo fails too, and no change to the source would mend it.
           - that: ran.reproduction.stdout.contains("ERR_ASSERTION")
@@ -43,42 +31,27 @@ states:
     next: [{ to: fix }]
   fix:
     do: >-
-      Change the source until {{test_file}} passes, and the rest of the suite with it. If that test is itself wrong,
-      advance with test_is_wrong, which also undoes your changes to the source.
-    allow: [{ edit: ["src/**"] }, { shell: ["node --test *", "npm test *", "node {{test_file}}"] }]
+      Change the source until {{test_file}} passes, and the rest of the suite with it. Then end your turn with a summary
+      of the cause and the fix. If that test is itself wrong, advance with test_is_wrong, which also undoes your changes
+      to the source.
     next:
-      - on: fixed
-        to: inspect
+      - on: stop
+        to: done
         require:
-          - unchanged: ["test/**", package.json]
+          - changes: { protect: ["test/**", package.json] }
+          # To `changes` the new test is an added file, whatever has been done to it since it failed.
+          - unchanged: "{{test_file}}"
           - command: [node, --test, "{{test_file}}"]
           - command: node --test
+          - that: size(data.stop.text) >= 40
+            message: Say what was wrong and what you changed, in a sentence or two.
       # pawl-ignore claim-only: it only leads back
       - { on: test_is_wrong, to: undo }
   # The rewritten test must fail on the source as it was.
   undo:
     enter: [{ rollback: reproduced }]
     next: [{ to: reproduce }]
-  inspect:
-    do: Run `git diff` and read what you changed.
-    next:
-      - to: summarise
-        require:
-          - { called: [shell], since: inspect }
-          - that: last(calls.shell).args.command.matches("git .*diff")
-            message: Run `git diff`.
-  summarise:
-    do: End your turn with a summary of the cause and the fix. If the diff showed something to change, advance with amend.
-    next:
-      - on: stop
-        to: done
-        require:
-          - that: size(data.stop.text) >= 40
-            message: Say what was wrong and what you changed, in a sentence or two.
-      # pawl-ignore claim-only: it only leads back
-      - { on: amend, to: fix }
   done: { end: done }
-  not_in_a_git_repository: { end: failed }
 
 output:
   test: test_file

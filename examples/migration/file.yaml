@@ -4,7 +4,11 @@ workspace: isolated
 states:
   work:
     do: Migrate {{item.file}}.
-    allow: [read, search, { edit: ["{{item.file}}"] }, { shell: [readonly, "node check.mjs *"] }]
+    allow: ["*"]
     next:
-      - { on: stop, to: done, require: [{ command: [node, check.mjs, "{{item.file}}"] }] }
+      - on: stop
+        to: done
+        require:
+          - changes: { only: "{{item.file}}" }
+          - command: [node, check.mjs, "{{item.file}}"]
   done: { end: done }

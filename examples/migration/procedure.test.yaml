@@ -10,17 +10,15 @@ define:
 scenarios:
   - name: each file is migrated after those that it needs, and the whole is checked
     steps:
-      - forbids: [edit, *rewrite]
       - *look
+      - { <<: *plan, given: [{ changed: [check.mjs] }], refused: check.mjs was changed }
       - { advance: planned, data: { tasks: [{ file: a.js }] }, refused: exactly these files }
       - *plan
-      - { says: Migrate b.js, forbids: [{ call: edit, args: { path: a.js } }, *rewrite] }
-      - *look
-      - { call: edit, args: { path: b.js } }
+      - { <<: *rewrite, says: Migrate b.js, given: [{ changed: [a.js] }] }
+      - { stop: true, refused: a.js was changed }
       - stop: true
       - stop: true
-      - forbids: [edit, *rewrite]
-      - *look
+      - { stop: true, given: [{ changed: [src/log.js] }], refused: is protected }
       - { <<: *stall, given: [{ command: check.mjs, exit: 1 }] }
       - { stop: Both files are migrated., given: [{ command: check.mjs, exit: 0 }] }
     status: done

@@ -1,4 +1,5 @@
 # Try it with --jobs 3. Each file is migrated in a worktree of its own, and merged when its check passes.
+# The agents may use any tool. What they have changed on the disk is judged when they want to move on.
 pawl: 1
 name: migration
 description: Plan a migration over many files, run it in dependency order, and re-plan what fails
@@ -6,7 +7,7 @@ instructions: >-
   src/log.js has a new function, log.write({ level, text }). Every call of log.info(text) and log.warn(text)
   must become a call of it. Change nothing else.
 
-allow: [read, search, { shell: [readonly, "node check.mjs *"] }]
+allow: ["*"]
 
 states:
   plan:
@@ -29,6 +30,7 @@ states:
                 required: [file]
                 properties: { file: { type: string }, needs: { type: array, items: { type: string } } }
         require:
+          - changes: { only: "src/**" }
           - that: data.planned.tasks.map(task, task.file).sort() == ran.remaining.json.sort()
             message: "The plan must have exactly these files: {{ran.remaining.json}}"
   migrate:
@@ -38,7 +40,12 @@ states:
       - { to: plan }
   summarise:
     do: End your turn with a summary of the migration.
-    next: [{ on: stop, to: done, require: [{ command: node check.mjs }] }]
+    next:
+      - on: stop
+        to: done
+        require:
+          - changes: { only: "src/**", protect: src/log.js }
+          - command: node check.mjs
   done: { end: done }
 
 output:

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { statusOf } from "../engine/run/state.js";
+import { turnKey } from "../engine/run/turns.js";
 import { bindingPath, removeBinding } from "../hosts/binding.js";
 import type { Host } from "../hosts/host.js";
 import { asPayload } from "../hosts/payload.js";
@@ -32,6 +33,7 @@ export async function onHook(route: string, input: unknown, session: Session, re
   if (!turnEnded && !refused && event !== host.events.prompt) return output;
   // A conversation stays bound when `pawl resume` hands its run to another agent.
   if (!interactive && !existsSync(bindingPath(session.run.config.home, host.name, agent) ?? "")) return output;
+  if (session.run.config.guard) return turnEnded ? { ...output, ...afterGuardedTurn(session, agent) } : output;
   if (turnEnded) return { ...output, systemMessage: afterTurn(session, host, agent) };
   const notice = whyBlocked(session, host, agent);
   return notice ? withNotice(output, notice) : output;
@@ -65,6 +67,22 @@ function afterTurn(session: Session, host: Host, agent: string): string {
   const waiting =
     counts.waiting > 0 && `${counts.waiting} waiting. \`pawl inbox ${record.id}\` in a terminal shows what for.`;
   return [progress, whyBlocked(session, host, agent) ?? waiting].filter(Boolean).join(" ");
+}
+
+/** The person hears only of a turn that has ended without passing its checks. */
+function afterGuardedTurn({ repository, run, record }: Session, agent: string): JsonObject {
+  const { total, waiting } = repository.run.counts;
+  if (waiting > 0)
+    return {
+      systemMessage: `Pawl: this turn waits for you. \`pawl inbox ${record.id}\` in a terminal shows what for.`,
+    };
+  const turn = total > 0 && run.view().agent(agent).dismissed ? repository.item(turnKey(total)) : undefined;
+  if (turn?.status !== "failed") return {};
+  return {
+    systemMessage: repository.secrets.hide(
+      `Pawl: this turn's changes did NOT pass: it ${turn.reason}. They are still in your files.`,
+    ),
+  };
 }
 
 /** A host without a screen shows the person only what the model says, so the model is told too. */

@@ -10,6 +10,7 @@ import type { Sessions } from "../runtime/sessions.js";
 import { inboxEntry } from "../runtime/waits.js";
 import { latestRun } from "../store/runs.js";
 import { actedOn } from "../views/acted-on.js";
+import { attemptPatch } from "../views/attempt-files.js";
 import { inbox } from "../views/inbox.js";
 import { briefing, itemSummaries, statusView, trees } from "../views/run.js";
 
@@ -57,7 +58,11 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       setImmediate(daemon.stop);
       return null;
     },
-    open: async (request) => access(await sessions.create(request)),
+    async open(request) {
+      const warnings: string[] = [];
+      const session = await sessions.create(request, (text) => warnings.push(text));
+      return { ...access(session), ...(warnings.length > 0 && { warnings }) };
+    },
     async resume({ run, dispatch, env, workspace }) {
       let session = sessions.named(run);
       const { runner } = session.repository.run.dispatch;
@@ -116,6 +121,16 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
     },
     kept: ({ run, key }) => sessions.named(run).files.kept(key),
     restore: ({ run, key, copy, to, by }) => sessions.named(run).files.restore(key, by, copy, to),
+    diff({ run, key, attempt }) {
+      const session = sessions.named(run);
+      return attemptPatch(session, key, sessions.store.log(session.record.number, 0, -1, key), attempt);
+    },
+    endTurn({ run, agent, env }) {
+      const session = sessions.named(run);
+      session.environment.env = env;
+      session.run.execute({ type: "end_turn", agent });
+      return access(session);
+    },
     status: ({ run }) => withKept(sessions.named(run)),
     progress({ run, agent = "", agents, env }) {
       const session = sessions.named(run);

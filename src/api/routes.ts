@@ -39,6 +39,8 @@ export const OPERATOR_ROUTES: { [Name in OperatorRoute]: Route<OperatorRequest<N
   act: OPERATOR_ONLY,
   kept: OPERATOR_ONLY,
   restore: OPERATOR_ONLY,
+  diff: OPERATOR_ONLY,
+  endTurn: OPERATOR_ONLY,
   status: OPERATOR_ONLY,
   progress: OPERATOR_ONLY,
   fleetStatus: OPERATOR_ONLY,

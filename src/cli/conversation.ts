@@ -6,6 +6,7 @@ import { type Binding, listedMark, readBinding, removeBinding, writeBinding } fr
 import { briefing } from "../hosts/briefing.js";
 import { type HostFacts, typedIn } from "../hosts/facts.js";
 import { forward } from "../hosts/forward.js";
+import { guardOver } from "../hosts/guards.js";
 import { context, field, textOf } from "../hosts/payload.js";
 import { tooOld } from "../hosts/versions.js";
 import { hostProcess, hostProgram } from "../process/parent.js";
@@ -14,6 +15,7 @@ import type { JsonObject } from "../protocol/json.js";
 import type { RunAccess } from "../protocol/operator.js";
 import { describeWait } from "../views/terminal/remedies.js";
 import { summary } from "../views/terminal/status.js";
+import { openGuardRun } from "./guarded.js";
 import { readTyped, type Typed } from "./typed.js";
 
 /** The hooks by which a person binds a conversation to a run, and frees it. */
@@ -39,16 +41,19 @@ export async function attend(occasion: Occasion): Promise<JsonObject> {
   const bound = readBinding(path);
   if (event === "SessionEnd") {
     if (!bound) return {};
-    writeBinding(path, { ...bound, pid: undefined });
+    if (bound.guard) removeBinding(path);
+    else writeBinding(path, { ...bound, pid: undefined });
     await leave(bound);
     return {};
   }
-  if (event === "SessionStart") return bound && payload.source === "compact" ? forward(host.name, bound, payload) : {};
+  if (event === "SessionStart")
+    return bound && bound.guard !== "silent" && payload.source === "compact" ? forward(host.name, bound, payload) : {};
   try {
     const typed = readTyped(textOf(payload.prompt) ?? "", host);
-    return typed ? await obey(typed, bound, occasion) : bound ? await carryOn(bound, occasion) : {};
+    if (typed) return await obey(typed, bound, occasion);
+    return bound && !bound.guard ? await carryOn(bound, occasion) : await guardTurn(bound, occasion);
   } catch (error) {
-    const wayOut = bound ? `\nTo leave run ${bound.run}, type: ${typedIn(host, "stop")}` : "";
+    const wayOut = bound && !bound.guard ? `\nTo leave run ${bound.run}, type: ${typedIn(host, "stop")}` : "";
     return forPerson(`pawl: ${messageOf(error)}${wayOut}`);
   }
 }
@@ -75,7 +80,7 @@ async function obey(typed: Typed, bound: Binding | undefined, occasion: Occasion
     const itemSummaries = await operator.call("itemSummaries", { run: status.run, limit: 5 });
     return forPerson([...notes, summary(status, itemSummaries, [])].join("\n"));
   }
-  if (bound && typed.verb === "start")
+  if (bound && !bound.guard && typed.verb === "start")
     throw new InputError(`this conversation is already in run ${bound.run}. Leave that first.`);
   await checkVersion(occasion.host);
   const access =
@@ -160,9 +165,41 @@ async function carryOn({ run }: Binding, occasion: Occasion): Promise<JsonObject
   return lines.length > 0 ? { systemMessage: lines.join("\n") } : {};
 }
 
-async function bind(access: RunAccess, operator: Operator, { host, path, payload }: Occasion): Promise<Binding> {
+/** A prompt in a conversation that is in no run of its own. If the project is guarded, this holds the turn that follows. */
+async function guardTurn(bound: Binding | undefined, occasion: Occasion): Promise<JsonObject> {
+  const { host, home, payload, event } = occasion;
+  // The agents of `pawl run` have their own procedure.
+  const guard = process.env.PAWL_AGENT_OF ? undefined : guardOver(home, host.name, realpathSync(field(payload, "cwd")));
+  if (!guard) return {};
+  const operator = new Operator(home);
+  try {
+    if (!bound) await checkVersion(host);
+    const { access, kind } = bound
+      ? {
+          access: await operator.call("endTurn", { run: bound.run, agent: bound.agent, env: process.env }),
+          kind: bound.guard,
+        }
+      : await openGuardRun(guard, operator);
+    const { agent } = await bind(access, operator, occasion, kind);
+    if (kind === "silent") return {};
+    return context(event, await briefing({ gate: operator.gate(access), interactive: !bound }, { agent }));
+  } catch (error) {
+    removeBinding(occasion.path);
+    throw new Error(
+      `this project's guard can't hold the turn: ${messageOf(error)}\nMend that, or run \`pawl guard ${host.name} --remove\` in a terminal.`,
+    );
+  }
+}
+
+async function bind(
+  access: RunAccess,
+  operator: Operator,
+  { host, path, payload }: Occasion,
+  guard?: Binding["guard"],
+): Promise<Binding> {
   const before = readBinding(path);
-  const pid = hostProcess();
+  // Without it, Pawl's MCP server offers the host no tools.
+  const pid = guard === "silent" ? "" : hostProcess();
   const unchanged = before?.url === access.url && before.pid === pid;
   const binding = unchanged ? before : await announce();
   // The adapter takes its bearings from this.
@@ -171,9 +208,10 @@ async function bind(access: RunAccess, operator: Operator, { host, path, payload
 
   async function announce(): Promise<Binding> {
     const { workspace, builtIn } = await operator.call("briefing", { run: access.run });
-    const fresh = { ...access, agent: field(payload, "session_id"), workspace, tools: builtIn, pid };
+    const fresh = { ...access, agent: field(payload, "session_id"), workspace, tools: builtIn, pid, guard };
     rmSync(listedMark(path), { force: true });
     writeBinding(path, fresh);
+    if (guard === "silent") return fresh;
     for (let polls = 0; polls < LISTING_POLLS && !existsSync(listedMark(path)); polls++) await sleep(POLL_MS);
     await sleep(TAKING_IN_MS);
     return fresh;

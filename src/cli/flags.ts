@@ -13,7 +13,13 @@ export function quick(command: Command): Command {
   return command
     .option("--items <file>", "the items: a table, JSON, or one on each line")
     .option("--do <text>", "with no procedure file: the task, which may hold {{item.value}}")
-    .option("--until <command>", "with --do: an item is done when this command passes");
+    .option("--until <command>", "with --do: an item is done when this command passes")
+    .option("--only <glob>", "with --do: an item may change only these files", repeated)
+    .option("--protect <glob>", "with --do: it may add such files, and not change or delete them", repeated)
+    .option("--commit", "give each attempt a worktree, and each done item a commit on a branch")
+    .option("--branch <name>", "with --commit: the branch; pawl/RUN by default, or one for each item with {{…}}")
+    .option("--message <text>", "with --commit: the commits' message; by default the first line of --do")
+    .option("--setup <command>", "run this once in each new worktree, such as npm ci");
 }
 
 export function opening(command: Command): Command {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { BINDING_VARIABLE, bindingPath, readBinding } from "../hosts/binding.js";
+import { guardsFolder } from "../hosts/guards.js";
 import { HOSTS, hostNamed } from "../hosts/registry.js";
 import { messageOf } from "../protocol/errors.js";
 import { stringify } from "../protocol/exact-json.js";
@@ -18,7 +19,7 @@ async function respond(): Promise<JsonObject> {
   const path = driven ? process.env[BINDING_VARIABLE] : bindingPath(home, name, payload.session_id);
   const bound = driven || existsSync(path ?? "");
   if (!driven && path && host && (event === host.events.prompt || event.startsWith("Session"))) {
-    if (!bound && !String(payload.prompt).includes("pawl")) return {};
+    if (!bound && !String(payload.prompt).includes("pawl") && !existsSync(guardsFolder(home))) return {};
     return (await import("./conversation.js")).attend({ host, event, home, path, payload });
   }
   if (!bound) return {};

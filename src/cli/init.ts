@@ -6,13 +6,14 @@ import { quickProcedure } from "../procedure/quick.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import { suggest } from "../protocol/suggest.js";
 import { table, typed } from "../views/terminal/text.js";
-import { type Printing, print, type Subcommand } from "./common.js";
+import { print, type Subcommand } from "./common.js";
 import { quick } from "./flags.js";
 import type { DraftFlags } from "./generate.js";
 import type { OpenFlags } from "./open.js";
+import { sourceFlagsOf } from "./open.js";
 import { DEFAULT_FILE, unused } from "./procedure-file.js";
 
-type InitFlags = Pick<OpenFlags, "items" | "do" | "until"> & Printing & Partial<DraftFlags>;
+type InitFlags = OpenFlags & Partial<DraftFlags>;
 
 const STARTER = { do: "Make the tests pass.", until: "npm test" };
 
@@ -38,7 +39,7 @@ async function init(example: string | undefined, flags: InitFlags, hostArgs: str
   if ((flags.servers ?? flags.agent ?? flags.agentBin ?? flags.baseUrl ?? hostArgs[0]) !== undefined)
     throw new InputError("--servers and the agent's flags are for drafting, so they need --from SOP");
   const examples = listExamples();
-  const quick = flags.items ?? flags.do ?? flags.until;
+  const quick = flags.items ?? flags.do ?? flags.until ?? flags.only ?? flags.protect ?? sourceFlagsOf(flags);
   if (example !== undefined) {
     const names = examples.map(({ name }) => name);
     if (!names.includes(example)) throw new InputError(`there is no example "${example}": ${suggest(example, names)}`);
@@ -52,7 +53,7 @@ async function init(example: string | undefined, flags: InitFlags, hostArgs: str
   if (quick !== undefined && !flags.do?.trim()) throw new InputError("pass --do, which says what the agent is to do");
   const file = unused(flags.out ?? DEFAULT_FILE);
   const items = flags.items && relative(dirname(resolve(file)), resolve(flags.items)).replaceAll("\\", "/");
-  const text = quickProcedure(flags.do === undefined ? STARTER : { items, do: flags.do, until: flags.until });
+  const text = quickProcedure(flags.do === undefined ? STARTER : { ...flags, items }, sourceFlagsOf(flags));
   compile("(--do and --until)", text, () => "");
   try {
     writeFileSync(file, text, { flag: "wx" });

@@ -1,4 +1,5 @@
 import { bindingsOf, removeBinding } from "../hosts/binding.js";
+import { guardsOf, removeGuard, writeGuard } from "../hosts/guards.js";
 import type { Host } from "../hosts/host.js";
 import { applyAll } from "../hosts/install/edits.js";
 import { findHost } from "../hosts/launch/program.js";
@@ -10,6 +11,11 @@ import { InputError } from "../protocol/errors.js";
 import { connectAsPerson, type Printing, print, type Subcommand } from "./common.js";
 import { choosing } from "./flags.js";
 
+export interface InstallFlags {
+  remove?: boolean;
+  agentBin?: string;
+}
+
 export const subcommand: Subcommand = {
   flags: (command) =>
     choosing(command, HOST_NAMES)
@@ -18,7 +24,29 @@ export const subcommand: Subcommand = {
   action: (host, flags) => install(hostNamed(host) as Host, flags),
 };
 
-async function install(host: Host, flags: Printing & { remove?: boolean; agentBin?: string }): Promise<number> {
+async function install(host: Host, flags: Printing & InstallFlags): Promise<number> {
+  const { changed, notes } = await setHooks(host, flags);
+  // The hooks are now wanted for their own sake, or are gone and hold nothing.
+  const { home } = connectAsPerson();
+  for (const guard of guardsOf(home, host.name)) {
+    if (!flags.remove) writeGuard(home, host.name, { ...guard, installed: false });
+    else {
+      removeGuard(home, host.name, guard.workspace);
+      notes.push(`${guard.workspace} is no longer guarded.`);
+    }
+  }
+  const { title } = host;
+  const headline = flags.remove
+    ? `Pawl ${changed.length > 0 ? "is removed from" : "was not installed in"} ${title}.`
+    : `Pawl is ${changed.length > 0 ? "" : "already "}installed in ${title}.`;
+  const usage = `Start ${title} anew, and type: ${host.typed.start} procedure.yaml`;
+  const lines = [headline, ...changed.map((path) => `  ${path}`), ...notes, ...(flags.remove ? [] : [usage])];
+  print(flags, { host: host.name, installed: !flags.remove, changed, notes }, lines.join("\n"));
+  return 0;
+}
+
+/** Puts the hooks into a host's settings, or takes them out. */
+export async function setHooks(host: Host, flags: InstallFlags): Promise<{ changed: string[]; notes: string[] }> {
   const { env } = process;
   const { home } = connectAsPerson();
   const folder = settingsFolder(host, env);
@@ -35,14 +63,7 @@ async function install(host: Host, flags: Printing & { remove?: boolean; agentBi
   if (flags.remove) for (const path of bindingsOf(home, host.name)) removeBinding(path);
 
   const changed = edits.filter(({ path }, i) => readText(path) !== before[i]).map(({ path }) => path);
-  const { title } = host;
-  const headline = flags.remove
-    ? `Pawl ${changed.length > 0 ? "is removed from" : "was not installed in"} ${title}.`
-    : `Pawl is ${changed.length > 0 ? "" : "already "}installed in ${title}.`;
-  const usage = `Start ${title} anew, and type: ${host.typed.start} procedure.yaml`;
-  const lines = [headline, ...changed.map((path) => `  ${path}`), ...notes, ...(flags.remove ? [] : [usage])];
-  print(flags, { host: host.name, installed: !flags.remove, changed, notes }, lines.join("\n"));
-  return 0;
+  return { changed, notes };
 }
 
 /** Throws an InputError if the hooks would not hold on this version. */

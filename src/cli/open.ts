@@ -1,18 +1,19 @@
 import type { Plan, Prepared } from "../load/prepare.js";
 import { checkRun, type RunRequest } from "../open/index.js";
-import { quickProcedure } from "../procedure/quick.js";
+import { type QuickFlags, quickProcedure } from "../procedure/quick.js";
 import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
-import type { ModelChoice } from "../protocol/operator.js";
+import type { ModelChoice, SourceFlags } from "../protocol/operator.js";
 import { confirm, onTerminal, type Printing } from "./common.js";
 import { procedureFile } from "./procedure-file.js";
 
 /** From a command line to the run that it asks for. */
 
-export interface OpenFlags extends Printing {
-  items?: string;
-  do?: string;
-  until?: string;
+export interface OpenFlags extends Printing, QuickFlags {
+  commit?: boolean;
+  branch?: string;
+  message?: string;
+  setup?: string;
   param?: string[];
   judge?: string;
   baseUrl?: string;
@@ -29,6 +30,7 @@ export function requestOf(file: string | undefined, flags: OpenFlags, launch?: L
     model === undefined ? undefined : { model, baseUrl: sameServer ? flags.baseUrl : undefined };
   return {
     procedure: procedureOf(file, flags),
+    flags: flags.do === undefined ? sourceFlagsOf(flags) : undefined,
     items: flags.items,
     params: flags.param,
     workspace: process.cwd(),
@@ -38,6 +40,7 @@ export function requestOf(file: string | undefined, flags: OpenFlags, launch?: L
     notify: flags.notify,
     observe: flags.observe,
     warn,
+    say: console.error,
     confirm: onTerminal(flags) && !flags.again ? confirm : undefined,
   };
 }
@@ -51,12 +54,24 @@ export function warn(text: string): void {
   console.error(`pawl: warning: ${text}`);
 }
 
-function procedureOf(file: string | undefined, { items, do: task, until }: OpenFlags): Plan["procedure"] {
+/** Naming a branch or a message asks for commits. */
+export function sourceFlagsOf({ commit, branch, message, setup }: OpenFlags): SourceFlags | undefined {
+  const named = { ...(branch !== undefined && { branch }), ...(message !== undefined && { message }) };
+  const commits = commit || Object.keys(named).length > 0;
+  return commits || setup !== undefined ? { commit: commits ? named : undefined, setup } : undefined;
+}
+
+function procedureOf(file: string | undefined, flags: OpenFlags): Plan["procedure"] {
+  const { do: task, until, only, protect } = flags;
   if (task === undefined && until === undefined) {
+    if (only || protect)
+      throw new InputError(
+        "--only and --protect go with --do. In a procedure file, require `changes: { only, protect }`",
+      );
     return { file: procedureFile(file, ", or pass --items FILE --do TEXT --until COMMAND") };
   }
   if (file !== undefined)
     throw new InputError(`--do and --until stand in for a procedure file, so they can't go with ${file}`);
   if (!task?.trim()) throw new InputError("--until needs --do, which says what the agent is to do");
-  return { name: "(--do and --until)", text: quickProcedure({ items, do: task, until }) };
+  return { name: "(--do and --until)", text: quickProcedure(flags, sourceFlagsOf(flags)) };
 }

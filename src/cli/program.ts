@@ -14,6 +14,7 @@ const COMMANDS: Record<string, Listing[]> = {
     ["status [run]", "how far a run is, and whether it needs you", () => import("./status.js")],
     ["results [run]", "each item's outcome", () => import("./results.js")],
     ["log [run]", "every call, result, refusal and transition", () => import("./log.js")],
+    ["diff <key>", "an attempt's own patch, as `git apply` takes it", () => import("./diff.js")],
     ["ui [run]", "follow runs and settle approvals in a browser", () => import("./ui.js")],
     ["graph [file]", "draw a procedure, as Mermaid or SVG", () => import("./graph.js")],
   ],
@@ -56,6 +57,11 @@ const COMMANDS: Record<string, Listing[]> = {
   "For an agent that you drive yourself:": [
     ["start [file]", "open a run, and print its address and token", () => import("./start.js")],
     ["install <host>", "let a host's conversations start procedures", () => import("./install.js")],
+    [
+      "guard <host> [file]",
+      "keep a turn that changed files in this project from ending until checks pass",
+      () => import("./guard.js"),
+    ],
     ["doctor [host]", "run the installed hooks, and show which promises hold", () => import("./doctor.js")],
     ["daemon <action>", "start, stop or ask after the daemon", () => import("./daemon.js")],
     [

@@ -22,7 +22,7 @@ const TRIES = 4;
 const PAGE = 5000;
 /** The requests that may be sent again when their answer is lost. Sending any other twice could do it twice. */
 const REPEATABLE = new Set(
-  `ping shutdown latest earlierEffects known inbox access dispatch briefing detach abort kept restore status progress
+  `ping shutdown latest earlierEffects known inbox access dispatch briefing detach abort kept restore diff endTurn status progress
   fleetStatus itemSummaries trees results log brief position before after advance ask note stop leave end_round
   verify link overview procedure itemReports people`.split(/\s+/),
 );
@@ -43,7 +43,7 @@ export class Operator {
   }
 
   /** Makes a run. The daemon reads a large batch from a file, and so never holds all of it. */
-  async open(request: OperatorRequest<"open"> & { items: Item[] }): Promise<RunAccess> {
+  async open(request: OperatorRequest<"open"> & { items: Item[] }): Promise<OperatorReply<"open">> {
     const { items } = request;
     if (items.length <= PAGE) return this.call("open", request);
     const file = join(this.home, `items-${process.pid}-${Math.random().toString(36).slice(2)}.jsonl`);

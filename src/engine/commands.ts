@@ -6,6 +6,7 @@ import { type AnswerSheet, Blocked, type Need } from "./jobs.js";
 import { endLease, endLeases, type Unreported } from "./run/leases.js";
 import { abort, clockJumped, detach, halt, recover, resume, tick } from "./run/lifecycle.js";
 import { type Changes, type RunRepository, Transaction } from "./run/transaction.js";
+import { endTurn } from "./run/turns.js";
 
 /** Every input to a run other than an agent's request, which goes to `step`. Nothing else changes a run. */
 export type Command = PersonCommand | RunnerCommand | DaemonCommand | WorkerCommand;
@@ -15,6 +16,7 @@ type PersonCommand =
   | { type: "act"; key: string; act: PersonAct; by: string; wait?: string }
   | { type: "abort"; by: string }
   | { type: "resume"; dispatch: Dispatch }
+  | { type: "end_turn"; agent: string }
   | { type: "move_workspace"; workspace: string };
 
 type RunnerCommand =
@@ -71,6 +73,8 @@ function apply(tx: Transaction, command: Command): Verdict | undefined {
       return abort(tx, command.by);
     case "resume":
       return void resume(tx, command.dispatch);
+    case "end_turn":
+      return void endTurn(tx, command.agent);
     case "move_workspace":
       return void tx.emit({ type: "workspace_moved", workspace: command.workspace });
     case "detach":

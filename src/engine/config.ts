@@ -23,6 +23,8 @@ export interface RunConfig {
   observe?: "live" | "offline";
   /** A baseline of `pawl eval`, whose agent hears nothing of what Pawl makes of a result. */
   bare?: boolean;
+  /** The run of `pawl guard`: each turn of one conversation is an item, and one that changes no file is not checked. */
+  guard?: boolean;
   /** Told of each check that is tried and each transition that is taken, by its id. It changes no decision. */
   probe?(procedure: Procedure, id: string, held: boolean): void;
 }

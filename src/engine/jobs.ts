@@ -1,5 +1,5 @@
 import type { CallReport } from "../protocol/agent.js";
-import type { Change, CommandOutcome, Undone } from "../protocol/events.js";
+import type { Change, CommandOutcome, Seen, Undone } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/json.js";
 
 /** Work that the engine can't do itself. It asks, and decides again once the answer is in. */
@@ -36,6 +36,18 @@ export type Job =
   | { kind: "rewind"; folder: string | null; state: string; tree: string }
   /** Make a worktree with the files of `from` as they are, or with those of `seed`. */
   | { kind: "open"; id: string; from: string | null; seed?: Seed; share: string[] }
+  /** Give the attempt `id` a worktree at the tip of a branch. */
+  | { kind: "check_out"; id: string; branch: string; share: string[]; seed?: Seed }
+  /** Compare a folder with `base`. With `clean`, first take out whatever a commit of it would lack. */
+  | { kind: "look"; folder: string | null; base: string; lines: boolean; clean: boolean }
+  /** Give `paths` the versions that `base` has, and keep a copy of those in `tree`. */
+  | { kind: "put_back"; folder: string | null; base: string; tree: string; paths: string[] }
+  /** Take back what checks have written in a worktree, which was at `tree` before them. */
+  | { kind: "tidy"; folder: string; tree: string }
+  /** Join the branch's queue, and put the change on top of those ahead. With `hook`, the pre-commit hook sees it first. */
+  | { kind: "enqueue"; branch: string; change: Change; hook: boolean; hashed: boolean }
+  /** Wait for those ahead, and commit the change. With no `message`, only leave the queue and wait for them. */
+  | { kind: "land"; branch: string; change: Change; message?: string }
   /** Apply a change whole or not at all. Asking again for one that was applied does nothing. */
   | {
       kind: "merge";
@@ -72,6 +84,21 @@ export interface Answers {
   rewind: null;
   /** The snapshot that its change is measured from. */
   open: string;
+  check_out: { id: string; base: string };
+  look: Seen;
+  put_back: null;
+  tidy: null;
+  /** The worktree as it now is. With `conflicts` or the output of a hook that `refused`, it has not joined. */
+  enqueue: {
+    base: string;
+    tree: string;
+    moved: string[];
+    hashes?: Record<string, string | null>;
+    conflicts?: string[];
+    refused?: string;
+  };
+  /** `behind`: the change's base is not the branch's tip. `waited` is in seconds. */
+  land: { waited: number; behind?: boolean; commit?: string; refused?: string };
   /** The paths in conflict, or those in which the folder has moved on from what was checked. */
   merge: string[] | { moved: string[] };
   /** The paths in conflict, or the worktree's new base. */

@@ -6,6 +6,7 @@ import { conclude } from "./run/next-item.js";
 import { observe } from "./run/observe.js";
 import { decideRequest } from "./run/requests.js";
 import { type Changes, type RunRepository, Transaction } from "./run/transaction.js";
+import { beginTurn } from "./run/turns.js";
 
 /** How far a request has come. It is stored, so that a repeat after a crash can carry on from it. */
 export interface Progress {
@@ -38,6 +39,7 @@ export function step(
   earlier?: Progress,
 ): Step {
   const tx = new Transaction(config, repository, now, earlier?.sheet);
+  if (config.guard && !earlier) beginTurn(tx, request);
   const progress: Progress = earlier ? { ...earlier } : { seen: arrive(tx, request), sheet: {} };
   let outcome: { reply: Reply } | { need: Need };
   try {

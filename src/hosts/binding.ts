@@ -13,6 +13,8 @@ export interface Binding extends RunAccess {
   workspace: string;
   /** The host's process, by which its MCP server knows the binding for its own. */
   pid?: string;
+  /** Set if `pawl guard` made it: `silent` if the agent is told nothing until it is refused. */
+  guard?: "silent" | "briefed";
 }
 
 /** Names the binding of a context that `pawl run` has started. */
@@ -43,9 +45,18 @@ export function readBinding(path: string | undefined): Binding | undefined {
   try {
     const lines = readFileSync(path ?? "", "utf8").matchAll(/^(\w+)=(.*)$/gm);
     const fields = Object.fromEntries([...lines].map(([, key, value]) => [key, value]));
-    const { run, url, token, agent, workspace = "", tools = "", pid } = fields;
+    const { run, url, token, agent, workspace = "", tools = "", pid, guard } = fields;
     if (!url || !token || !agent) return undefined;
-    return { run, url, token, agent, workspace: decodeURIComponent(workspace), tools: tools.split(","), pid };
+    return {
+      run,
+      url,
+      token,
+      agent,
+      workspace: decodeURIComponent(workspace),
+      tools: tools.split(","),
+      pid,
+      ...(guard && { guard }),
+    };
   } catch {
     return undefined;
   }

@@ -19,7 +19,7 @@ if [[ $home != - ]]; then
   binding=$home/conversations/$host-${BASH_REMATCH[1]}
   case $event in
     UserPromptSubmit | BeforeAgent | SessionStart | SessionEnd)
-      if [[ -e $binding || $input == *'"prompt"'*pawl* ]]; then
+      if [[ -e $binding || $input == *'"prompt"'*pawl* || ( -d $home/guards && $event != Session* ) ]]; then
         printf %s "$input" | "$node" "${0%/*}/../cli/hook.js" "$host" "$event" "$home"
         exit
       fi ;;

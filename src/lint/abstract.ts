@@ -54,6 +54,8 @@ export class Abstraction {
       ...real,
       library,
       isolated: false,
+      commit: undefined,
+      watches: { checks: false, lines: false },
       retries: 0,
       limits: { item: {}, run: {} },
       contracts: real.contracts.map((contract) => this.contract(contract)),

@@ -73,12 +73,13 @@ export function findOpenShells(findings: Findings): void {
     const caught =
       next.length > 0 &&
       next.every(
-        ({ require, to }) => states.get(to)?.end === "failed" || require.some(({ kind }) => kind === "unchanged"),
+        ({ require, to }) =>
+          states.get(to)?.end === "failed" || require.some(({ kind }) => kind === "unchanged" || kind === "changes"),
       );
     if (!open || !restricted || caught || ruled("shell")) continue;
     findings.add("warning", "open-shell", syntax.states[name]?.allow ? ["states", name, "allow"] : ["allow"], {
       message: `state "${name}" restricts edits, and its unrestricted shell can write any file`,
-      fix: 'narrow the shell, as in { shell: [readonly, "npm test *"] }, or require "unchanged" on the way out',
+      fix: 'narrow the shell, as in { shell: [readonly, "npm test *"] }, or require "changes" on the way out',
       steps: ["shell: sed -i … FILE"],
     });
   }

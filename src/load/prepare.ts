@@ -8,7 +8,7 @@ import type { Procedure } from "../procedure/model.js";
 import { resolveParams } from "../procedure/params.js";
 import { codeOf, InputError, messageOf } from "../protocol/errors.js";
 import type { Item } from "../protocol/items.js";
-import type { Env, RunDefinition } from "../protocol/operator.js";
+import type { Env, RunDefinition, SourceFlags } from "../protocol/operator.js";
 import { suggest } from "../protocol/suggest.js";
 
 export interface Plan {
@@ -17,6 +17,7 @@ export interface Plan {
   /** In place of the procedure's own source of items. */
   items?: string;
   params?: readonly string[];
+  flags?: SourceFlags;
   workspace: string;
   env: Env;
 }
@@ -43,7 +44,7 @@ export async function prepare(plan: Plan): Promise<Prepared> {
 }
 
 /** Reads and compiles the procedure alone. */
-export function load(plan: Pick<Plan, "procedure" | "workspace">): Loaded {
+export function load(plan: Pick<Plan, "procedure" | "workspace" | "flags">): Loaded {
   const workspace = realpathSync(plan.workspace);
   const sources: string[] = [];
   const read = (path: string, shown: string): string => {
@@ -58,11 +59,16 @@ export function load(plan: Pick<Plan, "procedure" | "workspace">): Loaded {
       ? { name: plan.procedure.file, text: read(file ?? "", plan.procedure.file) }
       : plan.procedure;
   const includes: Record<string, string> = {};
-  const procedure = compile(name, text, (path) => {
-    includes[path] = read(resolve(directory, path), path);
-    return includes[path];
-  });
-  return { procedure, pinned: { source: { name, text, includes }, directory, workspace, sources } };
+  const procedure = compile(
+    name,
+    text,
+    (path) => {
+      includes[path] = read(resolve(directory, path), path);
+      return includes[path];
+    },
+    plan.flags,
+  );
+  return { procedure, pinned: { source: { name, text, includes, flags: plan.flags }, directory, workspace, sources } };
 }
 
 export function readText(path: string, shown: string): string {

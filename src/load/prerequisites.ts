@@ -1,5 +1,5 @@
 import { languageModel } from "../models/providers.js";
-import { delegationOf, family, needsGit, usesWorktrees } from "../procedure/family.js";
+import { delegationOf, family, needsGit, sharedIn, usesWorktrees } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { InputError } from "../protocol/errors.js";
 import { pawlHome } from "../protocol/home.js";
@@ -41,12 +41,7 @@ async function checkIsolation(procedure: Procedure, { workspace, env }: Means): 
   const steps = members.flatMap(({ states }) => [...states.values()].flatMap(({ enter }) => enter));
   if (![...steps, ...members.flatMap(({ checks }) => checks)].some(({ kind }) => kind === "command")) return;
   const { isolationProblems } = await import("../workspace/isolation.js");
-  const problems = await isolationProblems(
-    workspace,
-    members.flatMap(({ share }) => share),
-    pawlHome(env),
-    env,
-  );
+  const problems = await isolationProblems(workspace, sharedIn(procedure), pawlHome(env), env);
   if (problems.length === 0) return;
   const lines = problems.slice(0, 10).map((problem) => `  ${problem}.`);
   throw new InputError(

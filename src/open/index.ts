@@ -18,6 +18,8 @@ export interface RunRequest extends Plan {
   observe?: boolean;
   /** Shows the user something that doesn't stop the run. */
   warn(text: string): void;
+  /** Tells the user what they are waiting for. */
+  say?(text: string): void;
   /** Puts a question to the user, where there is one to ask. */
   confirm?(question: string): Promise<boolean>;
 }
@@ -45,10 +47,18 @@ export async function openRun<C extends Connection>(
   if (rerun) request.warn(rerun);
   if (rerun && request.confirm && !(await request.confirm("Make those calls again?")))
     throw new InputError("no run was started");
-  const access = await operator.open({ definition, items, dispatch, env: request.env, strict: !lenient });
+  if (procedure.commit && !definition.observe) request.say?.("Trying the checks in a worktree first.");
+  const { warnings = [], ...access } = await operator.open({
+    definition,
+    items,
+    dispatch,
+    env: request.env,
+    strict: !lenient,
+  });
   const { problems, proxied, secretWarnings } = await operator.call("briefing", { run: access.run });
   const idle = idleRules(procedure, problems.length === 0 ? proxied : undefined);
-  for (const warning of [...problems, ...secretWarnings, ...idle.map(formatDiagnostic)]) request.warn(warning);
+  for (const warning of [...warnings, ...problems, ...secretWarnings, ...idle.map(formatDiagnostic)])
+    request.warn(warning);
   return { ...connection, access };
 }
 

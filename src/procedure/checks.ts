@@ -17,6 +17,7 @@ export type Check = { id: string; path: Path; if?: Expression; message?: Templat
   | { kind: "schema"; schema: Schema }
   | { kind: "command"; command: Command; fails: boolean }
   | { kind: "unchanged"; globs: Template[]; since?: string }
+  | { kind: "changes"; only?: Template[]; protect: Template[] }
   | { kind: "grounded"; values: Expression[] }
   | { kind: "judge"; criteria: Template; model?: string; seconds: number }
   | { kind: "approval"; question: Template }
@@ -28,6 +29,12 @@ export const checkSyntax = object({
   schema: jsonSchema.describe("The result fits this JSON Schema."),
   command: command.describe("Pawl runs this command, and it exits 0."),
   unchanged: names.describe("The files that match these globs are as they were when the state was entered."),
+  changes: object({
+    only: names.describe("Nothing but these files differs."),
+    protect: names.describe("These files may be added, and not changed or deleted."),
+  })
+    .partial()
+    .describe("What the item has changed on the disk, by any tool. Pawl puts offending files back."),
   grounded: names.describe("The values of these expressions occur in the item or in an accepted result."),
   judge: template.describe("A model with a fresh context finds these criteria met."),
   approval: template.describe("A person is asked this, and approves the action."),
@@ -119,6 +126,24 @@ export const CHECK_KINDS: { [Kind in Check["kind"]]: CheckKind<Kind> } = {
       globs: context.each([...path, "unchanged"], syntax.unchanged ?? [], (at, glob) => context.template(at, glob)),
     }),
     label: ({ globs }) => `unchanged ${globs.map(templateText).join(", ")}`,
+  },
+  changes: {
+    options: [],
+    needs: "files",
+    compile({ context, path, syntax: { changes: { only, protect } = {} } }) {
+      const globs = (key: string, given: string | string[]): Template[] =>
+        context.each([...path, "changes", key], given, (at, glob) => context.template(at, glob));
+      if (only === undefined && protect === undefined)
+        context.file.report([...path, "changes"], "bad-check", "this check checks nothing", "give it only or protect");
+      return { only: only === undefined ? undefined : globs("only", only), protect: globs("protect", protect ?? []) };
+    },
+    label: ({ only, protect }) =>
+      [
+        only && `changes only ${only.map(templateText).join(", ")}`,
+        protect.length > 0 && `protects ${protect.map(templateText).join(", ")}`,
+      ]
+        .filter(Boolean)
+        .join("; "),
   },
   grounded: {
     options: [],

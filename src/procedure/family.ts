@@ -72,10 +72,21 @@ export const changesFiles = once(
 export const worksAlone = once(
   (root) =>
     !root.isolated &&
-    statesOf(housemates(root)).some(({ enter }) =>
-      enter.some(({ kind }) => kind === "rollback" || kind === "snapshot"),
-    ),
+    (housemates(root).some(watchesChanges) ||
+      statesOf(housemates(root)).some(({ enter }) =>
+        enter.some(({ kind }) => kind === "rollback" || kind === "snapshot"),
+      )),
 );
+
+/** The globs of what worktrees share. A child's default would bring back the folders that the run's `setup` installs. */
+export function sharedIn(root: Procedure, members = family(root)): string[] {
+  const own = members.flatMap(({ share, syntax }) => (root.setup === undefined ? share : (syntax.share ?? [])));
+  return [...new Set([...root.share, ...own])];
+}
+
+export function watchesChanges({ watches }: Procedure): boolean {
+  return watches.checks || watches.lines;
+}
 
 export const keepsCheckpoints = once((root) =>
   statesOf(family(root)).some(({ enter }) => enter.some(({ kind }) => kind === "checkpoint")),
@@ -100,7 +111,9 @@ export const worksApart = once(
 /** Whether the run can't do without snapshots of the files. */
 export function needsGit(root: Procedure): boolean {
   return (
-    usesWorktrees(root) || statesOf(family(root)).some(({ enter }) => enter.some(({ kind }) => kind === "rollback"))
+    usesWorktrees(root) ||
+    family(root).some(watchesChanges) ||
+    statesOf(family(root)).some(({ enter }) => enter.some(({ kind }) => kind === "rollback"))
   );
 }
 

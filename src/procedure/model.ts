@@ -28,6 +28,11 @@ export interface Procedure {
   retries: number;
   /** Each attempt works in a worktree of its own. */
   isolated: boolean;
+  /** Its items are committed to a branch, and not merged into the workspace. */
+  commit?: { branch?: Template; message?: Template };
+  setup?: string;
+  /** Whether it has a `changes` check, and whether an expression reads `changes`. */
+  watches: { checks: boolean; lines: boolean };
   /** The ignored files that are linked into a worktree. */
   share: string[];
   /** Every procedure of the run, by its path from the first one's folder. The first is "". */
@@ -126,6 +131,10 @@ export type Limits = Partial<Record<LimitName, number>> & { onward?: string };
 
 export const DEFAULT_LIMITS: Limits = { calls: 2000, refusals: 20, stops: 5, repeats: 5, visits: 100 };
 
+/** How long `setup`, and each of the user's commit hooks, may take. */
+export const SETUP_SECONDS = 3600;
+export const HOOK_SECONDS = 1800;
+
 /** Kept apart, so that a child that sets none has the run's own. */
 export const DEFAULT_DEPTH = 5;
 
@@ -147,6 +156,10 @@ export function readsOf({ lets }: Procedure, expressions: readonly Expression[])
     for (const through of references.flatMap(({ name }) => lets.get(name) ?? [])) reached.add(through);
   }
   return [...reached].flatMap(({ references }) => references);
+}
+
+export function readsChanges(procedure: Procedure, expressions: readonly Expression[]): boolean {
+  return procedure.watches.lines && readsOf(procedure, expressions).some(({ name }) => name === "changes");
 }
 
 /** Whether `name` is set on the run, the item or any state. */

@@ -149,6 +149,17 @@ export const procedureSyntax = object({
     .enum(["shared", "isolated"])
     .describe("With isolated, each attempt has a worktree, merged when done.")
     .optional(),
+  commit: z
+    .union([
+      z.boolean(),
+      object({
+        branch: template.describe("By default pawl/RUN. With {{…}} each item has its own."),
+        message: template.describe("The commit's message."),
+      }).partial(),
+    ])
+    .describe("Each attempt has a worktree from a branch's tip, and each done item is one commit there.")
+    .optional(),
+  setup: text.describe("Shell text that is run once in each new worktree.").optional(),
   share: z.array(text).describe("Globs for the ignored files that are linked into a worktree.").optional(),
   states: z.record(z.string(), state).describe("The machine. The first state is the start."),
   output: z.record(z.string(), expression).describe("The columns of an item's result.").optional(),

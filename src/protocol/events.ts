@@ -112,7 +112,7 @@ export interface Undone {
 /** Files that Pawl has put aside for `pawl restore`. `paths` may be only the first of `count`. */
 export interface KeptCopy {
   copy: string;
-  why: "rollback" | "ignored" | "attempt" | "merge" | "restore";
+  why: "rollback" | "ignored" | "attempt" | "merge" | "restore" | "put_back" | "uncommittable" | "check";
   paths: string[];
   count: number;
 }
@@ -124,6 +124,16 @@ export interface Change {
   tree: string;
 }
 
+/** A file that differs from how an attempt found it. Its lines are there only if the procedure reads `changes`. */
+export type FileChange = { path: string; kind: "added" | "changed" | "deleted"; added?: string[]; removed?: string[] };
+
+/** An attempt's files at one moment. `aside`: what no commit could hold, and was taken out before the checks. */
+export interface Seen {
+  tree: string;
+  changes: FileChange[];
+  aside?: string[];
+}
+
 export type CommandOutcome = { exit: number; stdout: string; stderr: string };
 
 /** Why a result is not evidence. Only `error` and `not_run` show that the call had no effect. */
@@ -133,6 +143,8 @@ export type Rejection = "error" | "not_run" | "unknown" | "cut" | "expect" | "la
 export type Tried = { tool: string; args: JsonObject } | { on: string; data?: Json };
 
 export type ItemEvent =
+  /** It has joined the batch after the run began. */
+  | { type: "item_added"; data: JsonObject }
   | { type: "claimed"; agent: string; lease: number }
   /** `lost`: the agent vanished at some unknown time before this. */
   | { type: "released"; lost?: boolean }
@@ -152,7 +164,21 @@ export type ItemEvent =
   /** `retry --from` has taken its changes back. */
   | ({ type: "files_rewound"; state: string } & Undone)
   /** `staging`: it holds the files of a `best_of` winner while they are checked again. */
-  | { type: "worktree_opened"; id: string; base: string; staging?: boolean }
+  | { type: "worktree_opened"; id: string; base: string; staging?: boolean; branch?: string }
+  /** What `changes` is measured from, for an item that has no worktree of its own. */
+  | { type: "baseline_taken"; tree: string }
+  | ({ type: "files_seen" } & Seen)
+  /** `tree` has them as the agent had left them. */
+  | { type: "files_put_back"; paths: string[]; tree: string }
+  /** Its change has joined the branch's queue, and its worktree is now `tree`, on top of `base`. */
+  | { type: "commit_queued"; base: string; tree: string; moved: string[]; hashes?: Record<string, string | null> }
+  /** `base` won't be the branch's tip after all, so the change joins the queue again. */
+  | { type: "commit_requeued" }
+  /** It goes back to the agent, with its worktree at `tree`. */
+  | { type: "commit_refused"; why: "check" | "conflict" | "hook"; tree: string }
+  /** Something that only a person can mend keeps the commit from being made. */
+  | { type: "commit_blocked"; reason: string }
+  | { type: "committed"; branch: string; commit: string }
   | { type: "merge_began" }
   /** Other work has landed in the paths `moved`, so `checks` must pass on the merged files first. */
   | { type: "merge_deferred"; moved: string[]; checks: FinalCheck[] }
@@ -292,7 +318,7 @@ export interface Site {
 }
 
 /** Why a run has stopped. `fruitless`: its agent got nowhere, with no fault of the host or the provider. */
-export type HaltCode = "limit" | "breaker" | "aborted" | "runner_lost" | "fruitless" | "detached";
+export type HaltCode = "limit" | "breaker" | "aborted" | "runner_lost" | "fruitless" | "commit" | "detached";
 
 /** Why an agent's request reached no item. */
 export type ItemlessCode =

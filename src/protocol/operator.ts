@@ -13,6 +13,13 @@ export interface ProcedureSource {
   name: string;
   text: string;
   includes: Record<string, string>;
+  flags?: SourceFlags;
+}
+
+/** What the command line sets, over the procedure's own keys. */
+export interface SourceFlags {
+  commit?: { branch?: string; message?: string };
+  setup?: string;
 }
 
 /** What a run pins when it starts. This is a stored format. */
@@ -32,6 +39,10 @@ export interface RunDefinition {
   observe?: boolean;
   /** The agent gets neither Pawl's own tools nor its notes on results. It is for the baselines of `pawl eval`. */
   bare?: boolean;
+  /** It holds one conversation for `pawl guard`, and each turn there is an item. */
+  guard?: boolean;
+  /** With `commit`: the commit that a new branch starts at. */
+  head?: string;
 }
 
 export interface ModelChoice {
@@ -59,6 +70,8 @@ export interface Status {
   spent: Usage & { calls: number; minutes: number };
   /** In a run that is only observed: how many actions would have been refused. */
   observed?: number;
+  /** In a run that commits: its branch, which is null if each item has its own, and the commit that it started at. */
+  commits?: { branch: string | null; from: string };
   /** How many copies of files are kept for `pawl restore`, and the latest few. */
   kept?: { count: number; latest: Kept[] };
 }
@@ -80,6 +93,12 @@ export interface Result {
   status: ItemStatus;
   output: JsonObject | null;
   reason: string | null;
+  /** These come once it has ended, in a run that commits or watches `changes`. */
+  commit?: string;
+  branch?: string;
+  files?: string[];
+  /** A check failed and then passed, with no file changed. */
+  flaky?: boolean;
 }
 
 /** Where an item that has started and is not done stands. */
@@ -182,7 +201,7 @@ interface OperatorApi {
     dispatch: Dispatch;
     env: Env;
     strict: boolean;
-  }): RunAccess;
+  }): RunAccess & { warnings?: string[] };
   /** `workspace`: where the run's workspace has been moved to. */
   resume(request: Of & { dispatch: Dispatch; env: Env; workspace?: string }): RunAccess;
   /** The run that a command in `folder` means. It is not `here` if no run's workspace holds that folder. */
@@ -208,6 +227,10 @@ interface OperatorApi {
   kept(request: Of & { key?: string }): Kept[];
   /** Writes a kept copy into the workspace, or into the folder `to`. */
   restore(request: Of & { key: string; copy?: string; to?: string; by: string }): Restored;
+  /** An attempt's patch, in base64. By default it is the latest attempt's. */
+  diff(request: Of & { key: string; attempt?: number }): { attempt: number; patch: string };
+  /** The person has written again in a guarded conversation, so whatever turn `agent` was in is over. */
+  endTurn(request: Of & { agent: string; env: Env }): RunAccess;
   status(request: Of): Status;
   /** `env` restores what a restarted daemon has forgotten. */
   progress(request: Of & { agent?: string; agents: string[]; env?: Env }): RunProgress;

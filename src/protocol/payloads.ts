@@ -13,13 +13,15 @@ export interface Changes {
 }
 
 /** The fields of Pawl's records that hold a user's or a tool's own data, whose keys mean nothing to Pawl. */
-const PAYLOADS = new Set(["args", "result", "data", "output", "measure", "values"]);
+const PAYLOADS = new Set(["args", "result", "data", "output", "measure", "values", "changes"]);
 /** The fields whose keys are paths, variables or children's keys. */
 const KEYED_BY_USERS = new Set(["files", "hashes", "env", "needs"]);
 /** The fields that the engine finds things by. */
 const NAMES = new Set(
   `type kind act status statuses queues mark why limit scope tool state on from rule check as procedure agent id round wait
-  fingerprint key keys item parent needs admitted called stopped alone tree base folder workspace code by`.split(/\s+/),
+  fingerprint key keys item parent needs admitted called stopped alone tree base folder workspace code by commit`.split(
+    /\s+/,
+  ),
 );
 
 export function mapPayload<T>(value: T, changes: Pick<Changes, "text" | "key">): T {

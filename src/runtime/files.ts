@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { ownsWorktree } from "../engine/item/files.js";
 import { hasEnded } from "../engine/item/state.js";
 import type { Answers, Job } from "../engine/jobs.js";
+import { unfinished } from "../engine/run/state.js";
 import type { Changes } from "../engine/run/transaction.js";
 import { InputError } from "../protocol/errors.js";
 import type { ItemEvent, Undone } from "../protocol/events.js";
@@ -9,6 +10,7 @@ import type { Kept, Restored } from "../protocol/operator.js";
 import { activitySince, snapshotEvents } from "../store/activity.js";
 import type { RunRecord, Store } from "../store/store.js";
 import type { Rollback } from "../workspace/checkpoints.js";
+import { Committer } from "../workspace/commit/committer.js";
 import { type Copy, describeCopy } from "../workspace/copies.js";
 import type { Worktrees } from "../workspace/worktrees.js";
 import { activityOf } from "./activity.js";
@@ -16,11 +18,12 @@ import { MergeQueue } from "./merge-queue.js";
 import type { Run } from "./run.js";
 import { WorkWatch } from "./work-watch.js";
 
-export type FileJob = Extract<Job, { kind: "snapshot" | "restore" | "rewind" | "open" | "merge" | "rebase" | "diff" }>;
+export type FileJob = Exclude<Job, { kind: "command" | "hash" | "resolve" | "call" | "judge" | "choose" | "settle" }>;
 
 /** A run's files: the jobs on them, what a person asks of them, and the care that no request asks for. */
 export class RunFiles {
-  readonly merges = new MergeQueue();
+  readonly merges = new MergeQueue((key) => this.committer?.leave(key));
+  private readonly committer?: Committer;
   private readonly watch: WorkWatch;
 
   constructor(
@@ -29,6 +32,8 @@ export class RunFiles {
     private readonly store: Store,
     private readonly record: RunRecord,
   ) {
+    const { attempts } = worktrees;
+    this.committer = attempts && new Committer(worktrees, attempts, record.definition.head ?? "HEAD");
     this.watch = new WorkWatch(worktrees, run, (key) => snapshotEvents(store, record.number, key));
     run.events.on("commit", ({ entries }: Changes, letGo) => {
       const freed =
@@ -57,7 +62,28 @@ export class RunFiles {
       case "rewind":
         return this.rewind(key, job);
       case "open":
-        return worktrees.open(job.id, key, job.from, job.share, job.seed);
+        return this.open(key, job, signal);
+      case "check_out":
+        return (this.committer as Committer).checkOut(key, job, signal);
+      case "enqueue":
+        return (this.committer as Committer).enqueue(key, job, signal);
+      case "land":
+        return (this.committer as Committer).land(
+          key,
+          { ...job, message: this.run.repository.secrets.hide(job.message) },
+          signal,
+        );
+      case "look": {
+        const { seen, kept } = await worktrees.look(job);
+        this.announce([kept]);
+        return seen;
+      }
+      case "put_back":
+        this.announce([await worktrees.putBack(key, job)]);
+        return null;
+      case "tidy":
+        this.announce([await worktrees.inTurn(async () => worktrees.attempts?.tidy(job.folder, job.tree))]);
+        return null;
       case "merge": {
         await merges.enter(key, worktrees.layout.folder(job.into).path, signal);
         const answer = await worktrees.merge(job.into, job.change, { ...job, key });
@@ -86,6 +112,8 @@ export class RunFiles {
       return ownsWorktree(item, id) && ((!hasEnded(item.status) && !item.failure) || occupied);
     });
     this.announce(kept);
+    const { attempts } = this.worktrees;
+    if (attempts && unfinished(repository.run) === 0) await this.worktrees.inTurn(() => attempts.slots.removeIdle());
   }
 
   /** The copies that are kept, of one item and its children or of all, the oldest first. */
@@ -113,6 +141,13 @@ export class RunFiles {
     if (to === undefined)
       this.note(copy.key, { type: "files_restored", by, copy: copy.id, paths: paths.slice(0, 200) });
     return { key: copy.key, copy: copy.id, folder: to ?? this.run.config.workspace, paths, others: all.length - 1 };
+  }
+
+  private async open(key: string, job: Job & { kind: "open" }, signal: AbortSignal): Promise<string> {
+    const base = await this.worktrees.open(job.id, key, job.from, job.share, job.seed);
+    // On a fleet the work is done in a worker's copy, which the worker sets up.
+    if (!this.run.repository.run.dispatch.runner?.launch.fleet) await this.worktrees.setUp(job.id, signal);
+    return base;
   }
 
   private async rewind(key: string, { folder, state, tree }: Job & { kind: "rewind" }): Promise<null> {
@@ -158,9 +193,9 @@ export class RunFiles {
       .filter((copy) => key === undefined || copy.key === key || copy.key.startsWith(`${key}/`));
   }
 
-  private announce(copies: readonly Copy[]): void {
+  private announce(copies: ReadonlyArray<Copy | undefined>): void {
     for (const copy of copies)
-      if (this.run.repository.has(copy.key)) this.note(copy.key, { type: "files_kept", ...describeCopy(copy) });
+      if (copy && this.run.repository.has(copy.key)) this.note(copy.key, { type: "files_kept", ...describeCopy(copy) });
   }
 
   private note(key: string, event: ItemEvent & { type: `files_${string}` }): void {

@@ -3,6 +3,7 @@ import type { Servers } from "../mcp/upstream/servers.js";
 import { askJudge, parseChoice, parseVerdict } from "../models/judge.js";
 import { runCommand } from "../process/command.js";
 import type { CallReport } from "../protocol/agent.js";
+import type { CommandOutcome } from "../protocol/events.js";
 import type { Env, RunDefinition } from "../protocol/operator.js";
 import { realPaths } from "../workspace/files.js";
 import { hashFiles } from "../workspace/hashes.js";
@@ -53,14 +54,8 @@ export async function performBeside(
   signal: AbortSignal,
 ): Promise<Answers[Job["kind"]]> {
   switch (job.kind) {
-    case "command": {
-      const values = Object.entries(job.env).filter(
-        ([, value]) => value.length <= VARIABLE_MAX && !value.includes("\0"),
-      );
-      const outer = job.copyOf === undefined ? world.env : worktreeEnv(world.env, job.copyOf, job.cwd);
-      const env = { ...outer, ...Object.fromEntries(values), PAWL_PROCEDURE_DIR: world.directory };
-      return runCommand(job.run, { cwd: job.cwd, env, seconds: job.seconds, signal });
-    }
+    case "command":
+      return runJob(job, world.env, world.directory, signal);
     case "hash":
       return hashFiles(job.globs, job.cwd, world.env, job.known);
     case "resolve":
@@ -71,6 +66,18 @@ export async function performBeside(
       return report;
     }
   }
+}
+
+export function runJob(
+  job: Job & { kind: "command" },
+  given: Env,
+  directory: string,
+  signal?: AbortSignal,
+): Promise<CommandOutcome> {
+  const values = Object.entries(job.env).filter(([, value]) => value.length <= VARIABLE_MAX && !value.includes("\0"));
+  const outer = job.copyOf === undefined ? given : worktreeEnv(given, job.copyOf, job.cwd);
+  const env = { ...outer, ...Object.fromEntries(values), PAWL_PROCEDURE_DIR: directory };
+  return runCommand(job.run, { cwd: job.cwd, env, seconds: job.seconds, signal });
 }
 
 async function consult(

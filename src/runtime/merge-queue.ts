@@ -11,6 +11,9 @@ export class MergeQueue {
   private readonly places = new Map<string, ReturnType<FolderQueue["join"]> & { folder: string }>();
   private readonly running = new Map<string, number>();
 
+  /** `onIdle` hears of an item that has stopped asking for jobs. */
+  constructor(private readonly onIdle: (key: string) => void) {}
+
   /** Waits until it is the item's turn at `folder`. */
   async enter(key: string, folder: string, signal: AbortSignal): Promise<void> {
     if (this.places.get(key)?.folder !== folder) {
@@ -35,7 +38,11 @@ export class MergeQueue {
       const left = (this.running.get(key) ?? 1) - 1;
       if (left > 0) this.running.set(key, left);
       else this.running.delete(key);
-      if (this.places.has(key)) setImmediate(() => this.running.has(key) || this.leave(key));
+      setImmediate(() => {
+        if (this.running.has(key)) return;
+        this.leave(key);
+        this.onIdle(key);
+      });
     }
   }
 }

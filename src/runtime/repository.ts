@@ -110,7 +110,7 @@ export class StoredRun implements RunRepository {
       )
         return [];
       const result = { ...secrets.seal(resultOf(item)), key: item.key };
-      return [{ queue: item.queue, result }];
+      return [{ queue: item.queue, result, child: item.origin !== null }];
     });
     const commit = {
       entries: changes.entries.map(({ item, event }) => ({ item, event: secrets.seal(event) }) as Entry),
@@ -150,6 +150,7 @@ function mustFlush({ event }: Entry): boolean {
     (event.type === "call_admitted" && event.irreversible === true) ||
     "by" in event ||
     event.type === "call_reopened" ||
-    event.type === "merge_began"
+    event.type === "merge_began" ||
+    event.type === "committed"
   );
 }

@@ -57,12 +57,11 @@ export class Session implements GatedRun {
     readonly environment: Environment,
   ) {
     const { definition } = record;
-    const { params, catalog, bare } = definition;
+    const { params, catalog, bare, guard } = definition;
     // The gate compares these with paths in the disk's own spelling.
     const [workspace, sources] = [diskSpelling(definition.workspace), definition.sources.map(diskSpelling)];
     this.repository = openRepository(store, record, procedure, servers.secrets);
-    const folder = join(homeFiles(diskSpelling(home)).work, record.id);
-    this.worktrees = new Worktrees(folder, workspace, diskSpelling(home), () => environment.env);
+    this.worktrees = worktreesOf(record, procedure, home, environment);
     const used = (model: string, input: number, output: number): void => {
       // The only price that is known is the agent's.
       const price = model === this.repository.run.dispatch.runner?.launch.agent ? this.price : undefined;
@@ -79,11 +78,12 @@ export class Session implements GatedRun {
         params,
         workspace,
         home: diskSpelling(home),
-        worktrees: join(folder, "trees"),
+        worktrees: join(this.worktrees.layout.root, "trees"),
         sources,
         catalog,
         observe,
         bare,
+        guard,
       },
       this.repository,
       {
@@ -175,4 +175,15 @@ export class Session implements GatedRun {
         void this.servers.leave(event.agent);
     }
   }
+}
+
+export function worktreesOf(
+  { id, definition }: Pick<RunRecord, "id" | "definition">,
+  { setup }: Procedure,
+  home: string,
+  environment: Environment,
+): Worktrees {
+  const [state, workspace] = [diskSpelling(home), diskSpelling(definition.workspace)];
+  const options = { commits: definition.head !== undefined, borrows: definition.guard, setup };
+  return new Worktrees(join(homeFiles(state).work, id), workspace, state, () => environment.env, options);
 }

@@ -7,6 +7,7 @@ import { family, usesFolder } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { compilePinned } from "../procedure/source.js";
 import { InputError, missingWorkspace } from "../protocol/errors.js";
+import type { Item } from "../protocol/items.js";
 import type { OperatorRequest, RunDefinition } from "../protocol/operator.js";
 import { suggest } from "../protocol/suggest.js";
 import type { RunRecord, Store } from "../store/store.js";
@@ -26,7 +27,11 @@ export class Sessions {
     return [...this.open.values()];
   }
 
-  async create({ definition, items, dispatch, env, strict }: OperatorRequest<"open">): Promise<Session> {
+  /** `warn` is told of what doesn't keep the run from opening. */
+  async create(
+    { definition, items, dispatch, env, strict }: OperatorRequest<"open">,
+    warn = (_: string): void => {},
+  ): Promise<Session> {
     const procedure = compilePinned(definition.source);
     const environment = { env };
     const servers = serversOf(procedure, definition.directory, environment);
@@ -35,12 +40,21 @@ export class Sessions {
       if (strict && problems.length > 0) throw new InputError(problems.join("\n"));
       const catalog = [...tools.keys()];
       if (problems.length === 0) checkSteps(procedure, catalog);
-      const record = this.store.createRun(
-        { id: newRunId(procedure.name), token: newToken(), definition: { ...definition, catalog } },
-        "file" in items ? itemsInFile(items.file) : items,
-        servers.secrets.seal(dispatch),
-        Date.now(),
-      );
+      const batch = (): Iterable<Item> => ("file" in items ? itemsInFile(items.file) : items);
+      const run = { id: newRunId(procedure.name), token: newToken(), definition: { ...definition, catalog } };
+      if (procedure.commit && !definition.observe) {
+        const hidden = (text: string): string => servers.secrets.hide(text);
+        const { prepareCommits } = await import("./trial.js");
+        run.definition.head = await prepareCommits({
+          run,
+          procedure,
+          batch,
+          home: this.home,
+          env,
+          warn: (text) => warn(hidden(text)),
+        });
+      }
+      const record = this.store.createRun(run, batch(), servers.secrets.seal(dispatch), Date.now());
       return this.keep(record, procedure, servers, environment);
     } catch (error) {
       await servers.close();

@@ -20,6 +20,7 @@ const given = object({
   error: text,
   judge: z.boolean(),
   changed: z.array(text),
+  added: z.array(text),
 }).partial();
 
 const call = { call: text, args: record };

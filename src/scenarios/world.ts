@@ -12,13 +12,20 @@ export class GivenWorld {
   private readonly given: Given[] = [];
   /** How often each file has changed. */
   private readonly versions = new Map<string, number>();
+  private readonly added = new Set<string>();
+  private readonly putBack = new Set<string>();
 
   add(entries: readonly Given[] = []): void {
     this.given.push(...entries);
     for (const path of entries.flatMap(({ changed = [] }) => changed)) this.touch(path);
+    for (const path of entries.flatMap(({ added = [] }) => added)) {
+      this.added.add(path);
+      this.touch(path);
+    }
   }
 
   touch(path: string): void {
+    this.putBack.delete(path);
     this.versions.set(path, (this.versions.get(path) ?? 0) + 1);
   }
 
@@ -56,6 +63,20 @@ export class GivenWorld {
         );
         return { value: Object.fromEntries(changed.map(([path, version]) => [path, String(version)])) };
       }
+      case "look": {
+        const changes = [...this.versions.keys()].filter((path) => !this.putBack.has(path));
+        const tree = JSON.stringify(changes.map((path) => [path, this.versions.get(path)]));
+        const lines = job.lines ? { added: [], removed: [] } : {};
+        const listed = changes.map((path) => ({
+          path,
+          kind: this.added.has(path) ? ("added" as const) : ("changed" as const),
+          ...lines,
+        }));
+        return { value: { tree: changes.length > 0 ? tree : job.base, changes: listed } };
+      }
+      case "put_back":
+        for (const path of job.paths) this.putBack.add(path);
+        return { value: null };
       default:
         return undefined;
     }

@@ -13,6 +13,7 @@ import type { Sqlite } from "./sqlite.js";
 export interface ItemRow {
   queue: Queue | null;
   result: Result;
+  child?: boolean;
 }
 
 /** Children's positions start here, which leaves the batch room to grow. */
@@ -101,10 +102,11 @@ export function agentState(db: Sqlite, run: number, id: string): AgentState | un
   return db.json("SELECT state AS json FROM agents WHERE run = ? AND id = ?", run, id);
 }
 
-/** An item that has no row yet is a child. */
-export function projectItem(db: Sqlite, run: number, { queue, result }: ItemRow): void {
-  const sql = `INSERT INTO items
-    VALUES (?1, max(${CHILDREN_FROM}, (SELECT coalesce(max(position) + 1, 0) FROM items WHERE run = ?1)), ?2, ?3, ?4)
+/** An item that has no row yet goes last among the children, or last in the batch. */
+export function projectItem(db: Sqlite, run: number, { queue, result, child }: ItemRow): void {
+  const [from, until] = child ? [CHILDREN_FROM, 2 * CHILDREN_FROM] : [0, CHILDREN_FROM];
+  const next = `SELECT coalesce(max(position) + 1, ${from}) FROM items WHERE run = ?1 AND position >= ${from} AND position < ${until}`;
+  const sql = `INSERT INTO items VALUES (?1, (${next}), ?2, ?3, ?4)
     ON CONFLICT (run, key) DO UPDATE SET queue = ?3, result = ?4`;
   db.run(sql, run, result.key, queue, stringify(result));
 }
@@ -120,7 +122,7 @@ export function refoldItem(db: Sqlite, run: number, key: string): void {
     const event = tryDecode(row) as Stamped<ItemEvent> | undefined;
     if (event) item = evolve(item, event);
   }
-  projectItem(db, run, { queue: item.queue, result: resultOf(item) });
+  projectItem(db, run, { queue: item.queue, result: resultOf(item), child: item.origin !== null });
 }
 
 function fillItems(db: Sqlite): void {

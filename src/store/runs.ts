@@ -9,13 +9,14 @@ export interface RunPlace {
   workspace: string;
 }
 
-const PLACES = `SELECT number, id, coalesce(state ->> 'workspace', definition ->> 'workspace') AS workspace
+const PLACES = `SELECT number, id, coalesce(state ->> 'workspace', definition ->> 'workspace') AS workspace,
+  definition ->> 'guard' IS NOT NULL AS guard
   FROM runs LEFT JOIN run_states ON run = number`;
 
-/** The latest run of the nearest workspace that holds `folder`, or if there is none the latest anywhere. */
+/** The latest run of the nearest workspace that holds `folder`, or if there is none the latest anywhere. Those of `pawl guard` come last. */
 export function latestRun(store: Store, folder: string): (RunPlace & { here: boolean }) | undefined {
   const sql = `SELECT number, id, workspace, instr(?, rtrim(workspace, ?) || ?) = 1 AS here FROM (${PLACES})
-    ORDER BY here * length(workspace) DESC, number DESC LIMIT 1`;
+    ORDER BY here * length(workspace) DESC, guard, number DESC LIMIT 1`;
   const row = store.tables.get<RunPlace & { here: number }>(sql, folder + sep, sep, sep);
   return row && { number: row.number, id: row.id, workspace: row.workspace, here: row.here === 1 };
 }

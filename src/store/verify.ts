@@ -10,7 +10,7 @@ import type { Store } from "./store.js";
 /** Rows between two turns of the event loop, so that agents are answered meanwhile. */
 const STRIDE = 500;
 /** The events that decide an outcome, by their names in every version. */
-const DECISIVE = /"type":"(?:ended|adopted|child_created|person_acted)"/;
+const DECISIVE = /"type":"(?:ended|item_added|adopted|child_created|person_acted)"/;
 const ENDINGS = ["done", "failed", "skipped"];
 
 type Link = EventRow & { link: number; hash: string };
@@ -24,6 +24,7 @@ class Verifier {
   private readonly found: Verification;
   private readonly number: number;
   private readonly definition: string;
+  private added = 0;
   /** The hash of each item's last outcome in the log. */
   private readonly outcomes = new Map<string | null, string>();
 
@@ -116,6 +117,7 @@ class Verifier {
     if (hash === this.kept) this.kept = undefined;
     const event = DECISIVE.test(body) ? tryDecode(row) : undefined;
     if (!event) return undefined;
+    if (event.type === "item_added") this.added++;
     if (event.type === "ended") this.outcomes.set(item, outcomeHash(event));
     if (event.type === "child_created" || (event.type === "person_acted" && event.act === "retry"))
       this.outcomes.delete(item);
@@ -129,9 +131,13 @@ class Verifier {
     const pinned = new ItemsHash();
     for await (const rows of this.strides<{ key: string; data: string; listed: number }>(sql))
       for (const { key, data, listed } of rows) if (listed) pinned.add(key, data);
+    // In a live run, items may have been added since its events were read.
+    const problem = await this.events();
+    if (problem) return problem;
     const listed = "SELECT count(*) AS count FROM items WHERE run = ?1 AND position < ?2";
-    const extra = `SELECT 1 WHERE (${listed}) > (SELECT count(*) FROM inputs WHERE run = ?1)`;
-    return pinned.digest() === this.found.pinned?.items && !this.store.tables.get(extra, this.number, CHILDREN_FROM)
+    const extra = `SELECT 1 WHERE (${listed}) != ?3 + (SELECT count(*) FROM inputs WHERE run = ?1)`;
+    return pinned.digest() === this.found.pinned?.items &&
+      !this.store.tables.get(extra, this.number, CHILDREN_FROM, this.added)
       ? undefined
       : tampering("items", "the pinned items were altered after the run began");
   }

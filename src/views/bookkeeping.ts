@@ -2,6 +2,10 @@
 export type Bookkeeping =
   | "checkpoint_taken"
   | "files_left"
+  | "baseline_taken"
+  | "files_seen"
+  | "commit_requeued"
+  | "commit_refused"
   | "files_found"
   | "merge_began"
   | "worktree_rebased"

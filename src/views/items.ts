@@ -11,6 +11,7 @@ import type { Session } from "../runtime/session.js";
 import { actionOf } from "../runtime/waits.js";
 import type { Store } from "../store/store.js";
 import { itemTotals } from "../store/totals.js";
+import { filesIn } from "./attempt-files.js";
 import { treeOf } from "./run.js";
 import { pretty, timeline } from "./timeline.js";
 
@@ -90,21 +91,8 @@ function spentIn(log: readonly LogEntry[]): ItemView["spent"] {
   return spent;
 }
 
-/** Of its last worktree, or in a shared folder from its first snapshot to its last. */
 function changeIn(log: readonly LogEntry[]): Change | undefined {
-  let base: string | undefined;
-  let tree: string | undefined;
-  let staging = false;
-  for (const { event } of log) {
-    if (event.type === "worktree_opened" && event.staging) staging = true;
-    else if (event.type === "staging_closed" || event.type === "attempt_started") staging = false;
-    else if (!staging && (event.type === "worktree_opened" || event.type === "worktree_rebased"))
-      [base, tree] = [event.base, undefined];
-    else if (event.type === "checkpoint_taken" || event.type === "files_left" || event.type === "worktree_closed") {
-      tree = event.tree ?? tree;
-      base ??= tree;
-    }
-  }
+  const { base, tree } = filesIn(log);
   return base && tree && base !== tree ? { id: "", base, tree } : undefined;
 }
 

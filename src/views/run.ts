@@ -1,3 +1,4 @@
+import { runBranch } from "../engine/item/branch.js";
 import { type ItemState, waitId } from "../engine/item/state.js";
 import { instructions } from "../engine/messages/notices.js";
 import { statusOf } from "../engine/run/state.js";
@@ -12,7 +13,14 @@ import {
   usesWorktrees,
   worksApart,
 } from "../procedure/family.js";
-import { contractsFor, LIMIT_NAMES, type Limits, type Procedure } from "../procedure/model.js";
+import {
+  contractsFor,
+  HOOK_SECONDS,
+  LIMIT_NAMES,
+  type Limits,
+  type Procedure,
+  SETUP_SECONDS,
+} from "../procedure/model.js";
 import { toolPattern } from "../procedure/tools.js";
 import type { Briefing, ItemSummary, Status, TreeNode } from "../protocol/operator.js";
 import { BUILT_IN_TOOLS } from "../protocol/tools.js";
@@ -42,6 +50,9 @@ export function statusView({ record, repository: { run, secrets }, procedure }: 
         : null,
     ...(status === "incomplete" && run.haltCode && { code: run.haltCode }),
     spent: run.spent,
+    ...(record.definition.head && {
+      commits: { branch: runBranch({ run: record.id, procedure }), from: record.definition.head },
+    }),
     ...(record.definition.observe && { observed: run.flagged ?? 0 }),
   };
 }
@@ -191,5 +202,6 @@ function patience(root: Procedure, jobs: number): number {
   );
   const entering = steps.map((step) => (step.kind === "command" ? step.command.seconds : Math.max(call, STEP_SECONDS)));
   const total = [...checking, ...entering].reduce((sum, seconds) => sum + seconds * RERUNS, call + MARGIN_SECONDS);
-  return Math.min(Math.ceil(total), PATIENCE_MAX_SECONDS);
+  const landing = (root.setup === undefined ? 0 : SETUP_SECONDS) + (root.commit ? HOOK_SECONDS * 3 : 0);
+  return Math.min(Math.ceil(total + landing), PATIENCE_MAX_SECONDS);
 }

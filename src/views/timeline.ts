@@ -98,6 +98,8 @@ type Unshown =
   | "result_accepted"
   | "result_rejected"
   | "run_opened"
+  | "item_added"
+  | "commit_queued"
   | "workspace_moved"
   | "agent_refused"
   | "agent_placed"
@@ -114,7 +116,9 @@ function lineFor(event: LogEntry["event"]): StepText | undefined {
         subject: event.from,
       };
     case "entered": {
-      const text = event.because ? `Sent here by a limit: ${event.because}` : event.on && `on ${event.on}`;
+      const text = event.because
+        ? `${event.back ? "Sent back: it" : "Sent here by a limit:"} ${event.because}`
+        : event.on && `on ${event.on}`;
       return {
         kind: "state",
         title: "Entered",
@@ -199,6 +203,12 @@ function lineFor(event: LogEntry["event"]): StepText | undefined {
         title: `Exceeded the ${event.scope}'s limit of ${event.amount} on`,
         subject: event.limit,
       };
+    case "files_put_back":
+      return { kind: "check", tone: "warn", title: "Pawl put files back", text: event.paths.join(", ") };
+    case "commit_blocked":
+      return { kind: "check", tone: "bad", title: "Could not commit", text: event.reason };
+    case "committed":
+      return { kind: "check", tone: "good", title: "Committed to", subject: event.branch, text: event.commit };
     case "attempt_failed":
       return { kind: "end", tone: "bad", title: "The attempt failed", text: event.reason };
     case "waiting": {

@@ -44,9 +44,13 @@ export async function extract(
   rmSync(path, { recursive: true, force: true });
   mkdirSync(path, { recursive: true });
   if (files.length === 0) return path;
-  const scratch = { ...snapshots.scratch(folder), path };
+  // Filters are chosen by the .gitattributes of the folder itself.
+  const scratch = { ...snapshots.scratch(folder), ...(!snapshots.asCommitted && { path }) };
   await snapshots.note(scratch, files);
-  await snapshots.run(["checkout-index", "--all", "--force"], scratch);
+  await snapshots.run(
+    ["checkout-index", "--all", "--force", ...(snapshots.asCommitted ? [`--prefix=${path}/`] : [])],
+    scratch,
+  );
   return path;
 }
 

@@ -1,8 +1,10 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import picomatch from "picomatch";
+import { makeAgentRepository, standInCommit } from "./agent-repository.js";
 import { linkShared } from "./links.js";
 import { type Difference, type Folder, type Snapshots, statOf } from "./snapshots.js";
+import { checkOutSubmodules } from "./submodules.js";
 
 /** Making a folder to work in out of a snapshot. */
 
@@ -20,6 +22,7 @@ export async function checkOut(snapshots: Snapshots, folder: Folder, checkout: C
   mkdirSync(folder.path, { recursive: true });
   await snapshots.run(["read-tree", "--reset", "-u", checkout.tree], folder);
   await register(snapshots, folder, checkout);
+  if (snapshots.asCommitted) await checkOutSubmodules(snapshots, folder);
   await linkShared(snapshots.workspace, folder.path, checkout.links);
 }
 
@@ -77,26 +80,18 @@ export async function amendHead(
   await snapshots.note({ ...scratch, index: join(gitDir, "index") }, landed);
 }
 
-/** Makes the folder a worktree of Pawl's repository, so that `git diff` there shows the attempt's own change. */
-async function register(snapshots: Snapshots, folder: Folder, { name, base }: Checkout): Promise<void> {
+/** Gives the folder its own repository, in which `git diff` shows the attempt's change. */
+async function register(snapshots: Snapshots, folder: Folder, { name, base, links }: Checkout): Promise<void> {
   const [prefix, head] = (
     await snapshots.ask(["rev-parse", "--show-prefix", "--verify", "HEAD"]).catch(() => "")
   ).split("\n");
-  const commit = await snapshots.run(
-    [
-      "commit-tree",
-      base,
-      "-m",
-      "The workspace as this attempt found it",
-      ...(prefix === "" && head ? ["-p", head] : []),
-    ],
-    { ...folder, gitDir: snapshots.historyDir },
-  );
-  const admin = join(snapshots.historyDir, "worktrees", name);
-  mkdirSync(admin, { recursive: true });
-  writeFileSync(join(admin, "HEAD"), commit);
-  writeFileSync(join(admin, "commondir"), "../..\n");
-  writeFileSync(join(admin, "gitdir"), `${join(folder.path, ".git")}\n`);
-  writeFileSync(join(folder.path, ".git"), `gitdir: ${admin}\n`);
-  await snapshots.run(["read-tree", base], { ...folder, index: join(admin, "index") });
+  const parent = prefix === "" && head ? head : undefined;
+  const commit = await standInCommit(snapshots, folder, base, parent);
+  const gitDir = makeAgentRepository(snapshots, folder, {
+    name,
+    commit,
+    hidden: links,
+    withRefs: parent !== undefined,
+  });
+  await snapshots.run(["read-tree", base], { ...folder, index: join(gitDir, "index") });
 }

@@ -29,7 +29,11 @@ export async function git(
 
 /** The environment without the variables that point git at some repository, as a git hook's has. */
 export function withoutGitVariables(env: Env): Env {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !/^GIT_(?!CONFIG|EXEC_PATH)/.test(name)));
+  return Object.fromEntries(
+    Object.entries(env).filter(
+      ([name]) => !/^GIT_(?!CONFIG|EXEC_PATH|(AUTHOR|COMMITTER)_(NAME|EMAIL)|LFS_|SSH)/.test(name),
+    ),
+  );
 }
 
 /** Output that was asked for with `-z`. */

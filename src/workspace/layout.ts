@@ -1,9 +1,10 @@
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { placeOf } from "../protocol/worktree-id.js";
 import type { Folder } from "./snapshots.js";
 
-const PARTS = ["trees", "indexes", "notes", "merged", "kept"] as const;
+const PARTS = ["trees", "indexes", "notes", "merged", "kept", "slots"] as const;
 
 /** What is noted beside a worktree. */
 export interface Note {
@@ -17,6 +18,10 @@ export interface Note {
   base?: string;
   /** The ignored paths that a worker had in its copy, and did not send. */
   unsent?: string[];
+  /** With `commit`: its branch, and the commit of `base` that the agent's git stands on. */
+  head?: { branch: string; commit: string };
+  /** The ignored paths that its checks and hooks have made. */
+  byproducts?: string[];
 }
 
 /** Where things are in a run's folder, `work/RUN` in the state folder. */
@@ -49,8 +54,8 @@ export class Layout {
 
   folder(id: string | null): Folder {
     return {
-      path: id === null ? this.workspace : this.path("trees", id),
-      index: this.path("indexes", id ?? "workspace"),
+      path: id === null ? this.workspace : this.path("trees", placeOf(id)),
+      index: this.path("indexes", placeOf(id ?? "workspace")),
     };
   }
 

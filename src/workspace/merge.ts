@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { foldCase } from "../procedure/paths.js";
 import { git } from "./git.js";
@@ -72,11 +72,18 @@ function isRenamedInCase(path: string, removed: ReadonlySet<string>): boolean {
   return [...removed].some((other) => foldCase(other) === foldCase(path));
 }
 
+/** How to go on where two texts clash. `resolve` is given the merge with diff3 markers, as bytes. */
+export interface Clashing {
+  flags: string[];
+  resolve(text: string): string;
+}
+
 /** The three-way merge of one file, or undefined if the two sides clash. */
-async function mergeText(
+export async function mergeText(
   snapshots: Snapshots,
   folder: Folder,
   versions: Array<string | null>,
+  clashing?: Clashing,
 ): Promise<string | undefined> {
   const parts = versions.map((version) => version?.split(" ") ?? []);
   if (!parts.every(([mode]) => mode?.startsWith("100"))) return undefined;
@@ -84,11 +91,15 @@ async function mergeText(
   try {
     const files: string[] = [];
     for (const [, hash = ""] of parts) files.push((await snapshots.run(["unpack-file", hash], scratch)).trim());
-    const clean = await git(["merge-file", "--quiet", ...files], { cwd: scratch.path, env: snapshots.bareEnv() }).then(
-      () => true,
-      () => false,
+    const args = ["merge-file", "--quiet", ...(clashing?.flags ?? []), ...files];
+    // It exits with the number of conflicts, or past 127 if the file is not text.
+    const conflicts = await git(args, { cwd: scratch.path, env: snapshots.bareEnv() }).then(
+      () => 0,
+      ({ code }) => (typeof code === "number" ? code : Infinity),
     );
-    if (!clean) return undefined;
+    if (conflicts > (clashing ? 127 : 0)) return undefined;
+    const merged = join(scratch.path, files[0] ?? "");
+    if (clashing) writeFileSync(merged, clashing.resolve(readFileSync(merged, "latin1")), "latin1");
     const [ours, base, theirs] = parts.map(([mode]) => mode);
     return `${ours === base ? theirs : ours} ${(await snapshots.run(["hash-object", "-w", "--no-filters", files[0] ?? ""], scratch)).trim()}`;
   } finally {

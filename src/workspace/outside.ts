@@ -98,7 +98,7 @@ function isReadable(path: string): Promise<boolean> {
   );
 }
 
-function isReplaceable(path: string, names: readonly string[]): boolean {
+export function isReplaceable(path: string, names: readonly string[]): boolean {
   const composer = names.includes("composer") && names.includes("autoload.php");
   return composer || REPLACEABLE.test(basename(path)) || REPLACEABLE_HOLDS.some((name) => names.includes(name));
 }

@@ -2,13 +2,15 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join, posix } from "node:path";
-import { isInside } from "../procedure/paths.js";
 import type { Contents, Patch } from "../protocol/fleet.js";
 import { apply } from "./apply.js";
 import { amendHead, checkOut, registrations, sharedPaths } from "./checkout.js";
 import { COPIED, copyOutside, survey } from "./outside.js";
 import { pack, unpack } from "./packs.js";
+import { runSetup } from "./setup.js";
 import type { Folder, Snapshots } from "./snapshots.js";
+import { isAmong } from "./snapshots.js";
+import { worktreeEnv } from "./worktree-env.js";
 
 /** A patch with the change to a worktree's ignored files, as two trees, and the names of those that stay on the worker. */
 export type FullPatch = Patch & { ignored?: { base: string; tree: string; unsent: string[] } };
@@ -25,6 +27,7 @@ export class Depot {
   constructor(
     readonly snapshots: Snapshots,
     private readonly share: readonly string[],
+    readonly setup?: string,
   ) {
     snapshots.borrows = true;
   }
@@ -52,6 +55,8 @@ export class Replica {
   private base = "";
   /** The ignored files as they were last sent, and their sizes and times then. */
   private sent = { tree: "", stats: "[[],[]]" };
+  /** What `setup` has made here, which is never sent. */
+  private made: string[] = [];
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -82,6 +87,10 @@ export class Replica {
     });
   }
 
+  private get isWorktree(): boolean {
+    return basename(dirname(this.folder.path)) === "trees";
+  }
+
   private inTurn(work: () => Promise<void>): Promise<void> {
     const result = this.queue.then(work);
     this.queue = result.catch(() => {});
@@ -94,6 +103,12 @@ export class Replica {
     const { base, tree, pack } = await this.exchange(undefined, [...head, ...(depot.latest ? [depot.latest] : [])]);
     await unpack(depot.snapshots, pack);
     await checkOut(depot.snapshots, folder, { name, tree, base, links });
+    if (depot.setup !== undefined && this.isWorktree) {
+      const { snapshots } = depot;
+      await runSetup(depot.setup, folder.path, worktreeEnv(snapshots.userEnv(), snapshots.workspace, folder.path));
+      this.made = await snapshots.outside(folder);
+      await snapshots.run(["read-tree", "--reset", "-u", tree], folder);
+    }
     this.agreed = depot.latest = tree;
     this.base = base;
   }
@@ -102,14 +117,13 @@ export class Replica {
   private async ignoredChange(): Promise<{ ignored?: FullPatch["ignored"]; stats: string }> {
     const { depot, folder, sent } = this;
     const { snapshots } = depot;
-    if (basename(dirname(folder.path)) !== "trees") return { stats: sent.stats };
+    if (!this.isWorktree) return { stats: sent.stats };
     const { links } = await depot.open();
-    const found = await survey(snapshots, folder.path, await snapshots.outside(folder), COPIED);
+    const outside = (await snapshots.outside(folder)).filter((path) => !isAmong(path, this.made));
+    const found = await survey(snapshots, folder.path, outside, COPIED);
     const repositories = found.skipped.map((path) => posix.dirname(path));
-    const isUnder = (path: string, folders: readonly string[]): boolean =>
-      folders.some((other) => isInside(path, other));
-    const files = found.files.filter(({ path }) => !isUnder(path, [...links, ...repositories]));
-    const unsent = [...found.large, ...found.replaceable, ...repositories].filter((path) => !isUnder(path, links));
+    const files = found.files.filter(({ path }) => !isAmong(path, [...links, ...repositories]));
+    const unsent = [...found.large, ...found.replaceable, ...repositories].filter((path) => !isAmong(path, links));
     const stats = JSON.stringify([files.map(({ path, stats }) => [path, stats?.size, stats?.ctimeMs]), unsent]);
     if (stats === sent.stats) return { stats };
     const empty = await snapshots.emptyTree(folder);
@@ -122,7 +136,7 @@ export class Replica {
   private async level(base: string): Promise<void> {
     const { depot, folder } = this;
     const { snapshots } = depot;
-    const mine = await snapshots.take(folder, { skip: (await depot.open()).links });
+    const mine = await snapshots.take(folder, { skip: [...(await depot.open()).links, ...this.made] });
     const { ignored, stats } = await this.ignoredChange();
     const [wanted, have] = ignored
       ? [

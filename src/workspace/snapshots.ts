@@ -1,10 +1,12 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, type Stats, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
+import { isInside } from "../procedure/paths.js";
 import { codeOf } from "../protocol/errors.js";
 import type { Env } from "../protocol/operator.js";
 import { fields, git, withoutGitVariables } from "./git.js";
 import { misspelled } from "./spelling.js";
+import { including, writeUserSettings } from "./user-settings.js";
 
 /** A folder whose files are kept. `index` is Pawl's own record of them, apart from any that the user or an agent has. */
 export interface Folder {
@@ -47,6 +49,8 @@ export class Snapshots {
   readonly historyDir: string;
   /** Whether the snapshots use the user's objects after all, as a worker's short-lived ones can. */
   borrows = false;
+  /** Whether snapshots are as the user's git would commit them, through its filters. They then borrow its objects. */
+  asCommitted = false;
   private prepared?: Promise<void>;
   /** Whether the workspace lies in a repository of the user's that doesn't ignore it. */
   private tracked?: boolean;
@@ -79,15 +83,20 @@ export class Snapshots {
     return git(args, { cwd: path, env, input, bytesMax });
   }
 
+  /** With the user's own configuration. */
+  userEnv(): Env {
+    return withoutGitVariables(this.env());
+  }
+
   bareEnv(): Env {
-    return { ...withoutGitVariables(this.env()), GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" };
+    return { ...this.userEnv(), GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" };
   }
 
   /** Runs git on the user's repository. It takes no lock and writes nothing. */
   ask(args: readonly string[], bytesMax?: number): Promise<string> {
     return git(args, {
       cwd: this.workspace,
-      env: { ...withoutGitVariables(this.env()), GIT_OPTIONAL_LOCKS: "0" },
+      env: { ...this.userEnv(), GIT_OPTIONAL_LOCKS: "0" },
       bytesMax,
     });
   }
@@ -129,9 +138,9 @@ export class Snapshots {
       },
     );
     await this.run(["add", "--update"], folder);
-    const known = new Set([...fields(await this.run(["ls-files", "-z"], folder)), ...skip]);
+    const known = new Set(fields(await this.run(["ls-files", "-z"], folder)));
     const added = listed
-      .filter((path) => !known.has(path))
+      .filter((path) => !known.has(path) && !isAmong(path, skip))
       .flatMap((path) => {
         const stats = statOf(join(folder.path, path));
         return stats?.isFile() || stats?.isSymbolicLink() ? { path, size: stats.size } : [];
@@ -185,6 +194,14 @@ export class Snapshots {
     return fields(output).map((path) => path.replace(/\/$/, ""));
   }
 
+  /** The tree that these changes make of `tree`, or of nothing. */
+  async treeWith(folder: Folder, tree: string | undefined, changes: readonly Difference[]): Promise<string> {
+    const scratch = this.scratch(folder);
+    if (tree) await this.run(["read-tree", tree], scratch);
+    await this.note(scratch, changes);
+    return (await this.run(["write-tree"], scratch)).trim();
+  }
+
   async emptyTree(folder: Folder): Promise<string> {
     return (await this.run(["mktree"], folder)).trim();
   }
@@ -229,9 +246,10 @@ export class Snapshots {
     const common = found && resolve(this.workspace, found);
     const excludes = [ALWAYS_IGNORED, ...(common ? await this.excludesOf(common) : [])].join("\n");
     // Snapshots that were begun with the user's objects go on needing them.
-    const borrows = this.borrows || existsSync(join(this.gitDir, "objects/info/alternates"));
+    const borrows = this.borrows || this.asCommitted || existsSync(join(this.gitDir, "objects/info/alternates"));
     for (const gitDir of [this.gitDir, this.historyDir])
       if (!existsSync(gitDir)) await this.create(gitDir, format, excludes);
+    if (common) await writeUserSettings(this, common);
     // These are written every time, since the workspace may have moved.
     const theirs = common ? `${join(common, "objects")}\n` : "";
     writeFileSync(join(this.historyDir, "objects/info/alternates"), `../../git/objects\n${theirs}`);
@@ -250,7 +268,9 @@ export class Snapshots {
     });
     // Snapshots are reachable from no branch, so a collection would delete them.
     writeFileSync(join(draft, "config"), "[gc]\n\tauto = 0\n\tpruneExpire = never\n", { flag: "a" });
-    writeFileSync(join(draft, "info/attributes"), VERBATIM);
+    if (this.asCommitted)
+      writeFileSync(join(draft, "config"), including("../", ["filters", "fetching"]), { flag: "a" });
+    else writeFileSync(join(draft, "info/attributes"), VERBATIM);
     writeFileSync(join(draft, "info/exclude"), excludes);
     renameSync(draft, gitDir);
   }
@@ -262,6 +282,11 @@ export class Snapshots {
       .filter((path) => path && existsSync(path))
       .map((path) => `${readFileSync(path, "utf8")}\n`);
   }
+}
+
+/** Whether a path is one of these, or lies in one. */
+export function isAmong(path: string, paths: readonly string[]): boolean {
+  return paths.some((other) => isInside(path, other));
 }
 
 export function nulTerminated(lines: readonly string[]): string {

@@ -3,23 +3,28 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Answers, Job, Seed } from "../engine/jobs.js";
 import { messageOf } from "../protocol/errors.js";
-import type { Change, Undone } from "../protocol/events.js";
+import type { Change, Seen, Undone } from "../protocol/events.js";
 import type { Contents } from "../protocol/fleet.js";
 import type { Env } from "../protocol/operator.js";
+import { placeOf } from "../protocol/worktree-id.js";
 import { apply } from "./apply.js";
+import { describeChanges } from "./changes.js";
 import { amendHead, checkOut, registrations, sharedPaths } from "./checkout.js";
 import { type Rollback, rollBack } from "./checkpoints.js";
-import { Copies, type Copy } from "./copies.js";
+import { Attempts } from "./commit/attempts.js";
+import { Copies, type Copy, inverse } from "./copies.js";
 import { hashFile } from "./hashes.js";
-import { Layout } from "./layout.js";
+import { digest, Layout } from "./layout.js";
 import { linkShared, unlinkShared } from "./links.js";
 import { planMerge } from "./merge.js";
 import { pack, unpack } from "./packs.js";
 import { FolderQueue } from "./queue.js";
 import { writeWhole } from "./records.js";
 import type { FullPatch } from "./replica.js";
-import { Snapshots, TooLarge } from "./snapshots.js";
+import { runSetup } from "./setup.js";
+import { type Difference, Snapshots, TooLarge } from "./snapshots.js";
 import { type Stop, Trails } from "./trail.js";
+import { worktreeEnv } from "./worktree-env.js";
 import { Writer } from "./writer.js";
 
 /** Runs that share a workspace take turns too, so that none sees another's merge by half. */
@@ -27,6 +32,13 @@ const OPERATIONS = new FolderQueue();
 /** How often a merge is planned again, when a file is saved in the instant before it would be written. */
 const PLANS_MAX = 3;
 const NAMED_MAX = 200;
+
+interface Options {
+  commits?: boolean;
+  /** Snapshots are of use only for minutes, so they need no copies of what the user's repository has. */
+  borrows?: boolean;
+  setup?: string;
+}
 
 type MergeOptions = Pick<Job & { kind: "merge" }, "checked" | "source"> & { key?: string };
 
@@ -40,6 +52,9 @@ export class Worktrees {
   readonly writer: Writer;
   readonly trails: Trails;
   readonly copies: Copies;
+  /** Set in a run with `commit`, whose items' worktrees it keeps. */
+  readonly attempts?: Attempts;
+  readonly setup?: string;
   private last: Promise<unknown> = Promise.resolve();
   private repaired = false;
   private tooLarge?: TooLarge;
@@ -49,12 +64,16 @@ export class Worktrees {
     private readonly workspace: string,
     private readonly home: string,
     private readonly env: () => Env,
+    { commits = false, borrows = false, setup }: Options = {},
   ) {
     this.layout = new Layout(root, workspace);
     this.snapshots = new Snapshots(root, workspace, home, env);
     this.writer = new Writer(this.snapshots, this.layout);
     this.trails = new Trails(this.snapshots, this.layout);
     this.copies = new Copies(this.snapshots, this.layout, this.writer);
+    Object.assign(this.snapshots, { asCommitted: commits, borrows });
+    this.attempts = commits ? new Attempts(this.snapshots, this.layout, this.copies) : undefined;
+    this.setup = setup;
   }
 
   snapshot(id: string | null, optional = false): Promise<string> {
@@ -96,7 +115,7 @@ export class Worktrees {
       const { snapshots, layout, workspace } = this;
       const now = await this.take(from);
       const { base, tree, landed = [] }: Seed = seed ?? { base: now, tree: now };
-      const links = from === null ? await sharedPaths(snapshots, layout.folder(null), share) : this.linksOf(from);
+      const links = from === null ? await sharedPaths(snapshots, layout.folder(null), share) : layout.note(from).links;
       const folder = layout.folder(id);
       await this.remove(id);
       layout.setNote(id, { key, links, workspace });
@@ -108,6 +127,62 @@ export class Worktrees {
       layout.setNote(id, { key, links, workspace, base });
       return base;
     });
+  }
+
+  /** Runs the procedure's `setup` in a worktree. It may take minutes, so other operations go on meanwhile. */
+  async setUp(id: string, signal?: AbortSignal): Promise<void> {
+    if (this.setup !== undefined) await runSetup(this.setup, this.layout.folder(id).path, this.envIn(id), signal);
+  }
+
+  envIn(id: string): Env {
+    return worktreeEnv(
+      { ...this.snapshots.userEnv(), PAWL_AGENT_OF: this.home },
+      this.workspace,
+      this.layout.folder(id).path,
+    );
+  }
+
+  /** What differs in a folder from `base`, and the copy of whatever was taken out of it first. */
+  look({ folder: id, base, lines, clean }: Job & { kind: "look" }): Promise<{ seen: Seen; kept?: Copy }> {
+    return this.inTurn(async () => {
+      const { snapshots, layout } = this;
+      const attempts = clean ? this.attemptsWith(id) : undefined;
+      const { tree, outside = [] } = attempts && id ? await attempts.scan(id) : { tree: await this.take(id) };
+      const copy = { id: `${id}-aside-${Date.now().toString(36)}`, why: "uncommittable" as const, changes: [] };
+      const kept = id ? await attempts?.slots.clear(id, outside, { ...copy, key: layout.note(id).key }) : undefined;
+      const changes = await describeChanges(snapshots, layout.folder(id), { base, tree, lines });
+      return { seen: { tree, changes, aside: kept?.loose?.slice(0, NAMED_MAX) }, kept };
+    });
+  }
+
+  /** Gives some paths their earlier versions, and returns the copy of what they were. */
+  putBack(key: string, { folder: id, base, tree, paths }: Job & { kind: "put_back" }): Promise<Copy | undefined> {
+    return this.inTurn(async () => {
+      const folder = this.layout.folder(id);
+      const named = new Set(paths);
+      const changes = (await this.snapshots.differences(folder, tree, base)).filter(({ path }) => named.has(path));
+      let copy: Copy | undefined;
+      const keep = (): void => {
+        const name = `put-back-${digest(JSON.stringify([key, changes])).slice(0, 8)}`;
+        copy = this.copies.keep({ id: name, key, why: "put_back", changes: inverse(folder, changes) });
+      };
+      const edited = await this.writer.write({ id: null, into: id, key, changes }, keep);
+      if (edited.length > 0) throw new Error(`${edited.join(", ")} changed again meanwhile`);
+      return copy;
+    });
+  }
+
+  /** For `unchanged`: the hashes of the files that others' work has brought into a worktree, and that are still so. */
+  async hashesOf(id: string, landed: readonly Difference[]): Promise<Record<string, string | null>> {
+    const folder = this.layout.folder(id);
+    const versions = await this.snapshots.versions(
+      folder,
+      landed.map(({ path }) => path),
+    );
+    const hashes: Array<[string, string | null]> = [];
+    for (const { path } of landed.filter(({ path, to }) => (versions.get(path) ?? null) === to))
+      hashes.push([path, await hashFile(join(folder.path, path)).catch(() => null)]);
+    return Object.fromEntries(hashes);
   }
 
   /** A worktree's snapshot, and what a merge of that leaves behind. */
@@ -161,15 +236,7 @@ export class Worktrees {
       await amendHead(snapshots, folder, id, landed).catch((error) =>
         console.error(`worktree ${id}: ${messageOf(error)}`),
       );
-      if (!hashed) return { base: now };
-      const versions = await snapshots.versions(
-        folder,
-        landed.map(({ path }) => path),
-      );
-      const hashes: Array<[string, string | null]> = [];
-      for (const { path } of landed.filter(({ path, to }) => (versions.get(path) ?? null) === to))
-        hashes.push([path, await hashFile(join(folder.path, path)).catch(() => null)]);
-      return { base: now, hashes: Object.fromEntries(hashes) };
+      return { base: now, ...(hashed && { hashes: await this.hashesOf(id, landed) }) };
     });
   }
 
@@ -228,9 +295,10 @@ export class Worktrees {
       const kept: Copy[] = [];
       for (const id of this.layout.worktrees().filter((id) => !wanted(id, this.layout.note(id).key))) {
         try {
-          const copy = await this.salvage(id);
+          const attempts = this.attemptsWith(id);
+          const copy = await (attempts ? attempts.end(id) : this.salvage(id));
           if (copy) kept.push(copy);
-          await this.remove(id);
+          if (!attempts) await this.remove(id);
         } catch (error) {
           console.error(`worktree ${id} stays, because its work could not be kept: ${messageOf(error)}`);
         }
@@ -249,7 +317,7 @@ export class Worktrees {
     await this.last;
   }
 
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+  inTurn<T>(work: () => Promise<T>): Promise<T> {
     const { turn, leave } = OPERATIONS.join(this.workspace);
     const result = turn
       .then(async () => {
@@ -308,7 +376,14 @@ export class Worktrees {
     return receipt === "" ? all : receipt;
   }
 
-  private async take(id: string | null, optional = false): Promise<string> {
+  /** Undefined for the workspace, and for a worktree that is made for one attempt alone. */
+  private attemptsWith(id: string | null): Attempts | undefined {
+    return id !== null && placeOf(id) !== id ? this.attempts : undefined;
+  }
+
+  async take(id: string | null, optional = false): Promise<string> {
+    const attempts = this.attemptsWith(id);
+    if (attempts && id) return (await attempts.scan(id)).tree;
     if (optional && this.tooLarge) throw this.tooLarge;
     return this.snapshots.take(this.layout.folder(id), { optional, skip: this.linksOf(id) }).catch((error) => {
       if (error instanceof TooLarge) this.tooLarge = error;
@@ -317,7 +392,7 @@ export class Worktrees {
   }
 
   private linksOf(id: string | null): string[] {
-    return id === null ? [] : this.layout.note(id).links;
+    return id === null ? [] : (this.attemptsWith(id)?.slots.known(id) ?? this.layout.note(id).links);
   }
 
   private async remove(id: string): Promise<void> {

@@ -49,7 +49,7 @@ export function openDesk(files = {}, { repository = true, opened = () => {} } = 
       const text = (name, body) => stringify({ pawl: 1, name, ...body });
       const included = Object.entries(includes).map(([name, body]) => [name, text(name, body)]);
       const source = { name: "test.yaml", text: text("test", procedure), includes: Object.fromEntries(included) };
-      const { run } = await operator.open({
+      const { run, warnings } = await operator.open({
         definition: { source, directory: workspace, workspace, sources: [], params: {} },
         items: keys.map((key) => ({ key, data: { id: key } })),
         dispatch: DISPATCH,
@@ -57,7 +57,7 @@ export function openDesk(files = {}, { repository = true, opened = () => {} } = 
         strict: true,
       });
       opened(sessions.find(run));
-      return runOf(run, workspace);
+      return Object.assign(runOf(run, workspace), { id: run, warnings });
     },
     /** As after a crash: all that is left is the store and the files. */
     async restart() {

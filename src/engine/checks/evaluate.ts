@@ -1,12 +1,15 @@
 import type { Check } from "../../procedure/checks.js";
-import { kindOf } from "../../procedure/checks.js";
+import { expressionsOf, kindOf } from "../../procedure/checks.js";
+import { readsChanges } from "../../procedure/model.js";
 import { render } from "../../procedure/template.js";
 import type { RunConfig } from "../config.js";
 import type { Decision } from "../item/decision.js";
 import { blind, type CheckFailure } from "../item/failure.js";
+import { look, tidy } from "../item/look.js";
 import { isUncheckable } from "../item/observed.js";
 import type { Position } from "../item/state.js";
-import { factsFor, type Subject, truth } from "./checker.js";
+import { setAsideText } from "../messages/files.js";
+import { factsFor, type Subject, truth, unsettled } from "./checker.js";
 import { checkerOf } from "./registry.js";
 
 /**
@@ -19,15 +22,44 @@ export function firstFailure(
   subject: Subject,
   began?: Position,
 ): CheckFailure | undefined {
-  for (const check of checks) {
-    if (check.kind === "approval" || isUncheckable(decision, check)) continue;
-    const failed = checkOne(decision, check, subject, decision.item.position, decision.config.probe);
-    if (failed) return { ...failed, rule: check.id };
-    const slow = kindOf(check).needs !== "evidence";
-    const earlier = began && began !== decision.item.position && !slow && checkOne(decision, check, subject, began);
-    if (earlier) return blind({ ...earlier, rule: check.id });
+  const due = checks.filter((check) => check.kind !== "approval" && !isUncheckable(decision, check));
+  const isCommand = ({ kind }: Check): boolean => kind === "command";
+  // A transition's commands vouch for a commit. Those that run again in its queue have had their files seen to.
+  const vouches =
+    Boolean(decision.item.files.worktree?.landing) && !subject.args && !decision.scope && due.some(isCommand);
+  let [looked, ran]: [string | undefined, boolean] = [undefined, false];
+  let failure: CheckFailure | undefined;
+  for (const check of due) {
+    if (looked === undefined && ((vouches && isCommand(check)) || readsDisk(decision, check))) {
+      looked = check.id;
+      const unseen = unsettled(decision, subject) ?? look(decision, looked, vouches);
+      if (unseen) return { ...unseen, rule: check.id };
+    }
+    ran ||= isCommand(check);
+    failure = failureNowOrThen(decision, check, subject, began);
+    if (failure) break;
   }
-  return undefined;
+  if (!vouches || !ran) return failure;
+  const aside = decision.item.files.seen?.aside;
+  const untidy = tidy(decision, looked ?? "");
+  return failure ? { ...failure, ...(aside && { cause: `${failure.cause}. ${setAsideText(aside)}` }) } : untidy;
+}
+
+export function readsDisk({ procedure }: Decision, check: Check): boolean {
+  return check.kind === "changes" || (procedure.watches.lines && readsChanges(procedure, expressionsOf(check)));
+}
+
+function failureNowOrThen(
+  decision: Decision,
+  check: Check,
+  subject: Subject,
+  began?: Position,
+): CheckFailure | undefined {
+  const failed = checkOne(decision, check, subject, decision.item.position, decision.config.probe);
+  if (failed) return { ...failed, rule: check.id };
+  const slow = kindOf(check).needs !== "evidence";
+  const earlier = began && began !== decision.item.position && !slow && checkOne(decision, check, subject, began);
+  return earlier ? blind({ ...earlier, rule: check.id }) : undefined;
 }
 
 export function checkOne(

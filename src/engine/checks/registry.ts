@@ -1,6 +1,7 @@
 import type { Check } from "../../procedure/checks.js";
 import { approval } from "./approval.js";
 import { called } from "./called.js";
+import { changes } from "./changes.js";
 import type { Checker } from "./checker.js";
 import { command } from "./command.js";
 import { grounded } from "./grounded.js";
@@ -12,6 +13,7 @@ import { unchanged } from "./unchanged.js";
 const CHECKERS: { [Kind in Check["kind"]]: Checker<Kind> } = {
   approval,
   called,
+  changes,
   command,
   grounded,
   judge,

@@ -47,7 +47,7 @@ export function hashFiles(
     : { files: answer.value };
 }
 
-function fillGlobs(templates: readonly Template[], facts: Facts): string[] | CheckFailure {
+export function fillGlobs(templates: readonly Template[], facts: Facts): string[] | CheckFailure {
   const globs: string[] = [];
   for (const template of templates) {
     const filled = fillEach(template, facts);

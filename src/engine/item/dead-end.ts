@@ -71,7 +71,7 @@ function readsOnlyFixed(decision: Decision, check: Check, submits: boolean): boo
     if (name === "got" || name === "calls") return field === undefined ? allow.length === 0 : !canCall(decision, field);
     if (name === "ran")
       return allow.length === 0 && !next.some(({ require }) => require.some(({ kind }) => kind === "command"));
-    return name === "data" ? !submits : !["now", "args", "result"].includes(name);
+    return name === "data" ? !submits : !["now", "args", "result", "changes"].includes(name);
   });
 }
 

@@ -44,7 +44,7 @@ export type ItemInput =
   /** Events that the run or the workspace reports, and that need no deciding. */
   | {
       type: "record";
-      event: ItemEvent & { type: "child_created" | `files_${string}` | "call_overdue" | "clock_jumped" };
+      event: ItemEvent & { type: "item_added" | "child_created" | `files_${string}` | "call_overdue" | "clock_jumped" };
     }
   | { type: "child_ended"; child: ItemState }
   | { type: "cancel"; reason: string | null }
@@ -210,6 +210,7 @@ function leave(decision: Decision, how: Leaving): void {
     const failed = closeWorktree(decision);
     if (failed && item.wait) decision.emit({ type: "woken" });
     if (failed) failAttempt(decision, failed.code, failed.cause);
+    else if (hasEnded(decision.item.status) || decision.item.failure) return;
     // It was sent back from its merge, and this context is ending.
     else if (decision.item.files.worktree?.tree === null) decision.emit({ type: "released" });
     else end(decision, "done", null);

@@ -2,6 +2,8 @@ import type { Facts } from "../../procedure/expression/index.js";
 import { procedureOf } from "../../procedure/family.js";
 import { type Procedure, type State, stateOf } from "../../procedure/model.js";
 import { type ItemEvent, type Stamped, stamped } from "../../protocol/events.js";
+import type { Json } from "../../protocol/json.js";
+import { placeOf } from "../../protocol/worktree-id.js";
 import type { RunConfig } from "../config.js";
 import { type Answer, type AnswerSheet, Blocked, type Job } from "../jobs.js";
 import { evolve } from "./evolve.js";
@@ -10,6 +12,7 @@ import { folderOf, type ItemState } from "./state.js";
 
 /** How often one request reruns a check that edits keep voiding. */
 const TRIES_MAX = 3;
+const NO_CHANGES: Json = [];
 const NO_OUTCOMES = { children: undefined, winner: undefined };
 /** A claim is here for the results that came in while the item waited. */
 const TRIGGERS_AUTO_TRANSITIONS: Array<ItemEvent["type"]> = ["entered", "step_done", "result_accepted", "claimed"];
@@ -39,7 +42,7 @@ export class Decision {
   /** The folder that the item's files are in. */
   get workspace(): string {
     const folder = folderOf(this.item);
-    return folder === null ? this.config.workspace : `${this.config.worktrees}/${folder}`;
+    return folder === null ? this.config.workspace : `${this.config.worktrees}/${placeOf(folder)}`;
   }
 
   get state(): State {
@@ -68,6 +71,7 @@ export class Decision {
       children,
       winner,
       needs: origin?.needs ?? {},
+      changes: this.item.files.seen?.changes ?? NO_CHANGES,
     };
   }
 

@@ -9,6 +9,7 @@ import { type CheckFailure, failureOf } from "./failure.js";
 import { needsWorktree, noteResumption, openWorktree, rollBack, takeCheckpoint } from "./files.js";
 import { failAttempt, proceed } from "./flow.js";
 import { admit, fullName } from "./gate.js";
+import { needsBaseline, takeBaseline } from "./look.js";
 import { closeWorktree } from "./merge.js";
 import { isUncheckable } from "./observed.js";
 import { alreadyDone } from "./repeats.js";
@@ -29,6 +30,7 @@ export function runEnterSteps(decision: Decision, clean: boolean): void {
     if (decision.state.end === "done" && worktree?.tree === null && !hasIrreversibleOpen(decision.item))
       conclude(decision, closeWorktree(decision), false);
     else if (!decision.state.end && needsWorktree(decision)) conclude(decision, openWorktree(decision), false);
+    else if (!decision.state.end && needsBaseline(decision)) conclude(decision, takeBaseline(decision), false);
     else if (step) conclude(decision, runStep(decision, step, stepId(decision.item), clean));
     else break;
   }

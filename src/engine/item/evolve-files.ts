@@ -1,6 +1,7 @@
 import type { ItemEvent } from "../../protocol/events.js";
+import type { Landing } from "../jobs.js";
 import { setFiles } from "./evolve-parts.js";
-import { type ItemState, type Worktree, worktreeOf } from "./state.js";
+import { type ItemState, seenTree, type Worktree, worktreeOf } from "./state.js";
 
 /** How an item's worktree changes, and what is remembered for running its final checks again. */
 
@@ -11,7 +12,8 @@ export function foldWorktree(item: ItemState, event: WorktreeEvent): void {
   const recheck = worktree?.recheck;
   switch (event.type) {
     case "worktree_opened": {
-      const opened = { id: event.id, base: event.base, tree: null };
+      const { id, base, branch } = event;
+      const opened = { id, base, tree: null, ...(branch !== undefined && { landing: { branch, turns: 0 } }) };
       setFiles(item, event.staging ? { staging: opened, merging: false } : { worktree: opened, seed: null });
       break;
     }
@@ -27,14 +29,8 @@ export function foldWorktree(item: ItemState, event: WorktreeEvent): void {
     }
     case "worktree_rebased": {
       if (!worktree || !recheck) break;
-      const hashes = { ...worktree.hashes, ...event.hashes };
-      update(item, { base: event.base, hashes, recheck: { ...recheck, stage: "due" } });
-      if (item.files.staging) break;
-      const landing = { base: worktree.base, tree: event.base };
-      const checkpoints = Object.entries(item.files.checkpoints).map(
-        ([state, checkpoint]) => [state, { ...checkpoint, landed: [...(checkpoint.landed ?? []), landing] }] as const,
-      );
-      setFiles(item, { checkpoints: Object.fromEntries(checkpoints) });
+      update(item, { base: event.base, recheck: { ...recheck, stage: "due" } });
+      noteLanding(item, { base: worktree.base, tree: event.base }, event.hashes);
       break;
     }
     case "worktree_closed":
@@ -48,6 +44,16 @@ export function foldWorktree(item: ItemState, event: WorktreeEvent): void {
   }
 }
 
+/** Others' work has come into its worktree. */
+export function noteLanding(item: ItemState, landing: Landing, hashes: Worktree["hashes"]): void {
+  update(item, { hashes: { ...worktreeOf(item)?.hashes, ...hashes } });
+  if (item.files.staging) return;
+  const checkpoints = Object.entries(item.files.checkpoints).map(
+    ([state, checkpoint]) => [state, { ...checkpoint, landed: [...(checkpoint.landed ?? []), landing] }] as const,
+  );
+  setFiles(item, { checkpoints: Object.fromEntries(checkpoints) });
+}
+
 /** Notes how the item leaves its state. Only work that is merged later has a use for that. */
 export function leaveState(item: ItemState, event: Extract<ItemEvent, { type: "entered" }>): void {
   const { starting, worktree, exits, edits, touched, setback } = item.files;
@@ -57,7 +63,8 @@ export function leaveState(item: ItemState, event: Extract<ItemEvent, { type: "e
   const { state: from, visit } = item.position;
   const { state: to, on, via, back, because } = event;
   const leaving = exits.findIndex((exit) => exit.from === to);
-  const taken = { from, to, on, via, visit, edits, untouched: !touched };
+  const tree = item.files.seen?.visit === visit ? seenTree(item) : undefined;
+  const taken = { from, to, on, via, visit, edits, untouched: !touched, tree };
   setFiles(item, {
     // An item that is sent back must find its way on again, and until it leaves that state the check that failed stays due.
     exits: back

@@ -19,6 +19,8 @@ export function startAttempt(item: ItemState, attempt: number, from?: string): v
   if (!worktree && cut === 0) item.kept = kept;
   setFiles(item, {
     snapshots: cut > 0 ? files.snapshots : {},
+    seen: null,
+    putBack: [],
     worktree: null,
     staging: null,
     seed: base && checkpoint?.tree ? { base, tree: checkpoint.tree, landed: checkpoint.landed } : null,

@@ -2,6 +2,7 @@ import type { Action, ItemEvent, Stamped } from "../../protocol/events.js";
 import { own, parseJson } from "../../protocol/json.js";
 import { oversize } from "../../protocol/size.js";
 import { admit, close, markOverdue, recordResult, reopen } from "./evolve-calls.js";
+import { foldChanges, noteCheck } from "./evolve-changes.js";
 import { foldFamily } from "./evolve-family.js";
 import { foldWorktree, leaveState, noteEdit } from "./evolve-files.js";
 import { setCalls, setFiles, setInState, setPeople } from "./evolve-parts.js";
@@ -28,6 +29,9 @@ export function evolve(before: ItemState, event: Stamped<ItemEvent>): ItemState 
 function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock_jumped" }>): unknown {
   const { position, inState, calls, files, people, usage } = item;
   switch (event.type) {
+    case "item_added":
+      item.data = event.data;
+      return undefined;
     case "claimed":
       item.lastHolder = event.agent;
       item.lease = event.lease;
@@ -57,6 +61,14 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
     case "worktree_closed":
     case "staging_closed":
       return foldWorktree(item, event);
+    case "baseline_taken":
+    case "files_seen":
+    case "files_put_back":
+    case "commit_queued":
+    case "commit_requeued":
+    case "commit_refused":
+    case "committed":
+      return foldChanges(item, event);
     case "child_created":
     case "delegated":
     case "children_started":
@@ -97,6 +109,7 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
       return setInState(item, { wasted: inState.wasted + 1 });
     case "command_ran":
       if (event.lasting) noteEdit(item, false);
+      else noteCheck(item, event);
       return keepOutcome(item, event);
     case "limit_exceeded":
       return event.renewed && renew(item, event.limit);
@@ -116,9 +129,11 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
     case "used":
       return spend(item, { tokens: event.tokens, usd: event.usd, minutes: -(event.waited ?? 0) / 60 });
     case "ended":
-      return endMerge(item);
+      // Others work in the workspace from here on, so a later attempt is measured anew.
+      return setFiles(item, { merging: false, baseline: null });
     case "released":
     case "context_ended":
+    case "commit_blocked":
     case "files_kept":
     case "files_restored":
     case "files_rewound":
@@ -155,9 +170,9 @@ function endMerge(item: ItemState): void {
   if (item.files.merging) setFiles(item, { merging: false });
 }
 
-/** Only work that is merged later is watched for edits. A server's tool may write files too. */
+/** Only work that is merged later, or that `changes` measures, is watched for edits. A server's tool may write files too. */
 function mayEdit({ files, origin }: ItemState, { tool, irreversible }: Event<"call_admitted">): boolean {
-  if (!files.worktree && !origin) return false;
+  if (!files.worktree && !files.baseline && !origin) return false;
   return tool === "edit" || tool === "shell" || !(irreversible || tool === "read" || tool === "search");
 }
 
@@ -198,11 +213,11 @@ function refuse(item: ItemState, { agent, round, tried, cause, detail, counts, o
 
 function keepOutcome(item: ItemState, { as, lasting, exit, stdout, stderr }: Event<"command_ran">): void {
   if (as === undefined) return;
-  const { ran, runs, lastDetail } = item.commands;
+  const { ran, runs } = item.commands;
   item.commands = {
+    ...item.commands,
     ran: { ...ran, [as]: { exit, stdout, stderr, json: (oversize(stdout) ? null : parseJson(stdout)) ?? null } },
     runs: { ...runs, [as]: { seq: item.seq, fragile: !lasting } },
-    lastDetail,
   };
 }
 

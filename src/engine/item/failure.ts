@@ -32,7 +32,9 @@ export type CauseCode =
   // The files.
   | "files"
   | "merge"
-  | "conflict";
+  | "conflict"
+  | "hook"
+  | "commit";
 
 /** Why something may not happen. */
 export interface CheckFailure {

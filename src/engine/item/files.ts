@@ -1,7 +1,9 @@
-import { changesFiles, keepsCheckpoints } from "../../procedure/family.js";
+import { changesFiles, keepsCheckpoints, sharedIn } from "../../procedure/family.js";
 import { own } from "../../protocol/json.js";
+import { attemptOf } from "../../protocol/worktree-id.js";
 import { unsettled } from "../checks/checker.js";
 import type { Seed } from "../jobs.js";
+import { branchOf } from "./branch.js";
 import type { Decision } from "./decision.js";
 import type { CheckFailure } from "./failure.js";
 import { fingerprint, folderOf, hasEnded, type ItemState } from "./state.js";
@@ -15,7 +17,31 @@ export function needsWorktree({ item, procedure, config }: Decision): boolean {
 }
 
 export function openWorktree(decision: Decision): CheckFailure | undefined {
-  return makeWorktree(decision, String(decision.item.attempt), decision.item.files.seed ?? undefined);
+  const { attempt, files } = decision.item;
+  if (!decision.procedure.commit || decision.item.origin)
+    return makeWorktree(decision, String(attempt), files.seed ?? undefined);
+  const branch = branchOf(decision.config, decision.facts());
+  if (typeof branch !== "string") return branch;
+  const id = nameOf(decision, String(attempt));
+  const answer = decision.ask(`open ${id}`, {
+    kind: "check_out",
+    id,
+    branch,
+    share: sharedBy(decision),
+    seed: files.seed ?? undefined,
+  });
+  if ("problem" in answer) return broken("its worktree could not be made", answer.problem);
+  decision.emit({ type: "worktree_opened", ...answer.value, branch });
+  return undefined;
+}
+
+/** Hexadecimal, because some file systems ignore case. */
+function nameOf({ item }: Decision, suffix: string): string {
+  return `${Buffer.from(fingerprint(item.key), "base64url").toString("hex").slice(0, 16)}-${suffix}`;
+}
+
+function sharedBy({ config, procedure }: Decision): string[] {
+  return sharedIn(config.procedure, [procedure]);
 }
 
 export function makeWorktree(
@@ -24,9 +50,7 @@ export function makeWorktree(
   seed?: Seed,
   staging?: true,
 ): CheckFailure | undefined {
-  // Hexadecimal, because some file systems ignore case.
-  const id = `${Buffer.from(fingerprint(decision.item.key), "base64url").toString("hex").slice(0, 16)}-${suffix}`;
-  const share = [...new Set([...decision.config.procedure.share, ...decision.procedure.share])];
+  const [id, share] = [nameOf(decision, suffix), sharedBy(decision)];
   const answer = decision.ask(`open ${id}`, { kind: "open", id, from: folderOf(decision.item), seed, share });
   if ("problem" in answer) return broken("its worktree could not be made", answer.problem);
   decision.emit({ type: "worktree_opened", id, base: answer.value, ...(staging && { staging }) });
@@ -36,7 +60,7 @@ export function makeWorktree(
 /** Whether a worktree is that of the item's latest attempt. One that is being made is not in the item's state yet. */
 export function ownsWorktree({ attempt, position, status, files: { worktree } }: ItemState, id: string): boolean {
   if (id.endsWith(`-pick${position.visit}`)) return !hasEnded(status);
-  return worktree ? worktree.id === id : id.endsWith(`-${attempt}`);
+  return worktree ? worktree.id === id : attemptOf(id).endsWith(`-${attempt}`);
 }
 
 /** Before work goes on in a shared workspace: what changed there meanwhile must not go back with the item's own changes. */

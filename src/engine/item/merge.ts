@@ -2,6 +2,7 @@ import type { Change, FinalCheck } from "../../protocol/events.js";
 import { unsettled } from "../checks/checker.js";
 import type { Answers, Job } from "../jobs.js";
 import { listed } from "../messages/clip.js";
+import { commitChange } from "./commit.js";
 import type { Decision } from "./decision.js";
 import type { CheckFailure } from "./failure.js";
 import { broken, makeWorktree } from "./files.js";
@@ -27,6 +28,7 @@ export function closeWorktree(decision: Decision): CheckFailure | undefined {
   if (!worktree || worktree.tree !== null) return undefined;
   // Waits a while for an edit that was sent beside the last call.
   unsettled(decision, {});
+  if (worktree.landing) return commitChange(decision);
   const outcome = origin?.candidate
     ? read(decision, worktree)
     : land(decision, origin?.folder ?? null, finalChecks(decision));

@@ -11,6 +11,7 @@ export function isUncheckable(decision: Decision, check: Check): boolean {
   const { observe } = decision.config;
   if (!observe) return false;
   if (observe === "offline" && kindOf(check).needs !== "evidence") return true;
+  if (check.kind === "changes") return true;
   if (check.kind === "called" && check.tools.every((tool) => skippedCalls(decision).some(tool.matches))) return true;
   return isUnknowable(decision, expressionsOf(check));
 }
@@ -21,7 +22,8 @@ export function isUnknowable(decision: Decision, expressions: readonly Expressio
   return readsOf(procedure, expressions).some(({ name, field = "" }) => {
     if (name === "got" || name === "calls")
       return skippedCalls(decision).some((tool) => bareName(tool) === bareName(field));
-    if (name !== "ran") return name === "children" || name === "winner";
+    if (name !== "ran")
+      return name === "children" || name === "winner" || (name === "changes" && procedure.watches.lines);
     return (
       config.observe === "offline" ||
       !procedure.checks.some((check) => check.kind === "command" && check.command.as === field)

@@ -21,6 +21,7 @@ const OPERATOR_COMMANDS = [
   "install",
   "restore",
   "eval",
+  "guard",
 ];
 const NEXT = "leave it alone, and call pawl_ask if the procedure itself is in the way";
 

@@ -8,6 +8,7 @@ import type {
   FinalCheck,
   Origin,
   PlannedChild,
+  Seen,
   Undone,
 } from "../../protocol/events.js";
 import type { Item } from "../../protocol/items.js";
@@ -80,6 +81,20 @@ export interface Worktree {
   recheck?: { checks: readonly FinalCheck[]; rounds: readonly string[][]; stage: "behind" | "due" | "passed" };
   /** The files that rebases have brought in as others left them. */
   hashes?: Readonly<Record<string, string | null>>;
+  /** Set if its change is to be committed. */
+  landing?: CommitState;
+}
+
+/** How far a worktree's change has come on its way to a branch. */
+export interface CommitState {
+  branch: string;
+  /** How often it has joined the queue. */
+  turns: number;
+  /** Set while it is in the queue, or has lost its place and must join again. `moved`: others' files that it took in. */
+  queued?: { moved: readonly string[]; behind: boolean };
+  /** The files with which it last went back to the agent, and how many times in a row it did so with those. */
+  refused?: { tree: string; times: number };
+  commit?: string;
 }
 
 /** How a state was last left. `untouched`: the agent had changed no file since the state's `enter` commands. */
@@ -91,6 +106,8 @@ export interface Exit {
   visit: number;
   edits: number;
   untouched: boolean;
+  /** The files that its checks saw, where that is known. */
+  tree?: string;
 }
 
 export interface Child extends PlannedChild, Omit<ChildOutcome, "status"> {
@@ -180,9 +197,18 @@ interface Commands {
   runs: Readonly<Record<string, { seq: number; fragile: boolean }>>;
   /** The output of the last check that failed in this attempt. */
   lastDetail: string | null;
+  /** The latest checks that failed, each as its command and the files that it failed on. */
+  failed: readonly string[];
+  flaky: boolean;
 }
 
 interface Files {
+  /** What `changes` is measured from where it has no worktree, and `edits` at that time. */
+  baseline: { tree: string; edits: number } | null;
+  /** Its files when Pawl last looked. They may be otherwise once `edits` has moved on. */
+  seen: (Seen & { visit: number; edits: number }) | null;
+  /** The files that a `changes` check has put back in this attempt. */
+  putBack: readonly string[];
   checkpoints: Readonly<Record<string, { visit: number; tree: string | null; landed?: readonly Landing[] }>>;
   /** The hashes that each `unchanged` check compares with. */
   snapshots: Readonly<Record<string, Record<string, string>>>;
@@ -265,8 +291,11 @@ export function newItem({ key, data }: Item, phase = pending("new")): ItemState 
     history: [],
     inState: ON_ENTRY,
     calls: { rounds: {}, open: {}, closed: {}, overturned: [], slots: {} },
-    commands: { ran: {}, runs: {}, lastDetail: null },
+    commands: { ran: {}, runs: {}, lastDetail: null, failed: [], flaky: false },
     files: {
+      baseline: null,
+      seen: null,
+      putBack: [],
       checkpoints: {},
       snapshots: {},
       left: null,
@@ -292,10 +321,19 @@ export function newItem({ key, data }: Item, phase = pending("new")): ItemState 
   };
 }
 
-export function resultOf({ key, status, output, reason, wait, failure, calls: { overturned } }: ItemState): Result {
+export function resultOf({ key, status, output, reason, wait, failure, calls, files, commands }: ItemState): Result {
   const own = reason ?? wait?.text ?? failure?.reason ?? "";
-  const late = overturned.filter((text) => !own.includes(text));
-  return { key, status, output, reason: [own, ...late].filter(Boolean).join("; ") || null };
+  const late = calls.overturned.filter((text) => !own.includes(text));
+  const result = { key, status, output, reason: [own, ...late].filter(Boolean).join("; ") || null };
+  if (!files.seen || !hasEnded(status)) return result;
+  const { commit, branch } = files.worktree?.landing ?? {};
+  const paths = files.seen.changes.map(({ path }) => path);
+  return { ...result, ...(commit && { commit, branch }), files: paths, flaky: commands.flaky };
+}
+
+/** Its files, if Pawl has looked at them since they may last have changed. */
+export function seenTree({ files: { seen, edits } }: ItemState): string | undefined {
+  return seen?.edits === edits ? seen.tree : undefined;
 }
 
 /** The worktree that an item's files are in: its own, its parent's, or with null the run's workspace. */

@@ -3,14 +3,15 @@ import { stateOf, type Transition } from "../../procedure/model.js";
 import type { Action } from "../../protocol/events.js";
 import { type Json, own } from "../../protocol/json.js";
 import { approvalFor } from "../checks/approval.js";
-import { firstFailure } from "../checks/evaluate.js";
+import { firstFailure, readsDisk } from "../checks/evaluate.js";
 import { clip, listed } from "../messages/clip.js";
 import type { Decision } from "./decision.js";
 import { blind, type CheckFailure } from "./failure.js";
-import { failAttempt, proceed, take } from "./flow.js";
+import { end, failAttempt, proceed, take } from "./flow.js";
+import { look } from "./look.js";
 import { planFailure } from "./plan.js";
 import { type Asker, refuse, type Verdict } from "./refuse.js";
-import { callKey, type Position } from "./state.js";
+import { callKey, type Position, seenTree } from "./state.js";
 
 /** The transition guard and the stop gate. */
 
@@ -56,6 +57,10 @@ function goAhead(decision: Decision, on: string, data: Json, { code, cause }: Ch
 export function stop(decision: Decision, { agent, text = "" }: Asker & { text?: string }): Verdict {
   awaitStragglers(decision, agent);
   if (decision.item.status !== "active") return { ok: true };
+  if (decision.config.guard && !decision.item.origin && changedNothing(decision)) {
+    end(decision, "skipped", "it changed nothing");
+    return { ok: true };
+  }
   const { state } = decision;
   const tried = state.next.some(({ on }) => on === "stop")
     ? tryTransitions(decision, agent, "stop", { text })
@@ -111,6 +116,7 @@ function tryTransitions(
     const outcome: CheckFailure | string | undefined = misfit
       ? { kind: "false" as const, code: "submit", cause: misfit, rule: `${transition.id}.submit` }
       : (firstFailure(decision, transition.require, subject, began) ??
+        lookForLater(decision, transition) ??
         planFailure(decision, transition.to, subject) ??
         approvalFor(decision, transition.require, subject, action));
     if (typeof outcome === "string") {
@@ -128,6 +134,18 @@ function tryTransitions(
     if (outcome.kind === "error" || outcome.blind) break;
   }
   return combined(failures);
+}
+
+/** What comes after a transition may read `changes`, where its own checks didn't. */
+function lookForLater(decision: Decision, { id, require }: Transition): CheckFailure | undefined {
+  const wanted = decision.procedure.watches.lines && !require.some((check) => readsDisk(decision, check));
+  return wanted ? look(decision, id) : undefined;
+}
+
+/** Under `pawl guard`. What a person edits during a turn in which the agent only reads is not the turn's change. */
+function changedNothing(decision: Decision): boolean {
+  const { baseline, edits } = decision.item.files;
+  return baseline?.edits === edits || (!look(decision, "turn") && seenTree(decision.item) === baseline?.tree);
 }
 
 function combined(failures: Array<[Transition, CheckFailure]>): CheckFailure {

@@ -34,3 +34,7 @@ export function leftBehindText({ leftOut, dropped }: { leftOut?: string[]; dropp
     .filter(Boolean)
     .join("; ");
 }
+
+export function setAsideText(paths: readonly string[]): string {
+  return `Pawl had first taken out ${listed(paths)}, which no commit can hold, being ignored by git or in another repository`;
+}

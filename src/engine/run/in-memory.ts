@@ -14,7 +14,14 @@ import { type Changes, type RunRepository, Transaction } from "./transaction.js"
 /** Stands in for the world. Undefined leaves a job to the default, in which files are there and nothing conflicts. */
 export type World = (job: Job) => Answer | undefined;
 
-const DEFAULTS: Partial<Record<Job["kind"], unknown>> = { snapshot: "tree", open: "tree", merge: [], diff: "" };
+const DEFAULTS: Partial<Record<Job["kind"], unknown>> = {
+  snapshot: "tree",
+  open: "tree",
+  merge: [],
+  diff: "",
+  look: { tree: "changed", changes: [] },
+  land: { waited: 0, commit: "commit" },
+};
 
 /** A run of the real engine in memory, which starts nothing and touches no file. */
 export class InMemoryRun implements RunRepository {
@@ -117,6 +124,8 @@ export class InMemoryRun implements RunRepository {
 
   private answer(job: Job): Answer {
     if (job.kind === "resolve") return { value: job.paths.map((path) => [normalizePath(path, job.cwd)]) };
+    if (job.kind === "check_out") return { value: { id: job.id, base: "tree" } };
+    if (job.kind === "enqueue") return { value: { base: job.change.base, tree: job.change.tree, moved: [] } };
     return this.world(job) ?? ({ value: DEFAULTS[job.kind] ?? null } as Answer);
   }
 

@@ -107,7 +107,8 @@ function letGo(tx: Transaction, agent: string, item: ItemState, progress: Progre
   if (known) progress.fate = fate(item);
   tx.emit({ type: "agent_freed", agent, worked: known, failed });
   // The item needs a clean context, and this one is in the way of it.
-  if (failed) tx.emit({ type: "agent_dismissed", agent, dismissed: true });
+  if (failed || (tx.config.guard && item.status === "failed"))
+    tx.emit({ type: "agent_dismissed", agent, dismissed: true });
 }
 
 function idle(tx: Transaction, agent: string): string {

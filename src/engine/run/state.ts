@@ -104,6 +104,14 @@ type Ignored =
   | "worktree_rebased"
   | "worktree_closed"
   | "staging_closed"
+  | "baseline_taken"
+  | "files_seen"
+  | "files_put_back"
+  | "commit_queued"
+  | "commit_requeued"
+  | "commit_refused"
+  | "commit_blocked"
+  | "committed"
   | "child_created"
   | "children_started"
   | "children_over"
@@ -148,6 +156,13 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
         queues: { ...run.queues, new: event.total },
         dispatch: event.dispatch,
       };
+    case "item_added": {
+      const counts = moved<ItemStatus | "total">(moved<ItemStatus | "total">(run.counts, [null, "total"]), [
+        null,
+        "pending",
+      ]);
+      return { ...run, counts, queues: moved<Queue>(run.queues, [null, "new"]) };
+    }
     case "run_resumed":
       return {
         ...run,

@@ -8,6 +8,7 @@ import {
   type RunEvent,
   stamped,
 } from "../../protocol/events.js";
+import type { Item } from "../../protocol/items.js";
 import type { RunConfig } from "../config.js";
 import { childCreations } from "../item/children.js";
 import { decide, type ItemInput } from "../item/decide.js";
@@ -101,8 +102,16 @@ export class Transaction implements Changes {
     for (const event of events) this.append({ item: key, event });
     this.noteMove(before, item, input.type !== "person" && !this.config.observe);
     for (const event of events) this.dispatchToFamily(item, event);
+    for (const event of events)
+      if (event.type === "commit_blocked" && !this.run.halted)
+        this.emit({ type: "run_halted", code: "commit", reason: event.reason });
     if ("need" in decided) throw new Blocked(decided.need);
     return decided.verdict;
+  }
+
+  /** Adds an item to the end of the batch. */
+  add({ key, data }: Item): void {
+    this.dispatch(key, { type: "record", event: { type: "item_added", data } }, newItem({ key, data }));
   }
 
   emit(event: RunEvent | AgentEvent): void {

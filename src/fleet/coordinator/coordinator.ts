@@ -151,6 +151,15 @@ export class Coordinator {
         if (job.kind !== "snapshot") await send({ kind: "sync" });
         return answer;
       }
+      case "look":
+      case "put_back":
+      case "tidy":
+      case "enqueue": {
+        await send({ kind: "sync" });
+        const answer = await here();
+        await send({ kind: "sync" });
+        return answer;
+      }
       default:
         return here();
     }

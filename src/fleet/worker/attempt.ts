@@ -9,6 +9,7 @@ import type { AgentRequest, Reply } from "../../protocol/agent.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { CallId } from "../../protocol/events.js";
 import type { Copied, FleetReply, FleetRequest, FleetRoute } from "../../protocol/fleet.js";
+import { placeOf } from "../../protocol/worktree-id.js";
 import { type Depot, Replica } from "../../workspace/replica.js";
 import type { WorkerJob } from "../coordinator/remote-jobs.js";
 import type { Link } from "./link.js";
@@ -69,7 +70,7 @@ export class Attempt {
   }
 
   pathOf(folder: string | null): string {
-    return folder === null ? join(this.folder, "workspace") : join(this.folder, "trees", folder);
+    return folder === null ? join(this.folder, "workspace") : join(this.folder, "trees", placeOf(folder));
   }
 
   /** The agent API, for this context and its subagents. */

@@ -3,7 +3,7 @@ import { isAbsolute, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { Servers } from "../../mcp/upstream/servers.js";
-import { family } from "../../procedure/family.js";
+import { sharedIn } from "../../procedure/family.js";
 import { compilePinned } from "../../procedure/source.js";
 import type { AgentRequest } from "../../protocol/agent.js";
 import type { Driver } from "../../protocol/driver.js";
@@ -65,9 +65,10 @@ export class WorkerRun {
     const directory = this.localPath(workerConfig.definition.directory, workspace);
     const servers = new Servers(procedure.servers, directory, () => env);
     servers.secrets.spare(procedure, workerConfig.definition.catalog);
-    const share = [...new Set(family(procedure).flatMap((member) => member.share))];
+    const share = sharedIn(procedure);
     this.servers = servers;
-    this.depot = new Depot(new Snapshots(join(root, "depot"), workspace, home, () => env), share);
+    this.depot = new Depot(new Snapshots(join(root, "depot"), workspace, home, () => env), share, procedure.setup);
+    this.depot.snapshots.asCommitted = workerConfig.definition.head !== undefined;
     this.heartbeat = new Heartbeat(link, name, workerConfig.leaseMs, (job, signal) =>
       performBeside(job, { directory, servers, env: { ...env, PAWL_AGENT_OF: home } }, signal),
     );

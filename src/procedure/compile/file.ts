@@ -2,9 +2,10 @@ import { messageOf } from "../../protocol/errors.js";
 import type { ItemsSpec } from "../../protocol/items.js";
 import type { ServerSpec } from "../../protocol/tools.js";
 import type { Check } from "../checks.js";
+import { expressionsOf } from "../checks.js";
 import type { Path, YamlFile } from "../document.js";
 import { delegationOf } from "../family.js";
-import { type Contract, DEFAULT_LIMITS, type Procedure, type State } from "../model.js";
+import { type Contract, DEFAULT_LIMITS, type Procedure, readsChanges, type State } from "../model.js";
 import type { ContractSyntax, ProcedureSyntax, Scalar } from "../syntax.js";
 import { toolPattern } from "../tools.js";
 import { compileChecks } from "./checks.js";
@@ -16,7 +17,9 @@ export type Include = (path: string) => string;
 
 const CALL_SECONDS = 600;
 
-const SHARED = ["node_modules", ".venv", "venv", ".env", ".env.*"];
+const SETTINGS = [".env", ".env.*"];
+/** Where `setup` installs these, it would write through the links into the user's own. */
+const DEPENDENCIES = ["node_modules", ".venv", "venv"];
 
 /** Compiles one file, but for the checkpoints, which depend on its children. Faults go to the file's diagnostics. */
 export function compileFile(
@@ -37,7 +40,12 @@ export function compileFile(
   const start = file.keysAt(["states"]).find((key) => states.has(key)) ?? [...states.keys()][0] ?? "";
   if (states.size === 0) file.report(["states"], "bad-state", "there are no states", "add one; the first is the start");
   addSnapshots(states, context.checks);
-  return {
+  const commit = compileCommit(context);
+  const output = context.expressions(["output"], syntax.output);
+  const lines =
+    !context.lets.has("changes") &&
+    context.parsed.some(({ expression }) => expression.references.some(({ name }) => name === "changes"));
+  const procedure: Procedure = {
     name: syntax.name,
     instructions: readInstructions(context, include),
     items: compileItems(context),
@@ -46,14 +54,17 @@ export function compileFile(
     contracts,
     start,
     states,
-    output: context.expressions(["output"], syntax.output),
+    output,
     limits: {
       item: { ...DEFAULT_LIMITS, ...compileLimits(context, ["limits", "item"], syntax.limits?.item) },
       run: syntax.limits?.run ?? {},
     },
     retries: syntax.retries ?? 1,
-    isolated: syntax.workspace === "isolated",
-    share: syntax.share ?? SHARED,
+    isolated: syntax.workspace === "isolated" || commit !== undefined,
+    commit,
+    setup: syntax.setup,
+    watches: { checks: context.checks.some(({ kind }) => kind === "changes"), lines },
+    share: syntax.share ?? (syntax.setup === undefined ? [...DEPENDENCIES, ...SETTINGS] : SETTINGS),
     library,
     lets: context.lets,
     file,
@@ -62,6 +73,29 @@ export function compileFile(
     checks: context.checks,
     columns: context.columns,
   };
+  for (const { on, require } of [...states.values()].flatMap(({ next }) => next)) {
+    const reader = on === undefined && require.find((check) => readsChanges(procedure, expressionsOf(check)));
+    if (reader)
+      file.report(
+        reader.path,
+        "bad-check",
+        'an automatic transition can\'t read "changes"',
+        'add "on: stop" or "on: NAME" to the transition',
+      );
+  }
+  return procedure;
+}
+
+function compileCommit(context: Context): Procedure["commit"] {
+  const { file, syntax } = context;
+  if (!syntax.commit) return undefined;
+  if (syntax.workspace === "shared")
+    file.report(["workspace"], "wrong-value", "with commit, each attempt has a worktree", 'remove "workspace"');
+  const given = syntax.commit === true ? {} : syntax.commit;
+  const [branch, message] = (["branch", "message"] as const).map((key) =>
+    given[key] === undefined ? undefined : context.template(["commit", key], given[key]),
+  );
+  return { branch, message };
 }
 
 function compileContract(context: Context, tool: string, syntax: ContractSyntax): Contract {

@@ -1,8 +1,10 @@
 import { posix } from "node:path";
 import type { JsonObject } from "../../protocol/json.js";
+import type { SourceFlags } from "../../protocol/operator.js";
 import { YamlFile } from "../document.js";
-import { delegationOf, editsFiles, family, procedureOf } from "../family.js";
+import { delegationOf, editsFiles, family, procedureOf, usesWorktrees } from "../family.js";
 import type { Procedure } from "../model.js";
+import type { ProcedureSyntax } from "../syntax.js";
 import { validate } from "../validate.js";
 import { compileFile, type Include } from "./file.js";
 
@@ -17,13 +19,21 @@ interface Pending {
  * Compiles the text of a procedure, and the child procedures that it names. `include` is given paths from the first
  * one's folder. Throws a ProcedureError that holds every fault of the first file that has any.
  */
-export function compile(name: string, text: string, include: Include): Procedure {
+export function compile(name: string, text: string, include: Include, flags: SourceFlags = {}): Procedure {
   const library = new Map<string, Procedure>();
   const files = new Map<Procedure, YamlFile>();
   const queue: Pending[] = [{ id: "", text, params: {}, servers: [] }];
   for (const { id, text, ...inherited } of queue) {
     const file = new YamlFile(id === "" ? name : beside(name, id), text);
-    const syntax = validate(file);
+    const syntax = id === "" ? withFlags(validate(file), flags) : validate(file);
+    if (id !== "" && syntax.commit)
+      file.report(
+        ["commit"],
+        "wrong-value",
+        "a child's work is committed with its parent's",
+        "move commit to the first procedure",
+        "key",
+      );
     const params = { ...syntax.params, ...inherited.params };
     const servers = [...inherited.servers, ...Object.keys(syntax.servers ?? {})];
     const child = (path: string): string => {
@@ -58,12 +68,27 @@ export function compile(name: string, text: string, include: Include): Procedure
     addCheckpoints(procedure);
   }
   const root = [...files.keys()][0] as Procedure;
+  if (root.setup !== undefined && !usesWorktrees(root)) {
+    root.file.report(
+      ["setup"],
+      "wrong-value",
+      "setup runs in worktrees, and this procedure has none",
+      "add commit (--commit), or workspace: isolated",
+      "key",
+    );
+    root.file.throwIfAny();
+  }
   // A run has one set of servers. Those of a child start in the child's folder.
   for (const [id, { servers }] of library) {
     for (const [key, server] of Object.entries(servers))
       root.servers[key] ??= { ...server, cwd: beside(id, server.cwd ?? ".") };
   }
   return root;
+}
+
+function withFlags(syntax: ProcedureSyntax, { commit, setup = syntax.setup }: SourceFlags): ProcedureSyntax {
+  const own = typeof syntax.commit === "object" ? syntax.commit : {};
+  return { ...syntax, ...(setup !== undefined && { setup }), ...(commit && { commit: { ...own, ...commit } }) };
 }
 
 function beside(file: string, path: string): string {

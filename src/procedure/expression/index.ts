@@ -20,6 +20,7 @@ export interface Expression {
   evaluate(facts: Facts): Evaluation;
 }
 
+/** The names that no `let` may have. `changes` came later than the first release, so a `let` may hide it. */
 export const BUILT_IN_NAMES = [
   "item",
   "params",
@@ -90,7 +91,7 @@ export class Compiler {
     letNames: readonly string[],
     private readonly servers: readonly string[],
   ) {
-    this.names = [...BUILT_IN_NAMES, ...letNames];
+    this.names = [...new Set([...BUILT_IN_NAMES, "changes", ...letNames])];
   }
 
   /** Throws an ExpressionError. With `letName`, other expressions read the value under that name. */

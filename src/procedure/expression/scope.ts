@@ -23,6 +23,7 @@ export interface Facts {
   children?: Json;
   winner?: Json;
   needs?: Json;
+  changes?: Json;
   /** A candidate's, while it is being weighed. */
   output?: Json;
 }

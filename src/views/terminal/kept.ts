@@ -10,6 +10,9 @@ const WHAT: Record<KeptCopy["why"], string> = {
   attempt: "work that was not merged",
   merge: "what a merge left behind",
   restore: "what a restore overwrote",
+  put_back: "changes that were put back",
+  uncommittable: "files that no commit could hold",
+  check: "what a check wrote",
 };
 
 export function keptText({ why, paths, count }: KeptCopy, max = 10): string {

@@ -109,6 +109,16 @@ function describe(event: LogEntry["event"]): string | undefined {
       return `other work has landed in ${listed(event.moved)}, so its checks run again on the merged files`;
     case "worktree_closed":
       return ["closed its worktree", leftBehindText(event)].filter(Boolean).join(": ");
+    case "item_added":
+      return "added to the run";
+    case "files_put_back":
+      return `put back ${listed(event.paths, 50)}`;
+    case "commit_queued":
+      return event.moved.length > 0 ? `put on top of other work, in ${listed(event.moved)}` : undefined;
+    case "commit_blocked":
+      return event.reason;
+    case "committed":
+      return `committed to ${event.branch} as ${event.commit}`;
     case "delegated":
       return `handed its work to ${event.children.map(({ key }) => key).join(", ")}`;
     case "children_ended":

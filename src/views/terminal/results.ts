@@ -7,6 +7,7 @@ import { checkWritable, writeWhole } from "./output.js";
 import { oneLine, table } from "./text.js";
 
 const OWN_COLUMNS = ["key", "status", "reason"];
+const FILE_COLUMNS = ["commit", "branch", "files", "flaky"] as const;
 const CELL_MAX = 60;
 
 const FORMATS: Record<string, (results: readonly Result[]) => string | Promise<string>> = {
@@ -17,7 +18,7 @@ const FORMATS: Record<string, (results: readonly Result[]) => string | Promise<s
 };
 
 export function resultsTable(results: readonly Result[]): string {
-  const rows = rowsOf(results);
+  const rows = rowsOf(results, true);
   const last = (rows[0]?.length ?? 0) - 1;
   return table(rows.map((row) => row.map((cell, i) => (i === 0 || i === last ? cell : oneLine(cell, CELL_MAX)))));
 }
@@ -34,21 +35,26 @@ export async function writeResults(path: string, results: readonly Result[]): Pr
   await writeWhole(path, (await own(FORMATS, extname(path).toLowerCase())?.(results)) ?? "");
 }
 
-function rowsOf(results: readonly Result[]): string[][] {
+/** A `brief` table has short commits, and names a branch only where items differ in it. */
+function rowsOf(results: readonly Result[], brief = false): string[][] {
   const outputs = [...new Set(results.flatMap(({ output }) => Object.keys(output ?? {})))];
-  const header = [
-    "key",
-    "status",
-    ...outputs.map((name) => (OWN_COLUMNS.includes(name) ? `output.${name}` : name)),
-    "reason",
-  ];
+  const branches = new Set(results.flatMap(({ branch }) => branch ?? []));
+  const ofFiles = FILE_COLUMNS.filter((name) =>
+    name === "branch" && brief
+      ? branches.size > 1
+      : results.some((result) => (brief ? result[name] : result[name] !== undefined)),
+  );
+  const taken: string[] = [...OWN_COLUMNS, ...ofFiles];
+  const cell = (result: Result, name: (typeof FILE_COLUMNS)[number]): string =>
+    name === "commit" && brief ? (result.commit?.slice(0, 12) ?? "") : [result[name] ?? ""].flat().join(", ");
   return [
-    header,
-    ...results.map(({ key, status, output, reason }) => [
-      key,
-      status,
-      ...outputs.map((name) => asText(output?.[name] ?? "")),
-      reason ?? "",
+    ["key", "status", ...outputs.map((name) => (taken.includes(name) ? `output.${name}` : name)), ...ofFiles, "reason"],
+    ...results.map((result) => [
+      result.key,
+      result.status,
+      ...outputs.map((name) => asText(result.output?.[name] ?? "")),
+      ...ofFiles.map((name) => cell(result, name)),
+      result.reason ?? "",
     ]),
   ];
 }

@@ -2,7 +2,7 @@ import { ITEM_STATUSES } from "../../protocol/events.js";
 import type { ItemSummary, Status, TreeNode } from "../../protocol/operator.js";
 import { keptText } from "./kept.js";
 import { actionText, itemCommand, remedies } from "./remedies.js";
-import { oneLine, span } from "./text.js";
+import { oneLine, span, typed } from "./text.js";
 
 export function exitCodeOf({ status, counts }: Status): number {
   if (status !== "finished") return 3;
@@ -40,15 +40,35 @@ export function summary(status: Status, itemSummaries: readonly ItemSummary[], p
     lines.push(...latest.map((copy) => `  ${oneLine(copy.key)}: ${keptText(copy, 5)}`));
   }
   for (const plan of plans) lines.push("", ...tree(plan));
-  for (const standing of itemSummaries) lines.push("", ...describe(standing, run));
+  for (const standing of itemSummaries) lines.push("", ...describe(standing, run, status.commits !== undefined));
   const unlisted =
     counts.waiting +
     counts.failed -
     itemSummaries.filter((item) => item.status === "waiting" || item.status === "failed").length;
   if (unlisted > 0) lines.push("", `${unlisted} more are listed by \`pawl results ${run}\`.`);
+  if (status.commits) lines.push("", ...commitLines(status, status.commits));
   if (status.status === "incomplete") lines.push("", `Carry on with: pawl resume ${run}`);
   if (status.status === "waiting") lines.push("", `Once answered, carry on with: pawl resume ${run}`);
   return lines.join("\n");
+}
+
+function commitLines({ run, counts }: Status, { branch, from }: NonNullable<Status["commits"]>): string[] {
+  const { done, skipped } = counts;
+  const others =
+    skipped > 0
+      ? [
+          `\`pawl results ${run}\` says why ${skipped} ${skipped === 1 ? "was" : "were"} skipped, and \`pawl diff KEY\` shows any item's patch.`,
+        ]
+      : [];
+  if (done === 0) return ["Nothing has been committed.", ...others];
+  if (branch === null)
+    return [`Each done item is a commit on its own branch, which \`pawl results ${run}\` names.`, ...others];
+  return [
+    `${done === 1 ? "One commit is" : `${done} commits are`} on the branch ${branch}. Your checkout is as it was.`,
+    `  see:  git log --stat ${typed(`${from.slice(0, 12)}..${branch}`)}`,
+    `  take: git merge ${typed(branch)}`,
+    ...others,
+  ];
 }
 
 function tree({ key, status, state, note, children, more }: TreeNode, parent = ""): string[] {
@@ -64,6 +84,7 @@ function tree({ key, status, state, note, children, more }: TreeNode, parent = "
 function describe(
   { key, parent, status, state, attempt, wait, reason, evidence, notes, lastRefusal }: ItemSummary,
   run: string,
+  hasPatch: boolean,
 ): string[] {
   const calls = Object.entries(evidence).map(([tool, count]) => (count > 1 ? `${tool} ×${count}` : tool));
   const [first, ...others] = wait
@@ -78,6 +99,7 @@ function describe(
     ["evidence", calls.join(", ")],
     ...notes.map((note): [string, string] => ["its note", note]),
     ["last refusal", !reason && lastRefusal],
+    ["its patch", hasPatch && status === "failed" && itemCommand("diff", key, run)],
     ["next", first],
     ...others.map((command): [string, string] => ["or", command]),
     ["or", wait?.kind === "pause" && `pawl resume ${run}`],

@@ -1,0 +1,136 @@
+import { rm } from "node:fs/promises";
+import { prepareCommand } from "../engine/checks/command.js";
+import { branchOf, commitMessage, runBranch } from "../engine/item/branch.js";
+import { Decision } from "../engine/item/decision.js";
+import { newItem } from "../engine/item/state.js";
+import { clip } from "../engine/messages/clip.js";
+import type { Procedure } from "../procedure/model.js";
+import { InputError, messageOf } from "../protocol/errors.js";
+import type { FinalCommand } from "../protocol/events.js";
+import type { Item } from "../protocol/items.js";
+import type { Env } from "../protocol/operator.js";
+import type { RunRecord } from "../store/store.js";
+import type { Attempts } from "../workspace/commit/attempts.js";
+import { Committer } from "../workspace/commit/committer.js";
+import { hookedMessage } from "../workspace/commit/hooks.js";
+import { checkBranches, headOf, neverStarted } from "../workspace/commit/readiness.js";
+import type { Worktrees } from "../workspace/worktrees.js";
+import { runJob } from "./jobs.js";
+import { worktreesOf } from "./session.js";
+
+/** Before a run with `commit` is stored: finds out whatever would make every item fail, while that costs no model request. */
+
+interface Trial {
+  run: Pick<RunRecord, "id" | "definition">;
+  procedure: Procedure;
+  batch(): Iterable<Item>;
+  home: string;
+  env: Env;
+  warn(text: string): void;
+}
+
+type Prepared = Pick<FinalCommand, "run" | "env" | "seconds">;
+
+const OUTPUT_MAX = 3000;
+
+/** Returns the commit that new branches start at. Throws an InputError, with nothing left behind. */
+export async function prepareCommits(trial: Trial): Promise<string> {
+  const { run, procedure, home, env, warn } = trial;
+  const { workspace, params } = run.definition;
+  const head = await headOf(workspace, env, warn);
+  const worktrees = worktreesOf({ ...run, definition: { ...run.definition, head } }, procedure, home, { env });
+  const attempts = worktrees.attempts as Attempts;
+  const committer = new Committer(worktrees, attempts, head);
+  const config = { run: run.id, procedure, params, workspace, home, worktrees: "", sources: [], catalog: [] };
+  const branches = new Set<string>();
+  let first: Decision | undefined;
+  for (const item of trial.batch()) {
+    const decision = new Decision(config, newItem(item), Date.now());
+    const branch = branchOf(config, decision.facts());
+    if (typeof branch !== "string") throw new InputError(`item ${item.key} has no branch: ${branch.cause}`);
+    branches.add(branch);
+    first ??= decision;
+    if (runBranch(config) !== null) break;
+  }
+  const [branch] = branches;
+  if (!first || branch === undefined) return head;
+  try {
+    await checkBranches(worktrees.snapshots, [...branches]);
+    const { id, base } = await committer.checkOut("", { id: "trial", branch, share: procedure.share });
+    await tryCommit(committer, id, branch, commitMessage(config, first.item.key, first.facts()));
+    for (const command of commandsOf(first)) await tryCheck(trial, worktrees, id, command);
+    await worktrees.inTurn(async () => {
+      await attempts.tidy(id, base);
+      await attempts.end(id);
+    });
+    // What its checks wrote is of no item.
+    await rm(worktrees.layout.copies, { force: true });
+    const tip = await committer.repository.tip(branch);
+    if (runBranch(config) !== null && !tip.exists) await committer.repository.publish(branch, tip, head);
+    return runBranch(config) === null ? head : tip.commit;
+  } catch (error) {
+    await rm(worktrees.layout.root, { recursive: true, force: true, maxRetries: 3 });
+    throw error instanceof InputError ? error : new InputError(`no worktree could be made: ${messageOf(error)}`);
+  }
+}
+
+async function tryCommit(committer: Committer, id: string, branch: string, message: string): Promise<void> {
+  const { repository } = committer;
+  const hooked = await hookedMessage(repository, message, committer.hookPlace(id));
+  if ("refused" in hooked)
+    throw new InputError(`${hooked.refused}\n  fix: give a message that it takes, with --message or commit.message`);
+  const { commit, tree } = await repository.tip(branch);
+  await repository.commit(tree, commit, message).catch((error) => {
+    throw new InputError(
+      `git can't sign a commit here:\n${messageOf(error)}\n  fix: unlock your key in an agent that needs no terminal, or run \`git config commit.gpgSign false\``,
+    );
+  });
+}
+
+/** The commands that must pass, but for those that are filled from evidence. */
+function commandsOf(decision: Decision): Prepared[] {
+  const checks = [...decision.procedure.states.values()].flatMap(({ next }) => next.flatMap(({ require }) => require));
+  const commands = checks.flatMap((check) => {
+    const prepared =
+      check.kind === "command" &&
+      !check.fails &&
+      !check.if &&
+      prepareCommand(decision, check.command, decision.facts());
+    return prepared && !("cause" in prepared) ? prepared : [];
+  });
+  return [...new Map(commands.map((command) => [String(command.run), command])).values()];
+}
+
+async function tryCheck(
+  { run, env, home, warn }: Trial,
+  worktrees: Worktrees,
+  id: string,
+  command: Prepared,
+): Promise<void> {
+  const { workspace, directory } = run.definition;
+  const text = [command.run].flat().join(" ");
+  const runIn = async (cwd: string, copyOf?: string): Promise<{ exit: number | null; output: string }> => {
+    try {
+      const { exit, stdout, stderr } = await runJob(
+        { kind: "command", ...command, cwd, copyOf },
+        { ...env, PAWL_AGENT_OF: home },
+        directory,
+      );
+      return { exit, output: clip(`${stdout}${stderr}`.trim(), OUTPUT_MAX) };
+    } catch (error) {
+      return { exit: null, output: messageOf(error) };
+    }
+  };
+  const { exit, output } = await runIn(worktrees.layout.folder(id).path, workspace);
+  if (exit === 0) return;
+  const refuse = (what: string, fix: string): never => {
+    throw new InputError(`the check \`${text}\` ${what}${output && `:\n${output}`}\n  fix: ${fix}`);
+  };
+  const missing =
+    'A worktree has only what is committed. Commit what the check needs, have --setup make it (as in --setup "npm ci && npm run build"), or list it under share';
+  if (exit === null) refuse("can't be run in a worktree", "correct the command, or give the check a longer timeout");
+  if (exit === 126 || exit === 127 || (typeof command.run === "string" && neverStarted(command.run, output)))
+    refuse(`can't be run in a worktree (exit ${exit})`, `check its spelling. ${missing}`);
+  if ((await runIn(workspace)).exit === 0) refuse(`passes in your checkout, and exits ${exit} in a worktree`, missing);
+  warn(`the check \`${text}\` fails before any work (exit ${exit}), so no item is done until it passes.`);
+}

@@ -1,0 +1,64 @@
+import type { FileChange } from "../protocol/events.js";
+import { git } from "./git.js";
+import type { Difference, Folder, Snapshots } from "./snapshots.js";
+
+/** Describing the difference between two snapshots, to a procedure and to a person. */
+
+const FILES_MAX = 20_000;
+const LINES_BYTES_MAX = 8_000_000;
+
+export async function describeChanges(
+  snapshots: Snapshots,
+  folder: Folder,
+  { base, tree, lines }: { base: string; tree: string; lines: boolean },
+): Promise<FileChange[]> {
+  const differences = await snapshots.differences(folder, base, tree);
+  if (differences.length > FILES_MAX)
+    throw new Error(
+      `over ${FILES_MAX} files differ, such as ${differences.at(-1)?.path}. Have git ignore what is generated`,
+    );
+  const patches = lines && differences.length > 0 ? await linesOf(snapshots, folder, base, tree) : undefined;
+  return differences.map(({ path, from, to }, i) => ({
+    path,
+    kind: from === null ? "added" : to === null ? "deleted" : "changed",
+    ...patches?.[i],
+  }));
+}
+
+/** These changes as `git apply` takes them, in base64. */
+export async function patchOf(snapshots: Snapshots, folder: Folder, changes: readonly Difference[]): Promise<string> {
+  const side = (end: "from" | "to"): Promise<string> =>
+    snapshots.treeWith(
+      folder,
+      undefined,
+      changes.flatMap((change) => (change[end] ? { ...change, to: change[end] } : [])),
+    );
+  const args = ["diff-tree", "-r", "--patch", "--binary", "--no-renames", await side("from"), await side("to")];
+  return git(args, { cwd: snapshots.root, env: { ...snapshots.bareEnv(), GIT_DIR: snapshots.gitDir }, base64: true });
+}
+
+/** For each file, in the order of `differences`. One that is not text has no lines. */
+async function linesOf(
+  snapshots: Snapshots,
+  folder: Folder,
+  base: string,
+  tree: string,
+): Promise<Array<Pick<FileChange, "added" | "removed">>> {
+  const args = ["diff-tree", "-r", "--unified=0", "--no-renames", base, tree];
+  const patch = await snapshots.run(args, folder, undefined, LINES_BYTES_MAX).catch((error) => {
+    throw error.code === "output" ? new Error(`the changed lines take over ${LINES_BYTES_MAX / 1e6} MB`) : error;
+  });
+  // A file that becomes a link has two parts with one heading.
+  const files = new Map<string, { added: string[]; removed: string[] }>();
+  let file = { added: [] as string[], removed: [] as string[] };
+  let inHunk = false;
+  for (const line of patch.split(/\r?\n/)) {
+    if (line.startsWith("diff --git ")) {
+      file = files.get(line) ?? { added: [], removed: [] };
+      files.set(line, file);
+      inHunk = false;
+    } else if (line.startsWith("@@")) inHunk = true;
+    else if (inHunk && /^[+-]/.test(line)) file[line[0] === "+" ? "added" : "removed"].push(line.slice(1));
+  }
+  return [...files.values()];
+}

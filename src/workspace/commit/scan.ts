@@ -1,0 +1,85 @@
+import { rmSync, statSync } from "node:fs";
+import { fields } from "../git.js";
+import { type Folder, isAmong, isFileAt, nulTerminated, type Snapshots } from "../snapshots.js";
+import { checkOutSubmodules } from "../submodules.js";
+
+/** Reads and resets reused worktrees. It passes over the files once, and then works only on those that have changed. */
+
+export interface Scan {
+  tree: string;
+  /** The files and folders that no commit would have: ignored ones, empty ones and other repositories. */
+  outside: string[];
+}
+
+/** Past this, git is not given the paths to look in, and looks everywhere. */
+const NAMED_MAX = 200;
+
+export class Scanner {
+  /** By index file: the tree that it held, when it had this size and time. */
+  private readonly trees = new Map<string, { stamp: string; tree: string }>();
+
+  constructor(private readonly snapshots: Snapshots) {}
+
+  /** `known` are paths that belong to the worktree and not to any attempt. */
+  async scan(folder: Folder, known: readonly string[]): Promise<Scan> {
+    const { snapshots } = this;
+    const list = async (...args: string[]): Promise<string[]> => fields(await snapshots.run(args, folder));
+    const unknown = (paths: string[]): string[] => paths.filter((path) => !isAmong(bare(path), known));
+    // One operation runs at a time, so a lock here was left by a daemon that died.
+    rmSync(`${folder.index}.lock`, { force: true });
+    const [touched, untracked] = await Promise.all([
+      list("diff-files", "-z", "--name-only", "--ignore-submodules=all"),
+      list("ls-files", "-z", "--others", "--directory").then(unknown),
+    ]);
+    const gone = touched.filter((path) => !isFileAt(folder.path, path));
+    if (gone.length > 0)
+      await snapshots.run(["update-index", "--force-remove", "-z", "--stdin"], folder, nulTerminated(gone));
+    // A folder may stand where a file was.
+    const places = [...untracked.map(bare), ...gone];
+    const among = (...flags: string[]): Promise<string[]> =>
+      list(
+        "--literal-pathspecs",
+        "ls-files",
+        "-z",
+        "--others",
+        ...flags,
+        "--",
+        ...(places.length > NAMED_MAX ? [] : places),
+      ).then(unknown);
+    const added = places.length > 0 ? (await among("--exclude-standard")).filter((path) => !path.endsWith("/")) : [];
+    const changed = [...touched.filter((path) => isFileAt(folder.path, path)), ...added];
+    if (changed.length > 0)
+      await snapshots.run(
+        ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+        folder,
+        nulTerminated(changed),
+      );
+    const outside = added.length > 0 ? await among("--directory") : untracked;
+    return { tree: await this.treeOf(folder), outside: outside.map(bare) };
+  }
+
+  /** Takes a folder that has just been scanned from that tree to another. */
+  async move(folder: Folder, from: string, to: string): Promise<void> {
+    if (from === to) return;
+    await this.snapshots.run(["read-tree", "--reset", "-u", from, to], folder);
+    this.trees.set(folder.index, { stamp: stampOf(folder.index), tree: to });
+    await checkOutSubmodules(this.snapshots, folder);
+  }
+
+  private async treeOf(folder: Folder): Promise<string> {
+    const last = this.trees.get(folder.index);
+    if (last?.stamp === stampOf(folder.index)) return last.tree;
+    const tree = (await this.snapshots.run(["write-tree"], folder)).trim();
+    this.trees.set(folder.index, { stamp: stampOf(folder.index), tree });
+    return tree;
+  }
+}
+
+function bare(path: string): string {
+  return path.replace(/\/$/, "");
+}
+
+function stampOf(path: string): string {
+  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+  return `${stats?.ino} ${stats?.size} ${stats?.ctimeNs}`;
+}
