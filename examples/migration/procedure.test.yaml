@@ -13,8 +13,8 @@ scenarios:
       - *look
       - { <<: *plan, given: [{ changed: [check.mjs] }], refused: check.mjs was changed }
       - { advance: planned, data: { tasks: [{ file: a.js }] }, refused: exactly these files }
-      - *plan
-      - { <<: *rewrite, says: Migrate b.js, given: [{ changed: [a.js] }] }
+      - { <<: *plan, says: Migrate b.js }
+      - { <<: *rewrite, given: [{ changed: [a.js] }] }
       - { stop: true, refused: a.js was changed }
       - stop: true
       - stop: true

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { commitAll, identify } from "../../test/support/tree.js";
-import { fleetScene } from "./support/scene.js";
+import { commitAll, git, identify } from "../../test/support/tree.js";
+import { EVENTUALLY, fleetScene } from "./support/scene.js";
 
 const shell = (command) => ({ calls: [["shell", { command }]] });
 

@@ -170,7 +170,7 @@ async function guardTurn(bound: Binding | undefined, occasion: Occasion): Promis
   const { host, home, payload, event } = occasion;
   // The agents of `pawl run` have their own procedure.
   const guard = process.env.PAWL_AGENT_OF ? undefined : guardOver(home, host.name, realpathSync(field(payload, "cwd")));
-  if (!guard) return {};
+  if (!guard || (bound && (await isEcho(bound, occasion)))) return {};
   const operator = new Operator(home);
   try {
     if (!bound) await checkVersion(host);
@@ -189,6 +189,15 @@ async function guardTurn(bound: Binding | undefined, occasion: Occasion): Promis
       `this project's guard can't hold the turn: ${messageOf(error)}\nMend that, or run \`pawl guard ${host.name} --remove\` in a terminal.`,
     );
   }
+}
+
+/** Whether the prompt is Pawl's own refusal of a stop, and so part of the same turn. A daemon that is away has made none. */
+async function isEcho(bound: Binding, { host, payload }: Occasion): Promise<boolean> {
+  if (!host.echoesRefusals) return false;
+  return forward(host.name, bound, payload).then(
+    ({ echo }) => echo === true,
+    () => false,
+  );
 }
 
 async function bind(

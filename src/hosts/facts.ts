@@ -41,6 +41,8 @@ export interface HostFacts {
   typed: { command: string; start: string };
   /** A prompt as the person typed it, where the host adds to it. */
   ownPrompt?(prompt: string): string;
+  /** A refused stop comes back as a prompt, for which its adapter's output is `{ echo: true }`. */
+  echoesRefusals?: true;
   /** Its installed hooks can count tokens. */
   countsTokens: boolean;
 

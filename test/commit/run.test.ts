@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { HOSTS } from "../conformance/hosts.js";
+import { SHELL } from "../hosting/support.js";
 import { agentFlags } from "../support/sandbox.js";
 import { scene } from "../support/scene.js";
 import { commitAll, contents, git, identify } from "../support/tree.js";
@@ -23,23 +23,24 @@ const FILES = Object.fromEntries([
   ...NAMES.map((name) => [`src/${name}.js`, "module.exports = 1;\n"]),
   ...NAMES.map((name) => [`test/${name}.js`, `require("assert").ok(require("../src/${name}.js"));\n`]),
 ]);
-const AGENTS = { claude: "Claude Code", codex: "Codex", gemini: "Gemini CLI", "openai/scripted": undefined };
+const AGENTS = { ...SHELL, "openai/scripted": (command) => [["shell", { command }]] };
 
 test.for(Object.keys(AGENTS))(
   "%s: good items are commits that pass alone, and bad ones keep their patches",
   async (agent) => {
-    const shell = HOSTS.find(({ name }) => name === AGENTS[agent])?.shell ?? ((command) => ["shell", { command }]);
     const box = await scene({
       files: FILES,
-      script({ all, first }) {
-        const [, name] = /Migrate src\/(\w+)\.js/.exec(all) ?? [];
-        return first && name ? { calls: [shell(DEEDS[name])] } : { text: "Done." };
+      script({ latest, first }) {
+        const [, name] = /Item src\/(\w+)\.js/.exec(latest) ?? [];
+        return first && name ? { calls: AGENTS[agent](DEEDS[name]) } : { text: "Done." };
       },
     });
     box.setUpHosts();
     commitAll(box);
     identify(box);
-    const before = contents(box.work);
+    const checkout = () =>
+      Object.entries(contents(box.work)).filter(([path]) => !/^\.git\/(objects\/|.*heads\/pawl\/)/.test(path));
+    const before = checkout();
     const { code, out } = await box.pawl(
       ...["run", "--items", "files.txt", "--do", "Migrate {{item.value}}", "--until", "node check.cjs", "--commit"],
       ...[
@@ -64,7 +65,7 @@ test.for(Object.keys(AGENTS))(
       "skipped",
       "skipped",
     ]);
-    expect([contents(box.work), git(box, "status", "--short")]).toEqual([before, ""]);
+    expect([checkout(), git(box, "status", "--short")]).toEqual([before, ""]);
     const { run } = await box.json("status");
     expect(out).toContain(`2 commits are on the branch pawl/${run}`);
     expect(out).toContain(

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 export function git(box, ...args) {
@@ -40,4 +40,8 @@ export function contents(folder, prefix = "") {
 export function worktrees(box) {
   const work = join(box.env.PAWL_HOME, "work");
   return readdirSync(work).flatMap((run) => readdirSync(join(work, run, "trees")));
+}
+/** Gives the sandbox's user a git identity. */
+export function identify(box) {
+  writeFileSync(join(box.env.HOME, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
 }

@@ -48,6 +48,7 @@ export const GEMINI: HostFacts = {
   },
   windowsShell: "powershell",
   typed: { command: "pawl", start: "pawl start" },
+  echoesRefusals: true,
   // It puts what other hooks have said ahead of the prompt.
   ownPrompt: (prompt) => prompt.replace(/^<hook_context>.*<\/hook_context>/s, ""),
   countsTokens: true,

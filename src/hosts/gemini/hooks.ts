@@ -30,13 +30,15 @@ interface Conversation {
   finish?: string | null;
   /** Replies in a row that were cut off. */
   cuts: number;
+  /** Why the last stop was refused, until that comes back as a prompt. */
+  refused?: string;
 }
 
 /** Translates one hook call into the agent API, and the reply into hook output. Throws on a payload that isn't one. */
 export async function onHook(input: unknown, port: FollowingPort): Promise<JsonObject> {
   const payload = asPayload(input);
   const event = field(payload, "hook_event_name");
-  const { agent, gate } = port;
+  const { agent } = port;
   const talk = port.memory<Conversation>(agent, () => ({
     chat: new Chat(textOf(payload.transcript_path) ?? "", field(payload, "session_id")),
     open: [],
@@ -47,9 +49,11 @@ export async function onHook(input: unknown, port: FollowingPort): Promise<JsonO
   if (talk.subagent) await reportUsage(port, talk.chat.subagents(), false);
 
   switch (event) {
-    case "BeforeAgent":
-      Object.assign(talk, { round: undefined, subagent: undefined, news: undefined, open: [] });
-      return {};
+    case "BeforeAgent": {
+      const echo = talk.refused !== undefined && textOf(payload.prompt)?.includes(talk.refused.trim());
+      Object.assign(talk, { round: undefined, subagent: undefined, news: undefined, refused: undefined, open: [] });
+      return echo ? { echo } : {};
+    }
     case "BeforeModel":
       return beforeModel(payload, talk, port);
     case "AfterModel": {
@@ -63,14 +67,21 @@ export async function onHook(input: unknown, port: FollowingPort): Promise<JsonO
     case "AfterTool":
       return BOOKKEEPING.includes(field(payload, "tool_name")) ? {} : afterTool(payload, talk, port);
     case "AfterAgent": {
-      if (talk.finish !== undefined && talk.finish !== "STOP") return afterCutReply(talk, port);
-      talk.round = undefined;
-      const reply = await gate({ route: "stop", agent, text: talk.chat.said ?? textOf(payload.prompt_response) });
-      return reply.ok ? {} : refusal(talk.news, await reminder(talk, port), reply.message);
+      const output = await afterAgent(payload, talk, port);
+      talk.refused = textOf(output.reason);
+      return output;
     }
     default:
       return {};
   }
+}
+
+async function afterAgent(payload: JsonObject, talk: Conversation, port: FollowingPort): Promise<JsonObject> {
+  if (talk.finish !== undefined && talk.finish !== "STOP") return afterCutReply(talk, port);
+  talk.round = undefined;
+  const text = talk.chat.said ?? textOf(payload.prompt_response);
+  const reply = await port.gate({ route: "stop", agent: port.agent, text });
+  return reply.ok ? {} : refusal(talk.news, await reminder(talk, port), reply.message);
 }
 
 /** Gemini CLI ends its turn on any reply that has some text and no call, however the reply ended. */
