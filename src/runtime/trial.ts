@@ -76,7 +76,7 @@ export async function prepareCommits(trial: Trial): Promise<string> {
 
 async function tryCommit(committer: Committer, id: string, branch: string, message: string): Promise<void> {
   const { repository } = committer;
-  const hooked = await hookedMessage(repository, message, committer.hookPlace(id));
+  const hooked = await hookedMessage(repository, message, () => committer.hookPlace(id));
   if ("refused" in hooked)
     throw new InputError(`${hooked.refused}\n  fix: give a message that it takes, with --message or commit.message`);
   const { commit, tree } = await repository.tip(branch);

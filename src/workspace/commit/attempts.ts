@@ -13,9 +13,14 @@ import { Slots } from "./slots.js";
 
 type Head = NonNullable<Note["head"]>;
 
+/** How long a scan is trusted, where nothing that Pawl knows of has run since. */
+const RECENT_MS = 1000;
+
 /** An attempt's worktree in a run with `commit`, from its first files to its last. The caller runs one operation at a time. */
 export class Attempts {
   readonly slots: Slots;
+  /** By worktree: what the last tidying found, if it had nothing to take back. */
+  private readonly tidied = new Map<string, Scan & { at: number }>();
 
   constructor(
     private readonly snapshots: Snapshots,
@@ -55,6 +60,7 @@ export class Attempts {
   /** A worktree's files. If the agent has switched to other work of the user's, its own change is first brought back from there. */
   async scan(id: string): Promise<Scan> {
     const { snapshots, layout, slots } = this;
+    this.disturb(id);
     const found = await slots.scan(id);
     const { base, head } = layout.note(id);
     const from = base && head && (await this.switchedTo(id, head));
@@ -76,7 +82,14 @@ export class Attempts {
     const changes = await snapshots.differences(layout.folder(id), tree, found.tree);
     const copy = copies.keep({ id: `${id}-check`, key: note.key, why: "check", changes });
     await slots.reset(id, tree, found.tree);
+    if (found.tree === tree) this.tidied.set(id, { ...found, at: performance.now() });
+    else this.disturb(id);
     return copy;
+  }
+
+  /** Something may write in the worktree. */
+  disturb(id: string): void {
+    this.tidied.delete(id);
   }
 
   /** Keeps what a worktree has that is on no branch, and frees its folder. */
@@ -84,8 +97,11 @@ export class Attempts {
     const { snapshots, layout, slots } = this;
     const { key, base } = layout.note(id);
     const folder = layout.folder(id);
-    const found = base !== undefined && existsSync(folder.path) ? await this.scan(id) : undefined;
-    const landed = layout.receipt(id);
+    const [landed, last] = [layout.receipt(id), this.tidied.get(id)];
+    this.disturb(id);
+    // A commit that was made straight after its checks spares a large repository one pass over its files.
+    const recent = last && last.tree === landed && performance.now() - last.at < RECENT_MS ? last : undefined;
+    const found = base !== undefined && existsSync(folder.path) ? (recent ?? (await this.scan(id))) : undefined;
     const changes = found && base ? await snapshots.differences(folder, landed ?? base, found.tree) : [];
     const why = changes.length > 0 ? "attempt" : "uncommittable";
     const copy = found && (await slots.clear(id, found.outside, { id, key, why, changes }));

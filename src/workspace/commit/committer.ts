@@ -79,7 +79,7 @@ export class Committer {
       const hooked =
         message === undefined
           ? undefined
-          : await hookedMessage(this.repository, message, this.hookPlace(change.id, signal));
+          : await hookedMessage(this.repository, message, () => this.hookPlace(change.id, signal));
       const text = hooked && "message" in hooked ? hooked.message : undefined;
       // Those behind need not wait to hear that it won't land.
       if (text === undefined) this.leave(key);
@@ -105,6 +105,7 @@ export class Committer {
 
   hookPlace(id: string, signal?: AbortSignal): HookPlace {
     const { snapshots, layout } = this.worktrees;
+    this.attempts.disturb(id);
     return { cwd: layout.folder(id).path, gitDir: agentGitDir(snapshots, id), env: this.worktrees.envIn(id), signal };
   }
 

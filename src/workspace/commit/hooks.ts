@@ -40,13 +40,14 @@ export async function runHook(
 export async function hookedMessage(
   repository: UserRepository,
   message: string,
-  place: HookPlace,
+  enter: () => HookPlace,
 ): Promise<{ message: string } | { refused: string }> {
-  const file = join(place.gitDir, "COMMIT_EDITMSG");
   let text = message;
   for (const [name, ...more] of [["prepare-commit-msg", "message"], ["commit-msg"]] as const) {
     const hook = await repository.hook(name);
     if (!hook) continue;
+    const place = enter();
+    const file = join(place.gitDir, "COMMIT_EDITMSG");
     writeFileSync(file, text);
     const said = await runHook(hook, [file, ...more], place);
     if (said !== undefined)
