@@ -25,6 +25,8 @@ export function rubricOf(procedure: Procedure): Rubric {
   const states = [...procedure.states.values()];
   if (states.some(delegationOf))
     throw new InputError("eval can't score a procedure that uses each or best_of. Evaluate the child procedure.");
+  if (procedure.commit)
+    throw new InputError("eval would commit each trial to your repository. Take `commit` out for it.");
   const decisions = decisionTools(procedure, states);
   const decides = (checks: readonly Check[]): boolean =>
     [...called(checks), ...toolsRead(conditionsOf(checks))].some((tool) => decisions.includes(bareName(tool)));

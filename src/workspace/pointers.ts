@@ -88,14 +88,18 @@ async function searchPackages(
   const users = await Promise.all(
     installed.map(async (each) => ({ ...each, uses: each.linked ? {} : await dependenciesOf(each.path) })),
   );
-  for (const name of names) {
-    for (const user of users) {
-      const holds = local.some(({ path }) => path.startsWith(user.path + sep));
-      if (user.name !== name && !holds && !Object.hasOwn(user.uses, name)) continue;
-      own.add(user.path);
-      names.add(user.name);
+  const affected = new Map<string, typeof users>();
+  for (const user of users)
+    for (const name of [user.name, ...Object.keys(user.uses)]) {
+      if (!affected.has(name)) affected.set(name, []);
+      affected.get(name)?.push(user);
     }
-  }
+  const take = ({ name, path }: { name: string; path: string }): void => {
+    own.add(path);
+    names.add(name);
+  };
+  if (names.size > 0) users.filter((user) => local.some(({ path }) => path.startsWith(user.path + sep))).forEach(take);
+  for (const name of names) affected.get(name)?.forEach(take);
   if ((await entriesOf(join(real, ".bin"))).length > 0) own.add(join(real, ".bin"));
 }
 

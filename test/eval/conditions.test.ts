@@ -188,3 +188,8 @@ test("labels that the agent could read are refused", async () => {
     err: expect.stringContaining("could find labels in labels.csv"),
   });
 });
+
+test("a procedure that commits is refused", async () => {
+  const box = await scene({ procedure: { ...PROCEDURE, commit: true }, files: FILES });
+  expect(await box.pawl("eval", ...EVAL)).toMatchObject({ code: 2, err: expect.stringContaining("Take `commit` out") });
+});
