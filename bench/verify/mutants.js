@@ -22,6 +22,8 @@ export function mutantsOf(text) {
   const lists = [everywhere ?? [], ...Object.values(states).map(({ allow = [] }) => allow)];
   const named = [...new Set(lists.flat().flatMap((entry) => (typeof entry === "string" ? entry : Object.keys(entry))))];
   const widen = (path, own = []) => {
+    // Where every tool is allowed already, the edit would break nothing.
+    if ([...own, ...(everywhere ?? [])].includes("*")) return;
     const others = named.filter((tool) => !own.includes(tool) && !everywhere?.includes(tool));
     for (const tool of ["*", ...others])
       add("widen an allow", path, `+ ${tool}`, (document) => document.setIn(path, document.createNode([...own, tool])));

@@ -168,8 +168,10 @@ async function carryOn({ run }: Binding, occasion: Occasion): Promise<JsonObject
 /** A prompt in a conversation that is in no run of its own. If the project is guarded, this holds the turn that follows. */
 async function guardTurn(bound: Binding | undefined, occasion: Occasion): Promise<JsonObject> {
   const { host, home, payload, event } = occasion;
+  const cwd = textOf(payload.cwd);
   // The agents of `pawl run` have their own procedure.
-  const guard = process.env.PAWL_AGENT_OF ? undefined : guardOver(home, host.name, realpathSync(field(payload, "cwd")));
+  if (process.env.PAWL_AGENT_OF || !cwd || !existsSync(cwd)) return {};
+  const guard = guardOver(home, host.name, realpathSync(cwd));
   if (!guard || (bound && (await isEcho(bound, occasion)))) return {};
   const operator = new Operator(home);
   try {

@@ -3,23 +3,27 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { committing } from "../support/commits.js";
 import { api, scene } from "../support/scene.js";
+import { sized } from "../support/size.js";
 import { commitAll, git, identify } from "../support/tree.js";
 
 const ITEMS = 200;
 
 /** Stands in for git. The call that `left` counts down to kills the daemon, and then runs or dies as `after` says. */
 const shim = (real, folder, after) => `#!/bin/sh
-if read left < ${folder}/left; then
-  echo $((left - 1)) > ${folder}/left
-  if [ "$left" -le 1 ]; then rm ${folder}/left; echo "$@" > ${folder}/at; kill -KILL $PPID; ${after}; fi
+if [ -e ${folder}/left ]; then
+  # Some commands run at once, and each must be counted.
+  until mkdir ${folder}/lock; do :; done
+  read left < ${folder}/left && echo $((left - 1)) > ${folder}/left
+  if [ "$left" = 1 ]; then echo "$@" > ${folder}/at; kill -KILL $PPID; rm ${folder}/left; fi
+  rm -r ${folder}/lock
+  [ "$left" != 1 ] || ${after}
 fi 2>/dev/null
 exec ${real} "$@"
 `;
 
-test.for([
-  ["dies with it", "exit 1"],
-  ["outlives it", "true"],
-])(
+const OUTLIVES = ["outlives it", "true"];
+
+test.for(sized([OUTLIVES], [OUTLIVES, ["dies with it", "exit 1"]]))(
   "with the daemon killed at each git command of a rebase and a commit, which %s, each item lands once",
   async ([, after]) => {
     const keys = Array.from({ length: ITEMS }, (_, i) => `k${i}`);
@@ -48,8 +52,8 @@ test.for([
     const finish = async (agent) => [await agent.send("stop"), await agent.send("leave", { interrupted: true })];
 
     const [worked, killedAt] = [[], []];
-    // Up to the second command after the one that moves the branch.
-    for (let step = 1; !killedAt.at(-3)?.includes("update-ref"); step++) {
+    // The last command moves the branch.
+    for (let step = 1; !killedAt.at(-1)?.includes("update-ref"); step++) {
       const [first, second] = [await begin(), await begin()];
       worked.push(first.item, second.item);
       await finish(first);

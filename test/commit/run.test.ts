@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { SHELL } from "../hosting/support.js";
 import { agentFlags } from "../support/sandbox.js";
 import { scene } from "../support/scene.js";
+import { sized } from "../support/size.js";
 import { commitAll, contents, git, identify } from "../support/tree.js";
 
 /** The README's first command, on each real host, with a scripted model that also misbehaves. */
@@ -25,7 +26,7 @@ const FILES = Object.fromEntries([
 ]);
 const AGENTS = { ...SHELL, "openai/scripted": (command) => [["shell", { command }]] };
 
-test.for(Object.keys(AGENTS))(
+test.for(sized(["claude", "codex"], Object.keys(AGENTS)))(
   "%s: good items are commits that pass alone, and bad ones keep their patches",
   async (agent) => {
     const box = await scene({

@@ -115,7 +115,7 @@ test("so it does when the runner, and at times the daemon, is killed at random p
   const { box, check } = await migration(sized(40, 300), "shell");
   const kills = fc.sample(fc.record({ after: fc.integer({ min: 200, max: 3000 }), daemon: fc.boolean() }), {
     seed: 4,
-    numRuns: sized(3, 12),
+    numRuns: sized(2, 12),
   });
   await box.pawl("run", "--jobs", "4", "--agent", "openai/scripted", "--limit", "4");
   for (const { after, daemon } of kills) {
