@@ -8,9 +8,9 @@ import { scriptedModel } from "../test/support/model.js";
 import { agentFlags, CLAUDE, sandbox } from "../test/support/sandbox.js";
 import { median, row, timed } from "./speed/support.js";
 
-/** npm run bench:commit [-- loop|large]. `pawl run --commit` against the shell loop that it replaces, and against git itself. */
+/** [ITEMS=N] npm run bench:commit [-- loop|large]. `pawl run --commit` against the shell loop that it replaces, and against git itself. */
 
-const LOOP_ITEMS = 24;
+const LOOP_ITEMS = Number(process.env.ITEMS ?? 48);
 const [LARGE_FILES, LARGE_ITEMS] = [50_000, 16];
 const CHECK = "sleep 2";
 const LOOP = `for f in $(cat files.txt); do
