@@ -26,7 +26,8 @@ import { suggest } from "../protocol/suggest.js";
 import { driverFor } from "../runner/drivers.js";
 import { sha256 } from "../store/chain.js";
 import { connect, connectAsPerson, type Printing, print, type Subcommand } from "./common.js";
-import { decimal, jobCount, price, repeated, wholeNumber } from "./flag-values.js";
+import { decimal, jobCount, price, wholeNumber } from "./flag-values.js";
+import { PARAM } from "./flags.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
 import { type OpenFlags, prepareRun } from "./open.js";
 import { stopOnSignals } from "./signals.js";
@@ -62,7 +63,7 @@ export const subcommand: Subcommand = {
       .option("--items <file>", "the items: a table, JSON, or one on each line")
       .option("--skip <n>", "leave out the first n items", wholeNumber(0))
       .option("--limit <n>", "take only n items", wholeNumber(1))
-      .option("--param <name=value>", "set one of the procedure's params", repeated)
+      .option(...PARAM)
       .option("--agent <agent>", "as for pawl run")
       .option("--agent-bin <path>", "the host's program")
       .option("--base-url <url>", "the address of the model's server")

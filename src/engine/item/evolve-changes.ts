@@ -6,7 +6,7 @@ import { type CommitState, type ItemState, seenTree, type Worktree } from "./sta
 /** What is remembered of an item's own change, and of that change's way to a branch. */
 
 type Event<Type extends ItemEvent["type"]> = Extract<ItemEvent, { type: Type }>;
-type ChangesEvent = Event<
+export type ChangesEvent = Event<
   | "baseline_taken"
   | "files_seen"
   | "files_put_back"

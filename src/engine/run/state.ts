@@ -1,5 +1,6 @@
 import type { AgentEvent, Dispatch, Entry, HaltCode, ItemStatus, Lease, Queue, Site } from "../../protocol/events.js";
 import { addSpend } from "../item/evolve.js";
+import type { ChangesEvent } from "../item/evolve-changes.js";
 import { hasEnded, NOTHING_SPENT, type Spend, type Spending } from "../item/state.js";
 
 /** A run's counters and budgets. Its size doesn't grow with the batch. */
@@ -104,14 +105,8 @@ type Ignored =
   | "worktree_rebased"
   | "worktree_closed"
   | "staging_closed"
-  | "baseline_taken"
-  | "files_seen"
-  | "files_put_back"
-  | "commit_queued"
-  | "commit_requeued"
-  | "commit_refused"
+  | ChangesEvent["type"]
   | "commit_blocked"
-  | "committed"
   | "child_created"
   | "children_started"
   | "children_over"
