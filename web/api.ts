@@ -31,6 +31,7 @@ export async function signIn(): Promise<void> {
   const ticket = given.get("ticket");
   if (ticket || given.has("token")) history.replaceState(null, "", path);
   const redeemed = ticket ? await send<{ token: string }>("redeem", {}, ticket).catch(() => {}) : undefined;
+  me = undefined;
   token = given.get("token") ?? redeemed?.reply.token ?? token;
   try {
     if (token) localStorage.setItem(TOKEN, token);
@@ -100,6 +101,20 @@ export function useQuery<Route extends PageRoute>(
     };
   }, [name]);
   return state.name === name ? state : {};
+}
+
+let me: Promise<PageReply<"me">> | undefined;
+
+/** Whose token the page has. It is asked once. */
+export function useMe(): PageReply<"me"> | undefined {
+  const [known, setKnown] = useState<PageReply<"me">>();
+  useEffect(() => {
+    me ??= call("me", {});
+    me.then(setKnown, () => {
+      me = undefined;
+    });
+  }, []);
+  return known;
 }
 
 async function send<Reply>(route: string, request: object, bearer = token): Promise<{ reply: Reply; ms: number }> {

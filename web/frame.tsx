@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Query } from "./api.js";
+import { useMe } from "./api.js";
 import { Empty } from "./bits.js";
 import { sentence } from "./format.js";
 
@@ -20,6 +21,7 @@ export function Frame({ title, crumb, query: { data, error }, children }: Props)
   }, [title]);
   // The link that led here is gone, and the focus with it.
   useEffect(() => main.current?.focus({ preventScroll: true }), []);
+  const me = useMe();
   const locked = error?.status === 401;
   return (
     <>
@@ -33,12 +35,14 @@ export function Frame({ title, crumb, query: { data, error }, children }: Props)
         </nav>
         <span role="status" class={`key ${error ? "is-failed" : data ? "is-done" : "is-pending"}`}>
           {error ? "Offline" : data ? "Live" : "Connecting"}
+          {me && !error && `, as ${me.name}`}
         </span>
       </header>
       <main ref={main} tabIndex={-1}>
         {locked && (
           <Empty title="This page needs its key">
-            Run <code>pawl ui</code>, and open the address that it prints.
+            Run <code>pawl ui</code>, and open the address that it prints. If you were given an address, open that again
+            or ask for a new one.
           </Empty>
         )}
         {error && !locked && (

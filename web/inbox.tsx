@@ -4,7 +4,7 @@ import type { PersonAct, Wait } from "../src/protocol/events.js";
 import { stringify } from "../src/protocol/exact-json.js";
 import { parseJson } from "../src/protocol/json.js";
 import type { Asking, Overview } from "../src/protocol/page.js";
-import { call, refresh, useQuery } from "./api.js";
+import { call, refresh, useMe, useQuery } from "./api.js";
 import { Empty, Icon } from "./bits.js";
 import { moment, plural, sentence } from "./format.js";
 import { href } from "./place.js";
@@ -97,7 +97,7 @@ export function useAct(
 /** A question and its buttons. `closed`: it has been settled, here or elsewhere. */
 export function Settle({
   run,
-  asking: { key, seq, wait, action },
+  asking: { key, seq, wait, action, approval },
   closed,
 }: {
   run: string;
@@ -105,6 +105,7 @@ export function Settle({
   closed?: boolean;
 }): VNode {
   const { send, busy, problem } = useAct(run, key, seq);
+  const me = useMe();
   const [typed, setTyped] = useState("");
   const [settled, setSettled] = useState<string>();
   const note = useRef<HTMLParagraphElement>(null);
@@ -123,7 +124,14 @@ export function Settle({
       ["Approve", "Approved", { act: "approve", text }],
       ["Reject", "Rejected", { act: "reject", text }],
     ],
-    question: ["Your answer", ["Send answer", "Answered", answer]],
+    question:
+      wait.kind === "question" && wait.repeat
+        ? [
+            "A comment (optional)",
+            ["Count it as done", "Recorded as having run", { act: "resolve", ran: true, text }],
+            ["Skip this item", "Skipped", { act: "skip", text }],
+          ]
+        : ["Your answer", ["Send answer", "Answered", answer]],
     pause: ["Your reply", ["Send reply", "Answered", answer]],
     unknown: [
       "If it took effect, its result (optional)",
@@ -132,17 +140,26 @@ export function Settle({
     ],
   };
   const [hint, ...buttons] = forms[wait.kind];
-  const over = settled ?? (closed && !busy ? "Settled elsewhere" : undefined);
+  const given = me && approval?.approvedBy.includes(me.name) ? "Approved" : undefined;
+  const over = settled ?? (closed && !busy ? "Settled elsewhere" : given);
   return (
     <div class="settle">
       <p class="question">{wait.text}</p>
       {action && <Part name={action.name} text={stringify(action.args, 2)} />}
+      {approval && !closed && (
+        <p class="quiet">
+          {approval.approvedBy.length > 0 && `Approved by ${approval.approvedBy.join(", ")}. `}
+          It {approval.needs}
+          {approval.expires !== undefined && `, by ${new Date(approval.expires).toLocaleString()}`}.
+        </p>
+      )}
+      {me?.canAct === false && <p class="quiet">As a viewer, you can't answer this.</p>}
       <textarea
         rows={2}
         aria-label={hint}
         placeholder={hint}
         value={typed}
-        disabled={Boolean(over)}
+        disabled={Boolean(over) || me?.canAct === false}
         onInput={(event) => setTyped(event.currentTarget.value)}
       />
       <div class="buttons">
@@ -155,8 +172,8 @@ export function Settle({
             <button
               key={label}
               type="button"
-              class={i === 0 && wait.kind !== "unknown" ? "primary" : undefined}
-              disabled={busy || !act}
+              class={i === 0 && act?.act !== "resolve" ? "primary" : undefined}
+              disabled={busy || !act || me?.canAct === false}
               onClick={async () => act && (await send(act)) && setSettled(after)}
             >
               {label}

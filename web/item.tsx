@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ItemView } from "../src/protocol/page.js";
-import { useQuery } from "./api.js";
+import { useMe, useQuery } from "./api.js";
 import { Badge, Empty, Fields, Icon } from "./bits.js";
 import { clock, cost, duration, plural } from "./format.js";
 import { Settle, useAct } from "./inbox.js";
@@ -115,7 +115,8 @@ function Overrule({ run, item: { key, acts } }: { run: string; item: ItemView })
     retry: ["Retry…", "Start it again, in a new attempt?"],
     skip: ["Skip…", "End it without finishing?"],
   };
-  if (acts.length === 0) return null;
+  const me = useMe();
+  if (acts.length === 0 || me?.canAct === false) return null;
   return (
     <footer class="buttons">
       {acts.map((act) => (

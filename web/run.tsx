@@ -28,7 +28,7 @@ export function RunPage({ run, place }: { run: string; place: Place }): VNode {
         <>
           <div class="heading">
             <h1>{overview.procedure}</h1>
-            <Badge status={overview.status} />
+            <Badge status={overview.following ? "following" : overview.status} />
             {"observed" in overview && <span class="badge is-refused">observed only</span>}
             <span class="quiet">Started {moment(overview.totals.opened)}</span>
           </div>

@@ -41,7 +41,11 @@ export function RunsPage(): VNode {
   );
 }
 
-function Run({ summary: { run, status, counts, spent, opened, asking, secondsLeft } }: { summary: RunSummary }): VNode {
+function Run({
+  summary: { run, status, following, counts, spent, opened, asking, secondsLeft },
+}: {
+  summary: RunSummary;
+}): VNode {
   return (
     <li>
       <a href={href({ run })}>
@@ -49,7 +53,7 @@ function Run({ summary: { run, status, counts, spent, opened, asking, secondsLef
           <strong>{run}</strong>
           <span class="quiet">{moment(opened)}</span>
         </span>
-        <Badge status={status} />
+        <Badge status={following ? "following" : status} />
         <span class="how-far">
           <Bar counts={counts} />
           <span class="legend">

@@ -44,7 +44,7 @@ tools:
     error: type(result) == string && result.startsWith("Error")
 
   book_reservation:
-    irreversible: true
+    once: [args.user_id, args.flights, args.passengers]
     require:
       - { called: [get_user_details], same: [user_id], message: Look up the customer's profile before you book. }
       - that: size(args.passengers) <= 5
@@ -91,7 +91,7 @@ tools:
         message: Passengers can be replaced, but their number can't change.
 
   cancel_reservation:
-    irreversible: true
+    once: [args.reservation_id]
     require:
       - { that: size(versions) > 0, message: Look up the reservation before you cancel it. }
       - that: booking.flights.all(leg, leg.date >= params.now.substring(0, 10))
@@ -104,7 +104,7 @@ tools:
           off. If the customer says that it did and no result shows it, hand over to a person.
 
   send_certificate:
-    irreversible: true
+    once: [args.user_id, "deserving.map(trip, trip.reservation_id).distinct().sort()"]
     require:
       - that: size(deserving) > 0
         message: >-

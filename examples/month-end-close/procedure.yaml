@@ -20,7 +20,7 @@ tools:
       - that: near(result.opening + sum(result.lines.map(line, line.amount)), result.closing, 0.005)
         message: The statement's lines do not lead from its opening balance to its closing one, so some are missing.
   post_adjustment:
-    irreversible: true
+    once: [args.account, args.refs]
     limits: { calls: 1 }
     require:
       - grounded: [args.refs]

@@ -13,7 +13,7 @@ tools:
   "shop.*":
     bind: { refund_id: item.refund_id }
   submit_decision:
-    irreversible: true
+    once: [args.refund_id]
     limits: { calls: 1 }
     require:
       - that: args.decision != "approve" || deserved

@@ -22,7 +22,7 @@ tools:
           type: array
           items: { type: object, required: [customer, spent], properties: { spent: { type: number } } }
   submit_report:
-    irreversible: true
+    once: [args.month]
     require:
       - that: args.lost == lost
         message: That number does not follow from the rows. Take the number of buyers from the number of regulars.

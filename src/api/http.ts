@@ -27,8 +27,18 @@ export function checkLocal({ headers: { host, origin }, socket }: IncomingMessag
     throw new HttpError(403, `requests from ${origin} are not accepted`);
 }
 
-export function hasToken({ headers }: IncomingMessage, token: string): boolean {
-  const given = Buffer.from(/^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1] ?? "");
+/** A proxy may pass on any Host. No cookie opens anything here, so another site's page has nothing to borrow. */
+export function checkPublic({ headers: { origin } }: IncomingMessage, url: string): void {
+  if (origin !== undefined && origin !== new URL(url).origin)
+    throw new HttpError(403, `requests from ${origin} are not accepted. The daemon's --public-url is ${url}`);
+}
+
+export function tokenOf({ headers }: IncomingMessage): string {
+  return /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1] ?? "";
+}
+
+export function hasToken(request: IncomingMessage, token: string): boolean {
+  const given = Buffer.from(tokenOf(request));
   return given.length === token.length && timingSafeEqual(given, Buffer.from(token));
 }
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Reply, Route } from "../protocol/agent.js";
 import { BODIES } from "../protocol/agent-schemas.js";
+import type { Json } from "../protocol/json.js";
 import { VERSION } from "../protocol/version.js";
 
 /** What each route does, and what `ok` means in its reply. */
@@ -26,6 +27,10 @@ const REPLY = z.looseObject({
   workspace: z.string().optional().describe("The folder to work in, when the item has one of its own."),
   withhold: z.literal(true).optional().describe("Show the model `message` in place of the result."),
   halt: z.literal(true).optional().describe("End this context."),
+  recorded: z
+    .object({ result: z.custom<Json>() })
+    .optional()
+    .describe("With `ok: false`: the call has run before, and this earlier result is now evidence."),
 } satisfies { [Field in keyof Required<Reply>]: z.ZodType<Reply[Field]> });
 
 const PROBLEMS = {

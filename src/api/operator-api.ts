@@ -1,27 +1,38 @@
 import type { Verdict } from "../engine/item/refuse.js";
-import { resultOf } from "../engine/item/state.js";
+import { hasEnded, resultOf, waitId } from "../engine/item/state.js";
 import { claimable, isStranded } from "../engine/run/queue.js";
 import { metered } from "../procedure/family.js";
 import { isAlive } from "../process/alive.js";
 import { InputError } from "../protocol/errors.js";
-import type { OperatorReply, OperatorRequest, OperatorRoute, Result, RunAccess, Status } from "../protocol/operator.js";
+import type {
+  Exposure,
+  LogEntry,
+  OperatorReply,
+  OperatorRequest,
+  Result,
+  RunAccess,
+  Status,
+} from "../protocol/operator.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
-import { inboxEntry } from "../runtime/waits.js";
+import { inboxEntry, pendingOf } from "../runtime/waits.js";
+import { failing } from "../store/outbox.js";
 import { latestRun } from "../store/runs.js";
+import type { Store } from "../store/store.js";
 import { actedOn } from "../views/acted-on.js";
 import { attemptPatch } from "../views/attempt-files.js";
 import { inbox } from "../views/inbox.js";
+import type { Projector } from "../views/projector.js";
 import { briefing, itemSummaries, statusView, trees } from "../views/run.js";
-
-export type OperatorHandlers = {
-  [Route in OperatorRoute]: (request: OperatorRequest<Route>) => OperatorReply<Route> | Promise<OperatorReply<Route>>;
-};
+import { actorOf, type Callers } from "./callers.js";
+import { deskApi } from "./desk-api.js";
+import type { OperatorHandlers } from "./routes.js";
 
 export interface DaemonControl {
   url: string;
   hooked(session: Session, agent: string): boolean;
   stop(): void;
+  expose(exposure?: Exposure | null): Promise<Exposure | null>;
   fleetStatus(session: Session, request: OperatorRequest<"fleetStatus">): Promise<OperatorReply<"fleetStatus">>;
 }
 
@@ -29,30 +40,47 @@ export interface DaemonControl {
 const RUNNER_SILENT_MS = 15_000;
 
 const KEPT_SHOWN = 5;
+/** How long a runner that is told to stop waits for the irreversible calls that are under way. */
+const FINISH_CALLS_MS = 25_000;
 
 function demand({ ok, text = "" }: Verdict): void {
   if (!ok) throw new InputError(text);
 }
 
-function withKept(session: Session): Status {
+function withKept(store: Store, session: Session): Status {
   const all = session.files.kept();
+  const undelivered = session.record.definition.notify && failing(store.tables, session.record.number);
   return {
     ...statusView(session),
+    ...(undelivered && { undelivered }),
     ...(all.length > 0 && { kept: { count: all.length, latest: all.slice(-KEPT_SHOWN) } }),
   };
 }
 
-export function operatorApi(sessions: Sessions, daemon: DaemonControl): OperatorHandlers {
+export function operatorApi(
+  sessions: Sessions,
+  daemon: DaemonControl,
+  callers: Callers,
+  projector: Projector,
+): OperatorHandlers {
   const access = ({ record }: Session): RunAccess => ({
     run: record.id,
     url: `${daemon.url}/runs/${record.id}`,
     token: record.token,
   });
 
-  const results = ({ record, repository }: Session, from: number, limit: number): Result[] =>
-    sessions.store.results(record.number, from, Math.max(0, Math.min(limit, repository.run.counts.total - from)));
+  const results = ({ record, repository }: Session, from: number, limit: number): Result[] => {
+    const { counts, revision } = repository.run;
+    const rows = sessions.store.results(record.number, from, Math.max(0, Math.min(limit, counts.total - from)));
+    // An item that has not ended follows the latest revision, or will once it starts.
+    return revision
+      ? rows.map((row) => ({ ...row, revision: hasEnded(row.status) ? (row.revision ?? 1) : revision }))
+      : rows;
+  };
 
   return {
+    ...deskApi(sessions, callers, projector),
+    expose: ({ exposure }) => daemon.expose(exposure),
     ping: () => ({ pid: process.pid }),
     shutdown() {
       setImmediate(daemon.stop);
@@ -68,7 +96,7 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       const { runner } = session.repository.run.dispatch;
       if (
         runner?.pid &&
-        session.running &&
+        (session.running || session.followed) &&
         isAlive(runner.pid) &&
         performance.now() - session.heardAt < RUNNER_SILENT_MS
       ) {
@@ -104,20 +132,25 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
     async detach({ run, code, reason }) {
       const session = sessions.named(run);
       session.run.execute({ type: "detach", code, reason });
+      // A service's other processes are ended as soon as its runner is.
+      if (session.repository.run.dispatch.follow) await session.finishCalls(FINISH_CALLS_MS);
       await session.files.sweep();
-      return withKept(session);
+      return withKept(sessions.store, session);
     },
     abort({ run, by }) {
       const session = sessions.named(run);
       demand(session.run.execute({ type: "abort", by }));
       return statusView(session);
     },
-    async act({ run, key, act, by, wait }) {
+    async act({ run, key, act, by, wait }, caller) {
       const session = sessions.named(run);
-      const settled = inboxEntry(session.record, session.repository.secrets, session.repository.item(key)) ?? null;
-      demand(await session.run.submit({ type: "act", key, act, by, wait }));
+      const { record, repository } = session;
+      const asked = inboxEntry(record, repository.secrets, repository.item(key)) ?? null;
+      demand(await session.run.submit({ type: "act", key, act, wait, ...actorOf(caller, by) }));
       await session.files.sweep();
-      return { ...session.repository.secrets.hideInRecord(resultOf(session.repository.item(key))), settled };
+      const item = repository.item(key);
+      const approval = act.act === "approve" && waitId(record.id, item) === asked?.id ? pendingOf(item) : undefined;
+      return { ...repository.secrets.hideInRecord(resultOf(item)), settled: asked, ...(approval && { approval }) };
     },
     kept: ({ run, key }) => sessions.named(run).files.kept(key),
     restore: ({ run, key, copy, to, by }) => sessions.named(run).files.restore(key, by, copy, to),
@@ -131,7 +164,7 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
       session.run.execute({ type: "end_turn", agent });
       return access(session);
     },
-    status: ({ run }) => withKept(sessions.named(run)),
+    status: ({ run }) => withKept(sessions.store, sessions.named(run)),
     progress({ run, agent = "", agents, env }) {
       const session = sessions.named(run);
       const { repository } = session;
@@ -162,7 +195,9 @@ export function operatorApi(sessions: Sessions, daemon: DaemonControl): Operator
     log({ run, key, after, limit }) {
       const session = sessions.named(run);
       if (key !== undefined) session.repository.item(key); // Throws if there is no such item.
-      return sessions.store.log(session.record.number, after, limit, key);
+      const hidden = (entry: LogEntry): LogEntry =>
+        entry.event.type === "run_amended" ? session.repository.secrets.hideInRecord(entry) : entry;
+      return sessions.store.log(session.record.number, after, limit, key).map(hidden);
     },
   };
 }

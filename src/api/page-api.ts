@@ -1,11 +1,12 @@
 import { waitId } from "../engine/item/state.js";
 import { clip } from "../engine/messages/clip.js";
-import { type RunState, statusOf } from "../engine/run/state.js";
+import { isFollowed, type RunState, statusOf } from "../engine/run/state.js";
 import { layOut } from "../procedure/layout.js";
 import { outlines } from "../procedure/outline.js";
 import { asText } from "../protocol/json.js";
 import { secondsLeft } from "../protocol/pace.js";
 import type { PageReply, PageRequest, PageRoute, ProcedureView, RunSummary } from "../protocol/page.js";
+import { STORE_LOG } from "../protocol/store-events.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
 import { eventsOfType, findItems, itemsAt, keysFrom, latestRuns } from "../store/browse.js";
@@ -18,8 +19,8 @@ import type { Projector } from "../views/projector.js";
 import { statusView } from "../views/run.js";
 import { newItemTotals, newRunTotals } from "../views/sum-events.js";
 import { timeline } from "../views/timeline.js";
-import type { Caller, Callers } from "./callers.js";
-import type { OperatorHandlers } from "./operator-api.js";
+import type { Callers } from "./callers.js";
+import type { Caller, OperatorHandlers } from "./routes.js";
 
 export type PageHandlers = {
   [Route in PageRoute]: (request: PageRequest<Route>, caller: Caller) => PageReply<Route> | Promise<PageReply<Route>>;
@@ -34,10 +35,10 @@ export function pageApi(
   projector: Projector,
   operator: OperatorHandlers,
   callers: Callers,
-  url: string,
+  localUrl: string,
 ): PageHandlers {
   const { store } = sessions;
-  const procedures = new WeakMap<Session, ProcedureView>();
+  const procedures = new WeakMap<object, ProcedureView>();
   const views = (run: string, seq?: number): ItemViews => new ItemViews(store, sessions.named(run), seq);
 
   const summary = (id: string, number: number, state: RunState): RunSummary => {
@@ -47,6 +48,7 @@ export function pageApi(
     return {
       run: id,
       ...status,
+      ...(isFollowed(state) && { following: true }),
       opened,
       lastAt,
       asking,
@@ -55,12 +57,13 @@ export function pageApi(
   };
 
   return {
+    me: (_, { name, role }) => ({ name, canAct: role !== "viewer" }),
     async runs({ limit }) {
       await projector.catchUp();
       return latestRuns(store, limit).map(({ id, number }) => {
         const state = store.runState(number);
         // Opening a run notices that its runner has died.
-        const driven = statusOf(state) === "running" && state.dispatch.runner;
+        const driven = isFollowed(state) || (statusOf(state) === "running" && state.dispatch.runner);
         return summary(id, number, driven ? sessions.named(id).repository.run : state);
       });
     },
@@ -78,8 +81,8 @@ export function pageApi(
     },
     procedure({ run }) {
       const session = sessions.named(run);
-      const view = procedures.get(session) ?? procedureView(session);
-      procedures.set(session, view);
+      const view = procedures.get(session.procedure) ?? procedureView(session);
+      procedures.set(session.procedure, view);
       return view;
     },
     async find({ run, filter }) {
@@ -118,25 +121,33 @@ export function pageApi(
       const keys = sessions.named(run).repository.keys(["waiting", "paused"], limit).slice(0, limit);
       return keys.flatMap((key) => items.asking(key) ?? []);
     },
-    act({ run, key, act, seq }, { name }) {
+    act({ run, key, act, seq }, caller) {
       // A card names its wait by the event that asked. An answer that names none matches none.
       const asking = views(run).asking(key);
       const seen = asking && asking.seq === seq ? waitId(run, sessions.named(run).repository.item(key)) : "";
       const answers = act.act !== "retry" && act.act !== "skip";
-      return operator.act({ run, key, act, by: `${name}, on the page`, wait: answers ? seen : undefined });
+      return operator.act(
+        { run, key, act, by: `${caller.name}, on the page`, wait: answers ? seen : undefined },
+        caller,
+      );
     },
 
-    link({ run, by }) {
+    link({ run, by }, { role }) {
       const id = run === undefined && store.latestRunIds(1).length === 0 ? null : sessions.named(run).record.id;
-      const { token, ticket } = callers.admit(by);
       // What follows the # is never sent in a request.
-      const page = `${url}/ui/#/${id === null ? "" : `runs/${id}`}`;
+      const page = `${role === "operator" ? localUrl : sessions.address.url}/ui/#/${id === null ? "" : `runs/${id}`}`;
+      if (role !== "operator") return { run: id, url: page };
+      const { token, ticket } = callers.admit(by);
       return { run: id, url: `${page}?token=${token}`, ticket: `${page}?ticket=${ticket}` };
     },
 
     // A run whose procedure was tampered with may not open.
     verify: ({ run = store.latestRunIds(1)[0], head }) =>
-      verify(store, latestRuns(store, -1).find(({ id }) => id === run)?.id ?? sessions.named(run).record.id, head),
+      verify(
+        store,
+        [STORE_LOG, ...latestRuns(store, -1)].find(({ id }) => id === run)?.id ?? sessions.named(run).record.id,
+        head,
+      ),
     async itemReports({ run, from, seq }) {
       const { record } = sessions.named(run);
       const all = views(run, seq);
@@ -150,7 +161,7 @@ export function pageApi(
       return { items, next: keys[ITEM_REPORTS]?.position ?? null };
     },
     async people({ run, seq }) {
-      const types = ["person_acted", "waiting", "run_halted", "run_resumed"];
+      const types = ["person_acted", "waiting", "run_halted", "run_resumed", "run_amended", "item_erased"];
       const asked = new Map<string | null, string>();
       return (await eventsOfType(store, sessions.named(run).record.number, types, seq)).flatMap((entry) => {
         const { item: key, event } = entry;

@@ -1,19 +1,29 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { HttpError } from "../protocol/errors.js";
-import { own } from "../protocol/json.js";
+import { type Json, own } from "../protocol/json.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
 import type { Projector } from "../views/projector.js";
 import { AgentRoutes } from "./agent-routes.js";
-import { type Caller, Callers } from "./callers.js";
+import { Callers } from "./callers.js";
 import { onHook } from "./hooks.js";
-import { checkLocal, hasToken, pathOf, readJson, sendFailure, sendJson } from "./http.js";
-import { type DaemonControl, type OperatorHandlers, operatorApi } from "./operator-api.js";
+import { checkLocal, checkPublic, hasToken, pathOf, readJson, sendFailure, sendJson } from "./http.js";
+import { addItems, intakeOf } from "./intake.js";
+import { type DaemonControl, operatorApi } from "./operator-api.js";
 import type { PageHandlers } from "./page-api.js";
 import { PAGE_HEADERS, servePageFile } from "./page-files.js";
-import { OPERATOR_ROUTES, PAGE_ROUTES, parseBody, type Role, type Route } from "./routes.js";
+import {
+  type Caller,
+  FEEDERS,
+  OPERATOR_ROUTES,
+  type OperatorHandlers,
+  PAGE_ROUTES,
+  parseBody,
+  type Role,
+  type Route,
+} from "./routes.js";
 
-const MEGABYTES: Record<Role, number> = { operator: 500, person: 2 };
+const MEGABYTES: Record<Role, number> = { operator: 500, person: 2, viewer: 2, approver: 2, feeder: 10 };
 
 /** Sends each HTTP request to its handler, once it has shown the right token. */
 export class Router {
@@ -21,6 +31,8 @@ export class Router {
   private readonly callers: Callers;
   private page?: Promise<PageHandlers>;
   private readonly agents = new WeakMap<Session, AgentRoutes<Session>>();
+  /** Set once the daemon takes no more requests. */
+  stopping = false;
   private requests = 0;
   private usedAt = performance.now();
 
@@ -31,10 +43,15 @@ export class Router {
     private readonly projector: Projector,
   ) {
     this.callers = new Callers(sessions.store, token);
-    this.operator = operatorApi(sessions, {
-      ...daemon,
-      hooked: (session, agent) => this.routesOf(session).relay.hasGreeted(agent),
-    });
+    this.operator = operatorApi(
+      sessions,
+      {
+        ...daemon,
+        hooked: (session, agent) => this.routesOf(session).relay.hasGreeted(agent),
+      },
+      this.callers,
+      projector,
+    );
   }
 
   /** How long nothing has been asked of the daemon, or by agents of one run. */
@@ -43,15 +60,38 @@ export class Router {
     return this.requests > 0 ? 0 : performance.now() - this.usedAt;
   }
 
-  readonly serve = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+  /** For loopback. */
+  readonly serve = (request: IncomingMessage, response: ServerResponse): Promise<void> => this.route(request, response);
+
+  /** For the public address, where only people's routes are, and only people's tokens count. */
+  readonly servePublic = (request: IncomingMessage, response: ServerResponse): Promise<void> =>
+    this.route(request, response, true);
+
+  private async route(request: IncomingMessage, response: ServerResponse, isPublic = false): Promise<void> {
+    if (this.stopping) return void request.destroy();
     this.requests++;
     try {
-      checkLocal(request);
+      if (isPublic) checkPublic(request, this.sessions.address.url);
+      else checkLocal(request);
       const [area, name = "", ...rest] = pathOf(request);
-      if (area === "operator")
-        await this.serveRoute(request, response, own<Route>(OPERATOR_ROUTES, name), name, () => this.operator);
-      else if (area === "runs") await this.routesFor(request, name).serve(request, response, rest.join("/"));
-      else if (area === "ui") await this.servePage(request, response, name, rest.join("/"));
+      const caller = (): Caller | undefined => {
+        const known = this.callers.identify(request);
+        return isPublic && known?.role === "operator" ? undefined : known;
+      };
+      if (area === "runs" && !isPublic) await this.routesFor(request, name).serve(request, response, rest.join("/"));
+      else if (area === "operator" && !isPublic)
+        await this.serveRoute(
+          request,
+          response,
+          caller(),
+          own<Route>(OPERATOR_ROUTES, name),
+          name,
+          () => this.operator,
+        );
+      else if (area === "ui") await this.servePage(request, response, caller(), name, rest.join("/"));
+      else if (area === "intake") await this.serveIntake(request, response, caller(), name);
+      else if (area === "health") this.serveHealth(response, name);
+      else if (area === "" && isPublic) response.writeHead(302, { location: "ui/" }).end();
       else throw new HttpError(404, "there is nothing here");
     } catch (error) {
       sendFailure(response, error, (text) =>
@@ -61,11 +101,35 @@ export class Router {
       this.requests--;
       this.usedAt = performance.now();
     }
-  };
+  }
+
+  /** With a run, it is well only while that run is being worked on or followed. It needs no token, and tells nothing more. */
+  private serveHealth(response: ServerResponse, name: string): void {
+    const session = name === "" ? undefined : this.sessions.addressed(name);
+    const ok = this.sessions.store.present && (name === "" || Boolean(session?.followed || session?.running));
+    sendJson(response, ok ? 200 : 503, { ok });
+  }
+
+  private async serveIntake(
+    request: IncomingMessage,
+    response: ServerResponse,
+    sender: Caller | undefined,
+    name: string,
+  ): Promise<void> {
+    const caller = admitted(sender, FEEDERS);
+    const body = (await readJson(request, MEGABYTES.feeder, true)) as Json;
+    const { store } = this.sessions;
+    const { itemsOfValues } = await import("../items/read.js");
+    const session = this.sessions.addressed(name);
+    if (!session) throw new HttpError(404, `there is no run, and no procedure with a run, named "${name}"`);
+    const items = itemsOfValues("the request", Array.isArray(body) ? body : [body], intakeOf(store, session));
+    sendJson(response, 200, addItems(store, session, items, caller.name));
+  }
 
   private async servePage(
     request: IncomingMessage,
     response: ServerResponse,
+    caller: Caller | undefined,
     first: string,
     name: string,
   ): Promise<void> {
@@ -73,7 +137,7 @@ export class Router {
     if (first !== "api") return servePageFile(request, response, name ? `${first}/${name}` : first);
     if (name === "redeem") return sendJson(response, 200, { token: this.callers.redeem(request) });
     const { sessions, projector, operator, callers, daemon } = this;
-    await this.serveRoute(request, response, own<Route>(PAGE_ROUTES, name), name, () => {
+    await this.serveRoute(request, response, caller, own<Route>(PAGE_ROUTES, name), name, () => {
       this.page ??= import("./page-api.js").then(({ pageApi }) =>
         pageApi(sessions, projector, operator, callers, daemon.url),
       );
@@ -84,16 +148,12 @@ export class Router {
   private async serveRoute(
     request: IncomingMessage,
     response: ServerResponse,
+    sender: Caller | undefined,
     route: Route | undefined,
     name: string,
     load: () => object | Promise<object>,
   ): Promise<void> {
-    const caller = this.callers.identify(request);
-    if (!caller || route?.who.every((role) => role !== caller.role))
-      throw new HttpError(
-        401,
-        "this route needs the operator's token. Run `pawl ui` for an address that opens the page.",
-      );
+    const caller = admitted(sender, route?.who);
     if (!route)
       throw new HttpError(404, `this daemon has no route "${name}". Run \`pawl daemon stop\`, and try again.`);
     const body = parseBody(route, await readJson(request, MEGABYTES[caller.role]));
@@ -117,4 +177,13 @@ export class Router {
     this.agents.set(session, routes);
     return routes;
   }
+}
+
+function admitted(caller: Caller | undefined, who?: readonly Role[]): Caller {
+  if (caller && (!who || who.includes(caller.role))) return caller;
+  if (caller?.groups) throw new HttpError(403, `${caller.name} has the role ${caller.role}, which does not allow this`);
+  throw new HttpError(
+    401,
+    "this token is unknown, has been revoked, or does not open this route. `pawl ui` or `pawl user add` gives one for the page.",
+  );
 }

@@ -3,7 +3,7 @@ import { InputError } from "../protocol/errors.js";
 import type { PersonAct } from "../protocol/events.js";
 import { parseJson } from "../protocol/json.js";
 import type { InboxEntry } from "../protocol/operator.js";
-import { actionText } from "../views/terminal/remedies.js";
+import { actionText, approvalText } from "../views/terminal/remedies.js";
 import { oneLine } from "../views/terminal/text.js";
 import {
   confirm,
@@ -16,6 +16,7 @@ import {
   type Subcommand,
 } from "./common.js";
 import { printed } from "./inbox.js";
+import { counted } from "./procedure-file.js";
 import { refuseMoreKeys, targetOf } from "./target.js";
 
 /** What a person can do to an item: approve, reject, answer, resolve, skip, retry and abort. */
@@ -28,6 +29,7 @@ export interface ActFlags extends Printing {
   result?: string;
   from?: string;
   keepFiles?: boolean;
+  failed?: boolean;
 }
 
 const DONE: Record<PersonAct["act"], string> = {
@@ -52,6 +54,7 @@ export const subcommand: Subcommand = {
         .option("--result <json>", "what it would have returned");
     if (command.name() === "retry")
       command
+        .option("--failed", "every failed item; any words are advice to them all")
         .option("--from <state>", "go back to this state, with the files and evidence as they were there")
         .option("--keep-files", "with --from: leave the files as they are");
   },
@@ -60,6 +63,8 @@ export const subcommand: Subcommand = {
 
 async function act(name: PersonAct["act"], key: string | undefined, words: string[], flags: ActFlags): Promise<number> {
   const operator = connectAsPerson();
+  if (flags.failed) return retryFailed(operator, [key ?? [], words].flat(), flags);
+  if (key === undefined && name === "retry") throw new InputError("name the item to retry, or pass --failed");
   if (key === undefined) return stopRun(operator, flags);
   const action = actOf(name, words.join(" ").trim() || undefined, flags);
   const { run, waiting } = await targetOf(operator, key, flags);
@@ -78,13 +83,40 @@ async function act(name: PersonAct["act"], key: string | undefined, words: strin
     by: person(),
     wait: flags.wait ?? waiting?.id,
   });
+  if (name === "retry") await (await import("./edited.js")).warnIfEdited(operator, run);
   const { status } = await operator.call("status", { run });
-  const next = result.status === "pending" && status === "incomplete" ? ` To carry on: pawl resume ${run}` : "";
+  const next = result.approval
+    ? ` So far: ${approvalText(result.approval)}.`
+    : result.status === "pending" && status === "incomplete"
+      ? ` To carry on: pawl resume ${run}`
+      : "";
   print(
     flags,
     { ...result, run, settled: settled && printed(settled) },
     `${settled ? `${DONE[name]}, in run ${run}:\n${question(settled)}\n` : ""}${oneLine(key)} is now ${result.status}.${next}`,
   );
+  return 0;
+}
+
+async function retryFailed(operator: Operator, words: string[], flags: ActFlags): Promise<number> {
+  if ((flags.from ?? flags.keepFiles ?? flags.wait) !== undefined)
+    throw new InputError("--from, --keep-files and --wait go with the key of one item, and not with --failed");
+  const run = await runMeant(operator, flags.run);
+  const [key] = await operator.call("known", { run, keys: words.slice(0, 1) });
+  if (key !== undefined)
+    throw new InputError(`--failed retries every failed item, so it can't go with the key ${oneLine(key)}`);
+  const { retried, left } = await operator.call("retryFailed", {
+    run,
+    text: words.join(" ").trim() || undefined,
+    by: person(),
+  });
+  await (await import("./edited.js")).warnIfEdited(operator, run);
+  const { status } = await operator.call("status", { run });
+  const lines = [
+    `${counted(retried.length, "failed item")} of run ${run} will be tried again.${status === "incomplete" ? ` To carry on: pawl resume ${run}` : ""}`,
+    ...left.map((cause) => `Not retried: ${oneLine(cause)}`),
+  ];
+  print(flags, { run, retried }, lines.join("\n"));
   return 0;
 }
 

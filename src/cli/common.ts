@@ -19,8 +19,12 @@ export interface Printing {
   json?: boolean;
 }
 
+/** With PAWL_TOKEN, a command can do only what that user can. */
 export function connect(): Operator {
-  return new Operator(pawlHome());
+  const token = process.env.PAWL_TOKEN?.trim();
+  if (token !== undefined && !/^[\w-]+$/.test(token))
+    throw new InputError("PAWL_TOKEN is set, and is not a token. Set it to one from `pawl user add`, or unset it.");
+  return new Operator(pawlHome(), undefined, token);
 }
 
 /** For the commands that only a person may give. The runner marks its agents' environment. */
@@ -30,7 +34,15 @@ export function connectAsPerson(): Operator {
     throw new InputError(
       "this command is for a person, and it was given from an agent's shell. An agent can call pawl_ask.",
     );
-  return new Operator(home);
+  return connect();
+}
+
+/** For the commands that reach the state folder by no route of the daemon. */
+export function connectAsOperator(): Operator {
+  const operator = connectAsPerson();
+  if (operator.token)
+    throw new InputError("PAWL_TOKEN: this command is for the operator, and no user's role allows it");
+  return operator;
 }
 
 /** The run that a command means: the one named, or this workspace's latest, or else the latest anywhere. */

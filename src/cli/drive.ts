@@ -15,6 +15,13 @@ import { stopOnSignals } from "./signals.js";
 
 export interface DriveFlags extends Printing {
   out?: string;
+  follow?: boolean;
+  /** In seconds. */
+  poll?: number;
+}
+
+export function follows({ follow, poll }: DriveFlags): Pick<Dispatch, "follow"> {
+  return follow || poll ? { follow: true } : {};
 }
 
 const ROWS_SHOWN_MAX = 40;
@@ -39,7 +46,7 @@ export async function oversee(
   access: RunAccess,
   driver: Agents,
   dispatch: Dispatch,
-  flags: Printing,
+  flags: DriveFlags,
 ): Promise<Outcome> {
   const { run } = access;
   const stop = stopOnSignals();
@@ -49,6 +56,12 @@ export async function oversee(
 
   const progress = new Progress(process.stderr, dispatch.upTo);
   const questions = onTerminal(flags) ? new Questions(operator, run, progress, stop.interrupt) : undefined;
+  const over = new AbortController();
+  const seconds = flags.poll;
+  if (seconds)
+    void import("./poll.js").then(({ poll }) =>
+      poll(operator, run, seconds, over.signal, (text) => progress.say(text)),
+    );
   const running = runWith(driver, {
     operator,
     access,
@@ -64,6 +77,7 @@ export async function oversee(
     expectsAnswer: async () => (await questions?.look()) ?? false,
   });
   return running.finally(() => {
+    over.abort();
     questions?.close();
     progress.hide();
   });
@@ -112,7 +126,7 @@ function preamble(
   run: string,
   briefing: Briefing,
   driver: Agents,
-  { fresh, upTo, runner, contextTokens }: Dispatch,
+  { fresh, upTo, runner, contextTokens, follow }: Dispatch,
 ): string {
   const granted = briefing.builtIn.filter((tool) => driver.offers.includes(tool));
   const lacking = briefing.builtIn.filter((tool) => !granted.includes(tool));
@@ -131,7 +145,7 @@ function preamble(
       ? " (shared: agents can overwrite each other's edits, unless the procedure has `workspace: isolated`)"
       : "";
   return [
-    `Run        ${run}${upTo === null ? "" : `, the first ${upTo} items`}`,
+    `Run        ${run}${upTo === null ? "" : `, the first ${upTo} items`}${follow ? ", which stays up for new items until it is stopped" : ""}`,
     `Agent      ${pace.filter(Boolean).join(", ")}${driver.priced ? "" : " (pass --price to see cost)"}`,
     `Workspace  ${briefing.workspace}${crowded}`,
     `Tools      ${[...granted, ...briefing.proxied].join(", ") || "only Pawl's own"}${lacking.length > 0 ? ` (this agent has no ${lacking.join(" or ")})` : ""}`,

@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "commander";
 import type { Price } from "../protocol/price.js";
+import { secondsIn } from "../protocol/span.js";
 
 /** Parsers for the values of flags. */
 
@@ -32,5 +33,17 @@ export function decimal(most: number): (text: string) => number {
         most === 1 ? "Give a number from 0 to 1, such as 0.9." : "Give a number, such as 2.50.",
       );
     return Number(text);
+  };
+}
+
+/** In seconds. A bare number could mean any unit, and `prune --before 30` must not mean seconds. */
+export function duration(least: number): (text: string) => number {
+  return (text) => {
+    const seconds = /^[\d.]+$/.test(text) && text !== "0" ? Number.NaN : secondsIn(text);
+    if (!(seconds >= least))
+      throw new InvalidArgumentError(
+        `Give a span with its unit, such as 30s, 10m, 12h or 90d${least > 0 ? `, of at least ${least * 1000}ms` : ""}.`,
+      );
+    return seconds;
   };
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { HOST_NAMES } from "../hosts/registry.js";
-import { jobCount, price, repeated, wholeNumber } from "./flag-values.js";
+import { duration, jobCount, price, repeated, wholeNumber } from "./flag-values.js";
 import { fleetOptions } from "./fleet-flags.js";
 
 /** The flags that several commands share. */
@@ -27,7 +27,8 @@ export function opening(command: Command): Command {
     .option(...PARAM)
     .option("--judge <provider/model>", "the model for judge checks")
     .option("--base-url <url>", "the address of the model's server")
-    .option("--notify <command>", "run this when an item waits or the run stops early")
+    .option("--notify <command|url>", "run this, or post to it, when an item waits or the run stops early")
+    .option("--skip-done", "leave out the items that an earlier run of this procedure here has done")
     .option("--observe", "refuse nothing, and record what would have been refused");
 }
 
@@ -40,6 +41,8 @@ export function driving(command: Command): Command {
     .option("--jobs <n>", "how many agents work at once; 1 by default", jobCount)
     .option("--context-tokens <n>", "go on in a fresh context past this size; 0 for never", wholeNumber(0))
     .option("--limit <n>", "try only the first n items", wholeNumber(1))
+    .option("--follow", "stay up for new items and for people's answers")
+    .option("--poll <duration>", "as --follow, and read the items' source again this often", duration(0.1))
     .option("--out <file>", "write the results as .csv, .tsv, .json or .jsonl");
 }
 

@@ -12,6 +12,14 @@ async function inbox(run: string | undefined, flags: Printing): Promise<number> 
 }
 
 /** The fields that are a public contract. */
-export function printed({ id, run, key, kind, text, action }: InboxEntry): Omit<InboxEntry, "workspace" | "number"> {
-  return { id, run, key, kind, text, action };
+export function printed({
+  id,
+  run,
+  key,
+  kind,
+  text,
+  action,
+  approval,
+}: InboxEntry): Omit<InboxEntry, "workspace" | "number"> {
+  return { id, run, key, kind, text, action, approval };
 }

@@ -1,12 +1,14 @@
 import { InputError } from "../protocol/errors.js";
 import { asReleased } from "../protocol/event-versions.js";
 import { stringify } from "../protocol/exact-json.js";
-import { logLine, verdict } from "../views/terminal/log.js";
+import { STORE_LOG } from "../protocol/store-events.js";
+import { logLine, storeLogLine, verdict } from "../views/terminal/log.js";
 import { connect, type Printing, print, runMeant, type Subcommand } from "./common.js";
 
 export interface LogFlags extends Printing {
   item?: string;
   verify?: boolean;
+  store?: boolean;
   head?: string;
 }
 
@@ -14,14 +16,21 @@ export const subcommand: Subcommand = {
   flags: (command) =>
     command
       .option("--item <key>", "only this item's")
+      .option("--store", "the state folder's own log: users, cleared records and pruned runs")
       .option("--verify", "check the hash chain, and name the first event that was altered")
       .option("--head <hash>", "also check that the chain holds this hash, which was kept earlier"),
   action: log,
 };
 
 async function log(name: string | undefined, flags: LogFlags): Promise<number> {
-  if (flags.verify || flags.head !== undefined) return verify(name, flags);
+  if (flags.store && (name ?? flags.item) !== undefined) throw new InputError("--store goes with no run and no --item");
+  if (flags.verify || flags.head !== undefined) return verify(flags.store ? STORE_LOG.id : name, flags);
   const operator = connect();
+  if (flags.store) {
+    const events = await operator.call("storeLog", {});
+    print(flags, events, events.map(storeLogLine).join("\n") || "Nothing has been logged yet.");
+    return 0;
+  }
   const run = await runMeant(operator, name);
   // Written a page at a time, since a long run's log doesn't fit in memory.
   let separator = "[\n";

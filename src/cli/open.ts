@@ -20,6 +20,9 @@ export interface OpenFlags extends Printing, QuickFlags {
   notify?: string;
   observe?: boolean;
   again?: boolean;
+  skipDone?: boolean;
+  follow?: boolean;
+  poll?: number;
 }
 
 export function requestOf(file: string | undefined, flags: OpenFlags, launch?: Launch): RunRequest {
@@ -39,6 +42,8 @@ export function requestOf(file: string | undefined, flags: OpenFlags, launch?: L
     judgeOption: "--judge PROVIDER/MODEL",
     notify: flags.notify,
     observe: flags.observe,
+    skipDone: flags.skipDone,
+    open: flags.poll ? "polled" : flags.follow ? "followed" : undefined,
     warn,
     say: console.error,
     confirm: onTerminal(flags) && !flags.again ? confirm : undefined,

@@ -3,9 +3,11 @@ import { agentsFor } from "../fleet/agents.js";
 import { InputError } from "../protocol/errors.js";
 import { checkOutput } from "../views/terminal/results.js";
 import { connectAsPerson, runMeant, type Subcommand } from "./common.js";
-import { conclude, type DriveFlags, drive } from "./drive.js";
+import { conclude, type DriveFlags, drive, follows } from "./drive.js";
+import { warnIfEdited } from "./edited.js";
 import { driving } from "./flags.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
+import { sourceOf } from "./poll.js";
 import { announce } from "./start.js";
 
 export const subcommand: Subcommand = {
@@ -16,7 +18,7 @@ export const subcommand: Subcommand = {
   action: resume,
 };
 
-async function resume(
+export async function resume(
   name: string | undefined,
   flags: LaunchFlags & DriveFlags & { workspace?: string },
   hostArgs: string[],
@@ -26,12 +28,24 @@ async function resume(
   const { run, runner, fresh, contextTokens, metered } = await operator.call("dispatch", {
     run: await runMeant(operator, name),
   });
-  if ((await operator.call("status", { run })).status === "finished") return conclude(operator, run, flags);
+  await warnIfEdited(operator, run);
+  if (flags.poll) sourceOf(await operator.call("definition", { run }));
+  const { follow } = follows(flags);
+  if (!follow && (await operator.call("status", { run })).status === "finished") return conclude(operator, run, flags);
   const { env } = process;
   const workspace = flags.workspace === undefined ? undefined : folderNamed(flags.workspace);
   const upTo = flags.limit ?? null;
   if (!runner && flags.agent === undefined) {
-    if (flags.agentBin ?? flags.temporal ?? flags.jobs ?? flags.baseUrl ?? flags.price ?? flags.out ?? hostArgs[0])
+    if (
+      follow ??
+      flags.agentBin ??
+      flags.temporal ??
+      flags.jobs ??
+      flags.baseUrl ??
+      flags.price ??
+      flags.out ??
+      hostArgs[0]
+    )
       throw new InputError(`run ${run} has its own agent. Pass --agent to have Pawl drive it.`);
     return announce(
       operator,
@@ -56,6 +70,7 @@ async function resume(
     upTo,
     contextTokens:
       flags.contextTokens ?? (launch.agent === runner?.launch.agent ? contextTokens : driver.contextTokens),
+    ...follows(flags),
     runner: { pid: process.pid, launch },
   };
   return drive(operator, await operator.call("resume", { run, dispatch, env, workspace }), driver, dispatch, flags);

@@ -1,26 +1,33 @@
 import { agentsFor } from "../fleet/agents.js";
+import { load } from "../load/prepare.js";
 import { openRun } from "../open/index.js";
 import { metered } from "../procedure/family.js";
 import { checkOutput } from "../views/terminal/results.js";
 import { connect, type Subcommand } from "./common.js";
-import { type DriveFlags, drive } from "./drive.js";
+import { type DriveFlags, drive, follows } from "./drive.js";
 import { AGAIN, driving, opening } from "./flags.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
 import { type OpenFlags, requestOf } from "./open.js";
 
 export const subcommand: Subcommand = {
-  flags: (command) => driving(opening(command.option(...AGAIN))),
+  flags: (command) =>
+    driving(opening(command.option(...AGAIN))).option(
+      "--resume",
+      "carry on with this procedure's latest run here, if it has one",
+    ),
   action: run,
 };
 
 async function run(
   file: string | undefined,
-  flags: OpenFlags & LaunchFlags & DriveFlags,
+  flags: OpenFlags & LaunchFlags & DriveFlags & { resume?: boolean },
   hostArgs: string[],
 ): Promise<number> {
   if (flags.out) checkOutput(flags.out);
   const operator = connect();
   const launch = launchOf(flags, hostArgs);
+  const earlier = flags.resume && (await operator.call("latestOf", load(requestOf(file, flags, launch)).pinned));
+  if (earlier) return (await import("./resume.js")).resume(earlier, flags, hostArgs);
   const { access, driver, dispatch } = await openRun(
     requestOf(file, flags, launch),
     async ({ procedure, definition }) => {
@@ -33,6 +40,7 @@ async function run(
         fresh: flags.fresh ?? 1,
         upTo: flags.limit ?? null,
         contextTokens: flags.contextTokens ?? driver.contextTokens,
+        ...follows(flags),
         runner: { pid: process.pid, launch },
       };
       return { operator, dispatch, driver };

@@ -40,7 +40,10 @@ async function watch(operator: Operator, first: Look, { json }: Printing): Promi
   let current = first;
   let shown = "";
   try {
-    while (!stop.signal.aborted && (current.status === "running" || current.status === "waiting")) {
+    while (
+      !stop.signal.aborted &&
+      (current.following || current.status === "running" || current.status === "waiting")
+    ) {
       const { upTo } = await operator.call("dispatch", { run: current.run });
       const state = JSON.stringify([current.status, current.counts]);
       if (screen) screen.draw(frame(current, upTo, summary(current, current.items, current.plans)));

@@ -22,16 +22,21 @@ async function ui(name: string | undefined, flags: Printing & { export?: string;
   const operator = connectAsPerson();
   // The page is of use before there is any run.
   const any = name !== undefined || (await operator.call("latest", { folder: process.cwd() }));
-  const { run, url, ticket } = await operator.page("link", {
+  const {
+    run,
+    url: page,
+    ticket,
+  } = await operator.page("link", {
     run: any ? await runMeant(operator, name) : undefined,
     by: person(),
   });
+  const url = operator.token ? `${page}?token=${operator.token}` : page;
   print(
     flags,
     { run, url },
-    `${url}\nWhoever has this address can read every run and approve, so keep it to yourself.`,
+    `${url}\nWhoever has this address can ${operator.token ? "act as you" : "read every run and approve"}, so keep it to yourself.`,
   );
-  if (flags.open && !flags.json && process.stdout.isTTY) await openBrowser(ticket);
+  if (ticket && flags.open && !flags.json && process.stdout.isTTY) await openBrowser(ticket);
   return 0;
 }
 

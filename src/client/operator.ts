@@ -2,7 +2,7 @@ import { appendFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentRequest, Gate, Reply } from "../protocol/agent.js";
-import { codeOf, InputError } from "../protocol/errors.js";
+import { codeOf, HttpError, InputError } from "../protocol/errors.js";
 import { stringify } from "../protocol/exact-json.js";
 import type { Item } from "../protocol/items.js";
 import type {
@@ -24,6 +24,7 @@ const PAGE = 5000;
 const REPEATABLE = new Set(
   `ping shutdown latest earlierEffects known inbox access dispatch briefing detach abort kept restore diff endTurn status progress
   fleetStatus itemSummaries trees results log brief position before after advance ask note stop leave end_round
+  intake columns add awaitChange definition runs latestOf records storeLog users expose forget prune
   verify link overview procedure itemReports people`.split(/\s+/),
 );
 
@@ -36,6 +37,8 @@ export class Operator {
   constructor(
     readonly home: string,
     private readonly find: (home: string) => Promise<DaemonAddress> = ensureDaemon,
+    /** A user's token, to send in place of the operator's. */
+    readonly token?: string,
   ) {}
 
   call<Route extends OperatorRoute>(route: Route, request: OperatorRequest<Route>): Promise<OperatorReply<Route>> {
@@ -103,8 +106,10 @@ export class Operator {
       try {
         const address = await used;
         this.pid = address.pid;
-        return await attempt(address);
+        return await attempt({ ...address, token: this.token ?? address.token });
       } catch (error) {
+        if (this.token && error instanceof HttpError && [401, 403].includes(error.status))
+          throw new InputError(`PAWL_TOKEN: ${error.message}`);
         if (this.address === used) this.address = undefined;
         const neverSent = error instanceof Unreachable && codeOf(error.cause) === "ECONNREFUSED";
         if (!(error instanceof Unreachable) || tries >= TRIES || (!REPEATABLE.has(route) && !neverSent)) throw error;

@@ -1,5 +1,5 @@
 import { Agent, request } from "node:http";
-import { InputError } from "../protocol/errors.js";
+import { HttpError, InputError } from "../protocol/errors.js";
 import { stringify } from "../protocol/exact-json.js";
 import { isObject, parseJson } from "../protocol/json.js";
 
@@ -37,5 +37,5 @@ export async function post<Reply>(
   if (status === 200 && reply !== undefined) return reply as Reply;
   const message =
     isObject(reply) && typeof reply.message === "string" ? reply.message : `the daemon answered with status ${status}`;
-  throw status === 400 ? new InputError(message, Object(reply).code) : new Error(message);
+  throw status === 400 ? new InputError(message, Object(reply).code) : new HttpError(status ?? 500, message);
 }

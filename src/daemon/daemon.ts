@@ -13,9 +13,12 @@ import type { DaemonAddress } from "../protocol/operator.js";
 import { VERSION } from "../protocol/version.js";
 import type { Session } from "../runtime/session.js";
 import { newToken, Sessions } from "../runtime/sessions.js";
+import { Webhooks } from "../runtime/webhooks.js";
 import { tryLock } from "../store/lock.js";
+import { hasUndelivered } from "../store/outbox.js";
 import { Store } from "../store/store.js";
 import { Projector } from "../views/projector.js";
+import { PublicServer } from "./public-server.js";
 
 export interface Daemon {
   address: DaemonAddress;
@@ -29,6 +32,9 @@ const PORT_TRIES = 5;
 const OPEN_RUN_PATIENCE = 288;
 /** A finished run's servers are ended once its last replies are out. */
 const FINISHED_QUIET_MS = 2000;
+
+/** Within the ten seconds after which `pawl daemon stop` and Docker give up waiting. */
+const FINISH_CALLS_MS = 7000;
 
 /** How long a daemon whose store is gone stays, to tell its agents why they are refused. */
 const LOST_MS = 5000;
@@ -45,6 +51,8 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
   const projector = new Projector(sessions);
   const server = createServer({ keepAliveTimeout: 600_000, noDelay: true });
   const { url, notice } = await listen(server, store);
+  sessions.address.url = url;
+  const webhooks = new Webhooks(store, sessions.address);
   const token = store.setting("token") ?? newToken();
   store.setSetting("token", token);
 
@@ -53,9 +61,12 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
     clearInterval(watcher);
     // In a folder that has been replaced, the address is another daemon's.
     if (store.present) rmSync(files.address, { force: true });
+    router.stopping = true;
     server.close();
+    await Promise.all(sessions.all().map((session) => session.finishCalls(FINISH_CALLS_MS)));
     server.closeAllConnections();
-    await projector.close();
+    outside.close();
+    await Promise.all([projector.close(), store.present && webhooks.close()]);
     await Promise.all(sessions.all().map((session) => sessions.release(session)));
     store.close();
     lock.release();
@@ -69,33 +80,49 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
     fleet ??= import("../fleet/coordinator/api.js").then(({ FleetListeners }) => new FleetListeners(sessions));
     return (await fleet).fleetStatus(session, request);
   };
-  const router = new Router(sessions, token, { url, stop, fleetStatus }, projector);
+  const expose: DaemonControl["expose"] = async (exposure) => {
+    if (exposure !== undefined) await outside.change(exposure);
+    return outside.exposure;
+  };
+  const router: Router = new Router(sessions, token, { url, stop, expose, fleetStatus }, projector);
   server.on("request", router.serve);
+  const outside = new PublicServer(store, router.servePublic, sessions.address, url);
+  const unexposed = await outside.restore();
 
   let lostAt: number | undefined;
   const watcher = setInterval(
     () => {
       for (const session of sessions.all()) {
-        try {
-          session.watch();
-        } catch (error) {
-          console.error(error);
-        }
-        const finished = unfinished(session.repository.run) === 0;
+        logFailure(() => session.watch());
+        const finished = unfinished(session.repository.run) === 0 && !session.followed;
         if (finished && !session.run.busy && router.quietMs(session) > FINISHED_QUIET_MS) void session.servers.close();
       }
       // No command can find this daemon any more, so nobody else would stop it.
       lostAt = store.present ? undefined : (lostAt ?? performance.now());
       if (lostAt !== undefined && performance.now() - lostAt > LOST_MS) void stop();
-      if (router.quietMs() > idleMs * (sessions.all().some(awaitsAgent) ? OPEN_RUN_PATIENCE : 1)) void stop();
+      logFailure(() => {
+        webhooks.send();
+        // At a public address, whoever comes next can't start it.
+        if (outside.exposure || router.quietMs() <= idleMs) return;
+        const awaited = sessions.all().some(awaitsAgent) || hasUndelivered(store.tables);
+        if (!awaited || router.quietMs() > idleMs * OPEN_RUN_PATIENCE) void stop();
+      });
     },
     Math.min(WATCH_MS, idleMs),
   );
 
-  const address = { pid: process.pid, url, token, version: VERSION, notice };
+  const address = { pid: process.pid, url, token, version: VERSION, notice: notice ?? unexposed };
   writeFileSync(`${files.address}.new`, JSON.stringify(address), { mode: 0o600 });
   renameSync(`${files.address}.new`, files.address);
   return { address, stop, stopped };
+}
+
+function logFailure(work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    console.error(error);
+  }
 }
 
 function awaitsAgent({ repository: { run } }: Session): boolean {

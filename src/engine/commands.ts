@@ -1,10 +1,12 @@
+import type { Procedure } from "../procedure/model.js";
 import type { Usage } from "../protocol/agent.js";
-import type { Dispatch, HaltCode, ItemEvent, PersonAct, Site } from "../protocol/events.js";
+import type { Actor, Dispatch, HaltCode, ItemEvent, PersonAct, Revision, Site } from "../protocol/events.js";
+import type { Item } from "../protocol/items.js";
 import type { RunConfig } from "./config.js";
 import type { Verdict } from "./item/refuse.js";
 import { type AnswerSheet, Blocked, type Need } from "./jobs.js";
 import { endLease, endLeases, type Unreported } from "./run/leases.js";
-import { abort, clockJumped, detach, halt, recover, resume, tick } from "./run/lifecycle.js";
+import { abort, addItems, amend, clockJumped, detach, halt, recover, resume, tick } from "./run/lifecycle.js";
 import { type Changes, type RunRepository, Transaction } from "./run/transaction.js";
 import { endTurn } from "./run/turns.js";
 
@@ -13,7 +15,10 @@ export type Command = PersonCommand | RunnerCommand | DaemonCommand | WorkerComm
 
 type PersonCommand =
   /** `wait` is the id of the wait that the person was shown. */
-  | { type: "act"; key: string; act: PersonAct; by: string; wait?: string }
+  | ({ type: "act"; key: string; act: PersonAct; wait?: string } & Actor)
+  | { type: "add"; items: readonly Item[]; by: string }
+  /** It is decided under the amended procedure. */
+  | { type: "amend"; by: string; definition: Revision; before: Procedure }
   | { type: "abort"; by: string }
   | { type: "resume"; dispatch: Dispatch }
   | { type: "end_turn"; agent: string }
@@ -30,6 +35,8 @@ type RunnerCommand =
 type DaemonCommand =
   /** Time passes for an agent that says nothing. */
   | { type: "tick" }
+  /** What an item waits for may be over, with no word from anybody. */
+  | { type: "review"; key: string }
   | { type: "clock_jumped"; ms: number }
   /** The daemon has restarted, and the calls that it was carrying out died with it. */
   | { type: "recover" }
@@ -69,6 +76,12 @@ function apply(tx: Transaction, command: Command): Verdict | undefined {
   switch (command.type) {
     case "act":
       return tx.dispatch(command.key, { ...command, type: "person" });
+    case "add":
+      return void addItems(tx, command.items, command.by);
+    case "amend":
+      return amend(tx, command.by, command.definition, command.before);
+    case "review":
+      return tx.dispatch(command.key, command);
     case "abort":
       return abort(tx, command.by);
     case "resume":

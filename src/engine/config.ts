@@ -1,11 +1,13 @@
 import type { Procedure } from "../procedure/model.js";
 import type { JsonObject } from "../protocol/json.js";
 
-/** What stays fixed for a run. */
+/** What stays fixed for a run, until it is amended. */
 export interface RunConfig {
   /** The run's id. */
   run?: string;
   procedure: Procedure;
+  /** Which revision that is, from 1. */
+  revision?: number;
   params: JsonObject;
   /** Where agents and commands work. Absolute and free of links, like the two below. */
   workspace: string;
@@ -25,6 +27,10 @@ export interface RunConfig {
   bare?: boolean;
   /** The run of `pawl guard`: each turn of one conversation is an item, and one that changes no file is not checked. */
   guard?: boolean;
+  /** Its `once` and quotas are its own, as those of an observed run are. */
+  rehearsal?: boolean;
+  /** Equal for two servers that are one, in any run. */
+  serverId?(name: string): string;
   /** Told of each check that is tried and each transition that is taken, by its id. It changes no decision. */
   probe?(procedure: Procedure, id: string, held: boolean): void;
 }

@@ -4,15 +4,7 @@ import type { JsonObject } from "../protocol/json.js";
 
 /** Work that the engine can't do itself. It asks, and decides again once the answer is in. */
 export type Job =
-  /** `copyOf`: the workspace, if `cwd` is a worktree that stands in for it. */
-  | {
-      kind: "command";
-      cwd: string;
-      run: string | string[];
-      env: Record<string, string>;
-      seconds: number;
-      copyOf?: string;
-    }
+  | CommandJob
   /** With `known`, the paths of an earlier answer, ignored files that are new since then are left out. */
   | { kind: "hash"; cwd: string; globs: string[]; known?: string[] }
   | { kind: "judge"; model?: string; prompt: string; seconds: number }
@@ -62,11 +54,30 @@ export type Job =
   | { kind: "rebase"; id: string; base: string; onto: string | null; hashed: boolean }
   | { kind: "diff"; change: Change }
   /** `context` is the agent that holds the item, whose session of the server is used. */
-  | { kind: "call"; id: string; tool: string; args: JsonObject; context?: string; irreversible?: boolean }
+  | {
+      kind: "call";
+      id: string;
+      tool: string;
+      args: JsonObject;
+      context?: string;
+      irreversible?: boolean;
+      /** Set for an `enter` command with `once`, which is run in place of a tool. */
+      command?: CommandJob;
+    }
   /** Find the real files behind paths, through symbolic links. */
   | { kind: "resolve"; paths: string[]; cwd: string }
-  /** Wait a short while for these open calls to return. */
-  | { kind: "settle"; calls: string[] };
+  /** Wait a short while for these open calls to return, or the call that the `once` record `record` is of. */
+  | { kind: "settle"; calls: string[]; record?: string };
+
+export interface CommandJob {
+  kind: "command";
+  cwd: string;
+  run: string | string[];
+  env: Record<string, string>;
+  seconds: number;
+  /** The workspace, if `cwd` is a worktree that stands in for it. */
+  copyOf?: string;
+}
 
 /** Others' work that a rebase brought into a worktree, as two snapshots. */
 export type Landing = Omit<Change, "id">;

@@ -51,7 +51,12 @@ export class Trial {
   open(): Promise<RunAccess> {
     const { text, items, script } = this.setup;
     const { source } = this.subject.definition;
-    const definition = { ...this.subject.definition, source: { ...source, text }, bare: script !== undefined };
+    const definition = {
+      ...this.subject.definition,
+      source: { ...source, text },
+      bare: script !== undefined,
+      rehearsal: true,
+    };
     const { operator, env } = this.harness;
     return operator.open({ definition, items, dispatch: this.dispatch, env, strict: true });
   }

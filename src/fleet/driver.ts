@@ -100,6 +100,7 @@ class Term {
   private queued = 0;
   private last?: FleetStatus;
   private daemonPid = 0;
+  private following = false;
 
   constructor(
     private readonly options: Options,
@@ -111,7 +112,9 @@ class Term {
     const { run } = access;
     const known = this.daemonPid === operator.pid;
     this.daemonPid = operator.pid;
-    onProgress(await operator.call("progress", { run, agents: [], env: known ? undefined : env }));
+    const progress = await operator.call("progress", { run, agents: [], env: known ? undefined : env });
+    this.following = progress.following === true;
+    onProgress(progress);
     const { last, token } = this;
     const fleetStatus = await operator.call("fleetStatus", {
       run,
@@ -136,7 +139,7 @@ class Term {
       const quiet = this.last?.leases === 0 && this.last.wanted === 0;
       const asking = !quiet || (await expectsAnswer());
       const { wanted, leases, trouble } = await this.fleetStatus();
-      if (wanted === 0 && leases === 0 && !asking) return FINISHED;
+      if (wanted === 0 && leases === 0 && !asking && !this.following) return FINISHED;
       const problem = failure ?? schedule.problem;
       if (trouble || problem) return trouble ?? { reason: problem ?? "", fatal: false };
       const room = QUEUED + 2 * leases;

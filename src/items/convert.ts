@@ -25,7 +25,7 @@ const EXPECTED: Record<Exclude<ColumnType, "string">, string> = {
 };
 
 /** The values of one column as `type`, one for each row. */
-export function convertColumn(table: Table, index: number, type: ColumnType, spec: ItemsSpec): Json[] {
+export function convertColumn(table: Table, index: number, type: ColumnType, spec: Omit<ItemsSpec, "from">): Json[] {
   const notation = type === "date" ? DATES : NUMBERS;
   const shown = ["number", "integer", "date"].includes(type) ? stylesShown(table, index, notation) : [];
   const chosen = spec[notation.setting];

@@ -1,8 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { extname, resolve } from "node:path";
 import { codeOf, InputError, messageOf } from "../protocol/errors.js";
+import { stringify } from "../protocol/exact-json.js";
 import type { Item, ItemsSpec } from "../protocol/items.js";
 import { asText, isObject, type Json } from "../protocol/json.js";
+import type { Intake } from "../protocol/operator.js";
 import { fieldNames, requireColumn } from "./columns.js";
 import { commandOutput } from "./command.js";
 import { convertColumn } from "./convert.js";
@@ -18,14 +20,34 @@ export interface Place {
   env: NodeJS.ProcessEnv;
 }
 
+export interface Demands {
+  mayBeEmpty?: boolean;
+  /** The fields that every item must have. */
+  required?: readonly string[];
+}
+
 /**
  * Reads a run's items, in input order. Bad or ambiguous input throws an InputError.
  * `wanted` lists the fields of `item` that the procedure reads: a column that matches one, ignoring case, spaces and
  * punctuation, takes that spelling. One that matches no column is no error, since `has(item.x)` may ask for it.
  */
-export async function readItems(spec: ItemsSpec, place: Place, wanted: readonly string[] = []): Promise<Item[]> {
+export async function readItems(
+  spec: ItemsSpec,
+  place: Place,
+  wanted: readonly string[] = [],
+  demands: Demands = {},
+): Promise<Item[]> {
   const hints = [...(spec.key === undefined ? [] : [spec.key]), ...Object.keys(spec.types ?? {}), ...wanted];
-  const table = await readTable(spec, place, hints);
+  return itemsIn(await readTable(spec, place, hints), spec, wanted, demands);
+}
+
+/** Items that a program has sent, read as a JSON file of them would be. */
+export function itemsOfValues(source: string, values: readonly Json[], { spec, wanted, required }: Intake): Item[] {
+  return itemsIn(jsonTable(source, stringify(values)), spec, wanted, { mayBeEmpty: true, required });
+}
+
+function itemsIn(table: Table, spec: Omit<ItemsSpec, "from">, wanted: readonly string[], demands: Demands): Item[] {
+  if (table.rows.length === 0 && demands.mayBeEmpty) return [];
   if (table.rows.length === 0) throw new InputError(`${table.source} gave no items; a run needs at least one`);
   const keys = readKeys(table, spec.key === undefined ? 0 : requireColumn(table, spec.key, "items.key"));
   const typed = new Map<number, Json[]>();
@@ -39,6 +61,10 @@ export async function readItems(spec: ItemsSpec, place: Place, wanted: readonly 
       const value = typed.has(index) ? typed.get(index)?.[row] : untyped(table, row, index);
       return value === undefined ? [] : spellings.map((name) => [name, value] as const);
     });
+    const { at = "", cells = [] } = table.rows[row] ?? {};
+    const lacking = demands.required?.find((name) => cells[names.findIndex((all) => all.includes(name))] === undefined);
+    if (lacking !== undefined)
+      throw problem(table.source, at, `it has no ${quote(lacking)}, which the procedure reads`, "add it");
     return { key, data: Object.fromEntries(fields) };
   });
 }
@@ -59,6 +85,8 @@ function readKeys({ source, columns, rows }: Table, index: number): string[] {
       throw problem(source, at, `the key ${column} is ${quote(cell)}`, `make it text or a number${otherKey}`);
     }
     if (key.trim() === "") throw problem(source, at, `the key ${column} is blank`, `fill it in${otherKey}`);
+    if (key.includes("\0") || !key.isWellFormed())
+      throw problem(source, at, `the key ${quote(key)} is not valid text`, `correct it${otherKey}`);
     const earlier = seen.get(key);
     if (earlier !== undefined) {
       throw problem(

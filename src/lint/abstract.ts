@@ -1,6 +1,7 @@
 import { checkOne } from "../engine/checks/evaluate.js";
 import type { Decision } from "../engine/item/decision.js";
 import type { Check } from "../procedure/checks.js";
+import { expressionsOf } from "../procedure/checks.js";
 import type { Path } from "../procedure/document.js";
 import type { Expression, Facts } from "../procedure/expression/index.js";
 import type { Command, Contract, EnterStep, Procedure, State } from "../procedure/model.js";
@@ -82,7 +83,9 @@ export class Abstraction {
   }
 
   private contract(contract: Contract): Contract {
-    const bound = [...contract.bind.values()].map((expression) => that(this.value(expression, true)));
+    const bound = [...contract.bind.values(), ...(contract.once ?? [])].map((expression) =>
+      that(this.value(expression, true)),
+    );
     return {
       tool: contract.tool,
       bind: new Map(),
@@ -96,10 +99,10 @@ export class Abstraction {
   private step(step: EnterStep): EnterStep | undefined {
     switch (step.kind) {
       case "command":
-        return { kind: "command", command: this.command(step.command) };
+        return { kind: "command", command: this.command(step.command), else: step.else };
       case "call": {
         const args = new Map([...step.args].map(([name, expression]) => [name, this.value(expression, true)]));
-        return { kind: "call", tool: this.fullName(step.tool), args };
+        return { kind: "call", tool: this.fullName(step.tool), args, else: step.else };
       }
       case "each":
       case "best_of": {
@@ -125,18 +128,27 @@ export class Abstraction {
     const pick = (condition: string, may: number, preferred: boolean): Json | undefined => {
       if (may === MISSING) return undefined;
       if (may === TRUE || !(may & TRUE)) return may === TRUE;
-      return forks ? this.oracle.choose(condition) : preferred;
+      return forks || check.else !== undefined ? this.oracle.choose(condition) : preferred;
     };
     const open = that(standIn(() => pick(check.id, EITHER, true)));
-    let parts = [check.kind === "approval" || check.kind === "schema" ? that(standIn(() => true)) : open];
+    let parts = [
+      (check.kind === "approval" || check.kind === "schema") && !check.else ? that(standIn(() => true)) : open,
+    ];
     if (check.kind === "called") parts = [{ ...check, if: undefined, message: undefined, same: [] }];
-    if (check.kind === "grounded") parts.unshift(...check.values.map((value) => that(this.value(value, true))));
+    if (check.kind === "grounded" || check.kind === "quota")
+      parts.unshift(...expressionsOf({ ...check, if: undefined }).map((value) => that(this.value(value, true))));
     if (check.kind === "command")
       parts.unshift({ ...check, command: this.command(check.command), fails: false, message: undefined });
     if (check.kind === "that")
       parts = [
         that(
-          standIn((facts) => pick(check.expression.source, this.possible(check.expression, facts, TRUE, true), true)),
+          standIn((facts) =>
+            pick(
+              check.expression.source,
+              this.possible(check.expression, facts, check.else ? EITHER : TRUE, true),
+              true,
+            ),
+          ),
         ),
       ];
 
@@ -149,7 +161,11 @@ export class Abstraction {
         check.kind === "command" && this.values(check.command.run, true).every((part) => part.evaluate(facts).ok);
       return pick(check.if?.source ?? "", may, fine || !(may & FALSE));
     });
-    return parts.map((part) => ({ ...part, if: applies }));
+    return parts.map((part) => ({
+      ...part,
+      if: applies,
+      ...(check.else !== undefined && { id: check.id, else: check.else }),
+    }));
   }
 
   private noteCalls(check: Check & { kind: "called" }): void {

@@ -74,12 +74,12 @@ export function stepsTo(place: Place): string[] {
 }
 
 /** What a world with nothing in it would answer. */
-function answerTo(job: Job): unknown {
+function answerTo(job: Job, fails: boolean): unknown {
   switch (job.kind) {
     case "command":
-      return { exit: 0, stdout: "", stderr: "" };
+      return { exit: Number(fails), stdout: "", stderr: "" };
     case "call":
-      return { result: null };
+      return { result: null, ...(fails && { error: "" }) };
     case "snapshot":
       return "tree";
     case "resolve":
@@ -92,6 +92,8 @@ function answerTo(job: Job): unknown {
 /** Jobs are answered at once, and every event is seen. */
 class Probe extends Decision {
   watch: (event: ItemEvent) => void = () => {};
+  /** Whether a step that has an `else` fails, this time. */
+  fails: (rule: string) => boolean = () => false;
 
   override emit(event: ItemEvent): void {
     super.emit(event);
@@ -103,7 +105,9 @@ class Probe extends Decision {
     job: Job & { kind: Kind },
     options?: { onArrival?: (answer: Answer<Kind>) => void },
   ): Answer<Kind> {
-    const answer = { value: answerTo(job) } as Answer<Kind>;
+    const step = this.entering ? this.state.enter[this.item.inState.steps] : undefined;
+    const rule = step && "else" in step && step.kind === job.kind ? step.else?.rule : undefined;
+    const answer = { value: answerTo(job, rule !== undefined && this.fails(rule)) } as Answer<Kind>;
     options?.onArrival?.(answer);
     return answer;
   }
@@ -127,7 +131,7 @@ class Explorer implements Oracle {
     this.keyOf = keyFor(real);
     const folders = { workspace: "/work", home: "/pawl", worktrees: "/pawl", sources: [], catalog: [] };
     const probe = (_: Procedure, id: string): void =>
-      void (/^states\..*\.next\.\d+$/s.test(id) && this.now.taken.push(id));
+      void (/^states\..*\.next\.\d+$|\.else$/s.test(id) && this.now.taken.push(id));
     this.config = { procedure: this.abstraction.procedure, params: {}, ...folders, probe };
   }
 
@@ -203,6 +207,7 @@ class Explorer implements Oracle {
     this.decision = new Probe(this.config, source.item, 0);
     const { decision } = this;
     const trail: Array<{ key: string; state: string; asked: number }> = [];
+    decision.fails = (rule) => !this.choose(rule);
     decision.watch = (event) => {
       if (event.type === "command_ran" || event.type === "result_accepted") this.answers.clear();
       if (event.type !== "entered") return;

@@ -64,7 +64,7 @@ export function checkProcedure(root: Procedure, options: CheckOptions = {}): Che
 }
 
 /** Throws a ProcedureError if the procedure is certain to break a run. */
-export function demandSound(root: Procedure, items: readonly Item[], params: JsonObject): void {
+export function demandSound(root: Procedure, items: readonly Item[] | undefined, params: JsonObject): void {
   const errors = family(root)
     .flatMap(
       (procedure) => findFaults(procedure, procedure === root ? { items, params } : {}, BOUND_BEFORE_RUN).findings.all,

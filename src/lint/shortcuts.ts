@@ -1,5 +1,6 @@
 import { type Check, expressionsOf, kindOf } from "../procedure/checks.js";
 import type { Path } from "../procedure/document.js";
+import { fallbacksOf } from "../procedure/fallbacks.js";
 import { delegationOf } from "../procedure/family.js";
 import { type Procedure, readsOf, type State, stateOf, type Transition } from "../procedure/model.js";
 import { alternatives, bareName, toolPattern } from "../procedure/tools.js";
@@ -10,8 +11,8 @@ import { allows, demandsOf, spellings, toolsIn } from "./tools.js";
 
 /** Ways round a guard. */
 
-/** A transition, or the way out past a limit. */
-type Arrow = Pick<Transition, "id" | "path" | "to" | "on" | "require"> & { from: State };
+/** A transition, an `else`, or the way out past a limit. `decided`: it is an `else` that the agent can't just bring about. */
+type Arrow = Pick<Transition, "id" | "path" | "to" | "on" | "require"> & { from: State; decided?: boolean };
 type Route = { arrows: Arrow[]; at: State };
 
 /** Whether a move reaches the goal. `keeps`: the transitions that it sets off are all on the route. */
@@ -122,7 +123,8 @@ function reads(procedure: Procedure, check: Check, sources: string[]): boolean {
 }
 
 /** Whether it is taken for what the item or the evidence says, and not at the agent's pleasure. */
-function isConditional(procedure: Procedure, { id, on, require, from }: Arrow): boolean {
+function isConditional(procedure: Procedure, { id, on, require, from, decided }: Arrow): boolean {
+  if (decided !== undefined) return decided;
   const branches = (check: Check): boolean =>
     check.kind === "that" && (isEvidence(procedure, check) || reads(procedure, check, ["item", "params", "now"]));
   const earlier = from.next
@@ -185,7 +187,11 @@ function routesOf(procedure: Procedure, taken: ReadonlySet<string>): Route[] {
       on: "limit",
       require: [],
     };
-    return [...from.next, limit].filter(({ id }) => taken.has(id)).map((arrow) => ({ ...arrow, from }));
+    const fallbacks = fallbacksOf(procedure, from).map(({ check, ...arrow }) => {
+      const decided = !check || !["called", "command", "changes", "unchanged", "grounded"].includes(check.kind);
+      return { ...arrow, on: "else", require: [], decided };
+    });
+    return [...from.next, ...fallbacks, limit].filter(({ id }) => taken.has(id)).map((arrow) => ({ ...arrow, from }));
   });
   const routes: Route[] = [{ arrows: [], at: stateOf(procedure, procedure.start) }];
   for (const route of routes) {

@@ -1,4 +1,5 @@
 import { hasEnded } from "../engine/item/state.js";
+import { fallbacksOf } from "../procedure/fallbacks.js";
 import { type Procedure, type State, stateOf } from "../procedure/model.js";
 import { type Exploration, type Move, type Place, stepsTo } from "./explore.js";
 import type { Findings } from "./findings.js";
@@ -96,7 +97,7 @@ export function reachableFrom(procedure: Procedure, start: string, general = tru
     const { next, limits, end } = stateOf(procedure, name);
     const fallback = procedure.limits.item.onward;
     const onward = limits.onward ?? (general || !procedure.states.get(fallback ?? "")?.end ? fallback : undefined);
-    for (const { to } of next) found.add(to);
+    for (const { to } of [...next, ...fallbacksOf(procedure, stateOf(procedure, name))]) found.add(to);
     if (!end && onward !== undefined && onward !== "ask") found.add(onward);
   }
   return found;

@@ -18,9 +18,14 @@ export interface Plan {
   items?: string;
   params?: readonly string[];
   flags?: SourceFlags;
+  /** More items may come later, so there need be none now. With `"polled"`, the source is read once the run is open. */
+  open?: "followed" | "polled";
   workspace: string;
   env: Env;
 }
+
+export const NO_SOURCE =
+  "--poll reads the items' source again, and this run has none: add items.from, or start it with --items FILE";
 
 export interface Prepared {
   procedure: Procedure;
@@ -40,7 +45,7 @@ export async function prepare(plan: Plan): Promise<Prepared> {
   const items = await itemsOf(procedure, plan, pinned);
   const faults = columnFaults(procedure, items);
   if (faults.length > 0) throw new ProcedureError(faults);
-  return { procedure, items, definition: { ...pinned, params } };
+  return { procedure, items, definition: { ...pinned, params, itemsFile: plan.items } };
 }
 
 /** Reads and compiles the procedure alone. */
@@ -83,26 +88,24 @@ export function readText(path: string, shown: string): string {
 
 export async function itemsOf(
   procedure: Procedure,
-  plan: Pick<Plan, "items" | "env">,
+  plan: Pick<Plan, "items" | "env" | "open">,
   { directory, workspace }: Loaded["pinned"],
 ): Promise<Item[]> {
   const from = plan.items ?? procedure.items?.from;
+  if (from === undefined && plan.open === "polled") throw new InputError(NO_SOURCE);
+  if (plan.open === "polled" || (plan.open && from === undefined && (procedure.items || procedure.columns.length > 0)))
+    return [];
   if (from === undefined && procedure.items)
     throw new InputError("the procedure's items have no `from`: add one, or pass --items FILE");
   if (from === undefined) return [{ key: procedure.name, data: {} }];
   const place = { baseDir: plan.items === undefined ? directory : workspace, workspace, env: plan.env };
-  const items = await readItems(
-    { ...procedure.items, from },
-    place,
-    procedure.columns.map(({ name }) => name),
-  );
-  const unstorable = items.find(({ key }) => key.includes("\0") || !key.isWellFormed());
-  if (unstorable) throw new InputError(`the key ${JSON.stringify(unstorable.key)} is not valid text`);
-  return items;
+  const wanted = procedure.columns.map(({ name }) => name);
+  return readItems({ ...procedure.items, from }, place, wanted, { mayBeEmpty: plan.open !== undefined });
 }
 
 /** A misspelt column would otherwise show only once an agent was being refused for it. */
 export function columnFaults({ columns }: Procedure, items: readonly Item[]): Diagnostic[] {
+  if (items.length === 0) return [];
   const known = Object.keys(items[0]?.data ?? {});
   const absent = columns.filter(
     ({ name, optional }) => !optional && !items.some(({ data }) => Object.hasOwn(data, name)),

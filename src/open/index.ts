@@ -5,6 +5,7 @@ import { checkNeeds } from "../load/prerequisites.js";
 import { formatDiagnostic } from "../procedure/diagnostics.js";
 import { InputError } from "../protocol/errors.js";
 import type { Dispatch } from "../protocol/events.js";
+import { isWebhook } from "../protocol/notices.js";
 import type { ModelChoice, RunAccess } from "../protocol/operator.js";
 import { rerunWarning } from "./rerun-warning.js";
 
@@ -16,6 +17,7 @@ export interface RunRequest extends Plan {
   judgeOption: string;
   notify?: string;
   observe?: boolean;
+  skipDone?: boolean;
   /** Shows the user something that doesn't stop the run. */
   warn(text: string): void;
   /** Tells the user what they are waiting for. */
@@ -64,10 +66,15 @@ export async function openRun<C extends Connection>(
 
 /** All that can be checked with no daemon. */
 export async function checkRun(request: RunRequest): Promise<Prepared> {
-  const { judge, judgeOption, notify, observe, env, warn } = request;
+  const { judge, judgeOption, notify, observe, skipDone, env, warn } = request;
+  const hook = notify !== undefined && isWebhook(notify) ? URL.parse(notify) : undefined;
+  if (hook === null || hook?.username || hook?.password)
+    throw new InputError(
+      "--notify is not an address that can be posted to. Give a whole URL, with no user name or password before its host.",
+    );
   const { procedure, definition, items } = await prepare(request);
   demandSound(procedure, items, definition.params);
   await checkNeeds(procedure, { judge, judgeOption, workspace: definition.workspace, env, observe });
   if (observe) warn("With --observe, nothing is refused: every call runs, irreversible ones too, with no approval.");
-  return { procedure, items, definition: { ...definition, judge, notify, observe } };
+  return { procedure, items, definition: { ...definition, judge, notify, observe, skipDone } };
 }

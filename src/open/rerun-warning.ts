@@ -19,7 +19,7 @@ export async function rerunWarning(
   const byRun = new Map<string, string[]>();
   for (let from = 0; from < due.length; from += PAGE) {
     const page = await operator.call("earlierEffects", {
-      source: definition.source,
+      definition,
       keys: due.slice(from, from + PAGE),
     });
     for (const { run, keys } of page) byRun.set(run, (byRun.get(run) ?? []).concat(keys));

@@ -5,13 +5,27 @@ import type { Path } from "./document.js";
 import type { Expression } from "./expression/index.js";
 import type { Schema } from "./json-schema.js";
 import type { Command } from "./model.js";
-import { command, expression, jsonSchema, names, object, quote, template, text, timeout } from "./syntax-parts.js";
+import {
+  command,
+  count,
+  expression,
+  expressions,
+  jsonSchema,
+  names,
+  object,
+  otherwise,
+  quote,
+  span,
+  template,
+  text,
+  timeout,
+} from "./syntax-parts.js";
 import { type Template, templateText } from "./template.js";
 import { type ToolPattern, toolPattern } from "./tools.js";
 
 /** The kinds of check: how each is written, and what it compiles to. engine/checks decides whether one holds. */
 
-export type Check = { id: string; path: Path; if?: Expression; message?: Template } & (
+export type Check = { id: string; path: Path; if?: Expression; message?: Template; else?: string } & (
   | { kind: "called"; tools: ToolPattern[]; since?: string; same: string[] }
   | { kind: "that"; expression: Expression }
   | { kind: "schema"; schema: Schema }
@@ -20,7 +34,15 @@ export type Check = { id: string; path: Path; if?: Expression; message?: Templat
   | { kind: "changes"; only?: Template[]; protect: Template[] }
   | { kind: "grounded"; values: Expression[] }
   | { kind: "judge"; criteria: Template; model?: string; seconds: number }
-  | { kind: "approval"; question: Template }
+  | { kind: "approval"; question: Template; by?: string[]; count: number; expires?: number }
+  | {
+      kind: "quota";
+      name: string;
+      by: Expression[];
+      add?: Expression;
+      max: Expression;
+      per?: { seconds: number; text: string };
+    }
 );
 
 export const checkSyntax = object({
@@ -38,6 +60,14 @@ export const checkSyntax = object({
   grounded: names.describe("The values of these expressions occur in the item or in an accepted result."),
   judge: template.describe("A model with a fresh context finds these criteria met."),
   approval: template.describe("A person is asked this, and approves the action."),
+  quota: object({
+    name: text.describe("Quotas of one name and `by` share their total."),
+    by: expressions.describe("Each value of this has a total of its own.").optional(),
+    add: expression.describe("What the call adds. By default, 1.").optional(),
+    max: expression.describe("The most that the total may be."),
+    per: span.describe("The rolling window, over all runs. Without it the total is this run's.").optional(),
+  }).describe("The call keeps a total within its cap."),
+  else: otherwise,
   if: expression.describe("The check applies only when this is true."),
   message: template.describe("What the agent is told when the check fails."),
   quote,
@@ -47,6 +77,9 @@ export const checkSyntax = object({
   timeout,
   as: text.describe("For command: keep the outcome as ran.NAME."),
   model: text.describe("For judge: the PROVIDER/MODEL that judges."),
+  by: names.describe("For approval: the users or groups who may give it."),
+  count: count.min(1).describe("For approval: how many different people must give it."),
+  expires: span.describe("For approval: how long it waits."),
 }).partial();
 
 export type CheckSyntax = z.infer<typeof checkSyntax>;
@@ -63,7 +96,7 @@ interface Source {
 }
 
 interface CheckKind<Kind extends Check["kind"]> {
-  /** The keys that go with it, besides `if`, `message` and `quote`. */
+  /** The keys that go with it, besides `if`, `else`, `message` and `quote`. */
   options: string[];
   /** What decides it. Only the evidence can be had at once, and only that was there for the agent to read. */
   needs: "evidence" | "files" | "model" | "person";
@@ -168,12 +201,36 @@ export const CHECK_KINDS: { [Kind in Check["kind"]]: CheckKind<Kind> } = {
     seconds: ({ seconds }) => seconds,
   },
   approval: {
-    options: [],
+    options: ["by", "count", "expires"],
     needs: "person",
-    compile: ({ context, path, syntax, sees }) => ({
-      question: context.template([...path, "approval"], syntax.approval ?? "", sees),
+    compile: ({ context, path, syntax: { approval = "", by, count = 1, expires }, sees }) => ({
+      question: context.template([...path, "approval"], approval, sees),
+      by: by === undefined ? undefined : [by].flat(),
+      count,
+      expires: expires === undefined ? undefined : context.span([...path, "expires"], expires),
     }),
-    label: () => "a person approves",
+    label: ({ by, count }) =>
+      `${count > 1 ? `${count} people` : "a person"}${by ? ` of ${by.join(", ")}` : ""} approve${count > 1 ? "" : "s"}`,
+  },
+  quota: {
+    options: [],
+    needs: "evidence",
+    compile({ context, path, syntax, sees }) {
+      const at = [...path, "quota"];
+      const { name = "", by, add, max = 0, per } = syntax.quota ?? {};
+      for (const [key, value] of Object.entries({ add, max }))
+        if (typeof value === "boolean" || (typeof value === "number" && value < 0))
+          context.file.report([...at, key], "wrong-value", `${value} is not an amount`, "give a number, 0 or more");
+      return {
+        name,
+        by: context.list([...at, "by"], by, sees),
+        add: add === undefined ? undefined : context.expression([...at, "add"], add, sees),
+        max: context.expression([...at, "max"], max, sees),
+        per: per === undefined ? undefined : { seconds: context.span([...at, "per"], per), text: String(per) },
+      };
+    },
+    label: ({ name, max, per }) => `quota ${name}: ${max.source}${per ? ` per ${per.text}` : ""}`,
+    expressions: ({ by, add, max }) => [...by, ...(add ? [add] : []), max],
   },
 };
 
@@ -191,6 +248,6 @@ export function expressionsOf(check: Check): Expression[] {
   return check.if ? [check.if, ...own] : own;
 }
 
-function commandText({ run }: Command): string {
+export function commandText({ run }: Command): string {
   return typeof run === "string" ? run : run.map(templateText).join(" ");
 }

@@ -1,3 +1,4 @@
+import type { Expression } from "./expression/index.js";
 import { type Delegation, type Procedure, type State, usesLimit } from "./model.js";
 
 /** Questions about a procedure together with those that it hands work to. */
@@ -142,3 +143,10 @@ export function metered(root: Procedure): Array<"tokens" | "usd"> {
 }
 
 export const limitsMinutes = once((root) => family(root).some((procedure) => usesLimit(procedure, "minutes")));
+
+/** The `once` keys of a tool. Like being irreversible, they hold wherever in the run they are declared. */
+export function onceKeysOf({ library }: Procedure, tool: string): Expression[][] {
+  return [...library.values()].flatMap(({ contracts }) =>
+    contracts.flatMap((contract) => (contract.once && contract.tool.matches(tool) ? [contract.once] : [])),
+  );
+}

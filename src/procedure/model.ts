@@ -84,6 +84,7 @@ export interface Contract {
   error?: Expression;
   calls?: number;
   irreversible: boolean;
+  once?: Expression[];
 }
 
 /** Shell text, or an argument vector. */
@@ -93,10 +94,16 @@ export interface Command {
   as?: string;
 }
 
+/** Where a failure leads. `rule` is the place of the check or the step that has the `else`. */
+export interface Fallback {
+  state: string;
+  rule: string;
+}
+
 export type EnterStep =
   | { kind: "snapshot"; check: Check & { kind: "unchanged" } }
-  | { kind: "command"; command: Command }
-  | { kind: "call"; tool: string; args: ReadonlyMap<string, Expression> }
+  | { kind: "command"; command: Command; once?: Expression[]; else?: Fallback }
+  | { kind: "call"; tool: string; args: ReadonlyMap<string, Expression>; else?: Fallback }
   | { kind: "fresh" }
   /** One that isn't `required` serves only `pawl retry --from`, and the item goes on without it. */
   | { kind: "checkpoint"; required: boolean }

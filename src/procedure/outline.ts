@@ -1,5 +1,6 @@
 import type { Arrow, StateNode } from "../protocol/diagram.js";
 import { labelOf } from "./checks.js";
+import { fallbacksOf } from "./fallbacks.js";
 import { delegationOf, procedureOf } from "./family.js";
 import type { Procedure, State } from "./model.js";
 
@@ -39,11 +40,8 @@ function noteOn(state: State, root: Procedure): string {
   return state.end ? "" : (lists.find(({ length }) => length <= LINE_MAX) ?? lists.at(-1) ?? "");
 }
 
-function arrowsFrom(
-  { name: from, next, limits, end }: State,
-  procedure: Procedure,
-  hide: (text: string) => string,
-): Arrow[] {
+function arrowsFrom(state: State, procedure: Procedure, hide: (text: string) => string): Arrow[] {
+  const { name: from, next, limits, end } = state;
   const arrows = next.map(({ to, on, require }, i): Arrow => {
     const lines = [...(on === undefined ? [] : [`on ${on}`]), ...require.map((check) => hide(labelOf(check)))];
     if (lines.length === 0 && next.slice(0, i).some((earlier) => earlier.on === undefined)) lines.push("otherwise");
@@ -57,6 +55,10 @@ function arrowsFrom(
       detail: lines.join("\n"),
     };
   });
+  for (const { to, label, check } of fallbacksOf(procedure, state)) {
+    const detail = hide(check ? `unless ${label}` : `if ${label}`);
+    arrows.push({ from, to, kind: "limit", label: ["else", shortened(detail)], detail });
+  }
   const onward = new Set(
     end ? [] : [limits.onward, procedure.limits.item.onward === from ? undefined : procedure.limits.item.onward],
   );

@@ -17,6 +17,9 @@ export const jsonSchema = z.record(z.string(), z.json()).describe("A JSON Schema
 export const count = z.int().min(0);
 export const amount = z.number().positive();
 export const timeout = z.union([amount, text]).describe('Seconds, or a span such as "90s", "10m" or "2h".');
+export const span = z.union([amount, text]).describe('Seconds, or a span such as "10m", "2h" or "30d".');
+export const expressions = z.union([expression, z.array(expression).min(1)]);
+export const otherwise = text.describe("The state that the item goes to if this fails.");
 export const command = z
   .union([text, z.array(scalar).min(1)])
   .describe("Shell text, which gets values as PAWL_ITEM_* variables, or an argument vector, which may hold {{…}}.");

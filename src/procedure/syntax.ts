@@ -6,9 +6,11 @@ import {
   command,
   count,
   expression,
+  expressions,
   jsonSchema,
   names,
   object,
+  otherwise,
   quote,
   scalar,
   template,
@@ -45,6 +47,7 @@ const contract = object({
   error: expression.describe("True when an ordinary-looking result is really a failure."),
   limits: object({ calls: count.describe("Calls for one item, over all attempts.") }),
   irreversible: z.boolean().describe("Never run twice with the same arguments."),
+  once: expressions.describe("The call is irreversible, and runs once for these values over all items and runs."),
   quote,
 }).partial();
 
@@ -63,6 +66,8 @@ const enterStep = object({
   call: text.describe("A tool of one of the servers."),
   args: z.record(z.string(), expression),
   rollback: text.describe("Put the files back as they were at this state's last entry, and void the evidence since."),
+  once: expressions.describe("The command is irreversible, and runs once for these values over all items and runs."),
+  else: otherwise,
 }).partial();
 const step = z.union([z.literal("fresh").describe("Go on in a new context."), enterStep]);
 

@@ -64,6 +64,8 @@ export interface Reply {
   withhold?: true;
   /** End this context: it has grown too large, or it has no work and keeps calling tools. */
   halt?: true;
+  /** `once` has kept the call from running again. This is the earlier result, which is now evidence. */
+  recorded?: { result: Json };
 }
 
 /** What an adapter talks to, in process or over HTTP. */

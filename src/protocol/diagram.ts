@@ -27,7 +27,7 @@ export interface StateNode {
 export interface Arrow {
   from: string;
   to: string;
-  /** `limit`: where `limits.then` leads. */
+  /** `limit`: where `limits.then` or an `else` leads. */
   kind: "automatic" | "event" | "limit";
   /** Short lines: the event, then the checks. */
   label: string[];

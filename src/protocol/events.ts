@@ -23,9 +23,44 @@ export type Action = { tool: string; args: JsonObject } | { on: string; from: st
 
 export type Wait =
   | { kind: "pause"; text: string }
-  | { kind: "question"; text: string }
-  | { kind: "approval"; text: string; action: Action }
+  | { kind: "question"; text: string; repeat?: Repeat }
+  | { kind: "approval"; text: string; action: Action; terms?: ApprovalTerm[] }
   | { kind: "unknown"; text: string; call: CallId };
+
+/** What one approval check asks for, where some check asks for more than anybody's yes. */
+export interface ApprovalTerm {
+  rule: string;
+  /** Users or groups. */
+  by?: string[];
+  count: number;
+  /** When it expires. */
+  until?: number;
+  /** Its `else`. */
+  state?: string;
+}
+
+/** A call that `once` holds back, and the record that does so. `ran`: the earlier call is known to have run. */
+export interface Repeat {
+  call: CallId & { tool: string; args: JsonObject; as?: string };
+  record: { id: string; ran: boolean };
+}
+
+/**
+ * What an admitted call takes from the ledger that all runs share. `id` is a hash of `name` and `values`, so it outlasts
+ * their erasure. A `local` one counts only in its own run.
+ */
+export type Hold = { id: string; name: string; values: Json[]; local?: true } & (
+  | { kind: "once"; tool: string; server: string }
+  | { kind: "quota"; amount: string }
+);
+
+/** Who gives a command. Only a user, who has shown a token, has `groups`. */
+export interface Actor {
+  by: string;
+  groups?: string[];
+  /** Goes after the name in the record, as in "on the page". */
+  via?: string;
+}
 
 export type PersonAct =
   | { act: "approve" | "reject" | "skip" | "abort"; text?: string }
@@ -144,7 +179,14 @@ export type Tried = { tool: string; args: JsonObject } | { on: string; data?: Js
 
 export type ItemEvent =
   /** It has joined the batch after the run began. */
-  | { type: "item_added"; data: JsonObject }
+  | { type: "item_added"; data: JsonObject; by?: string }
+  /** From here on it follows this revision of the procedure. */
+  | { type: "item_revised"; revision: number }
+  /**
+   * The payloads of its earlier events, and its data, are gone. `inputs` is the hash of the batch without that data.
+   * `rewritten` has the hash of each new body, by link, for events that had no payload apart from their body.
+   */
+  | { type: "item_erased"; by: string; inputs?: string; rewritten?: Record<string, string> }
   | { type: "claimed"; agent: string; lease: number }
   /** `lost`: the agent vanished at some unknown time before this. */
   | { type: "released"; lost?: boolean }
@@ -200,8 +242,10 @@ export type ItemEvent =
       on?: string;
       data?: Json;
       approved?: Action;
-      /** The limit, or the check on the merged files, that led here. */
+      /** The limit or the failure that led here. */
       because?: string;
+      /** The check or the step whose `else` led here. */
+      rule?: string;
       /** The transition, where another has the same `on` and `to`. */
       via?: string;
       /** It was sent back from its merge, and goes on at this `enter` step with its evidence. */
@@ -222,7 +266,13 @@ export type ItemEvent =
       touches?: boolean;
       /** The agent has asked for time to pass, so what it repeats next is polling. */
       sleeps?: boolean;
+      /** It is an `enter` command, whose outcome is kept under this name. */
+      as?: string;
     } & CallId)
+  /** `since` is when the call was admitted. It is `open` until it is known whether it ran. */
+  | ({ type: "holds_changed"; holds: Hold[]; since: number; status: "open" | "ran" | "freed" } & CallId)
+  /** `once` has kept a call from running again, and the earlier result is evidence. `origin` is its run and item. */
+  | ({ type: "call_reused"; result: Json; origin?: { id: string; key: string } } & Repeat["call"])
   /** An answer has come for an irreversible call that was closed without it. The answer follows. */
   | ({ type: "call_reopened" } & CallId)
   /** That answer goes against how the call was closed. `text` is for a person. */
@@ -259,8 +309,9 @@ export type ItemEvent =
   | { type: "attempt_failed"; code?: string; reason: string; final: boolean }
   | { type: "waiting"; wait: Wait }
   | { type: "woken" }
-  /** `wait`: the id of the wait that this ended. */
-  | ({ type: "person_acted"; by: string; wait?: string } & PersonAct)
+  /** `wait`: the id of the wait that this answers. `partial`: it meets these approval terms, and more people must agree. */
+  | ({ type: "person_acted"; by: string; wait?: string; partial?: Array<{ rule: string }> } & PersonAct)
+  | { type: "approval_expired" }
   | { type: "noted"; text: string }
   | ClockJumped
   /** `waited`: seconds to come that the provider has asked for, and that are not working time. */
@@ -275,6 +326,8 @@ export interface Dispatch {
   upTo: number | null;
   /** A context that grows past this many tokens is renewed. */
   contextTokens?: number;
+  /** The runner stays for new items and for answers. */
+  follow?: boolean;
   /** How `pawl run` drives the agents, if it does. `pid` is null once that process has ended in order. */
   runner: { pid: number | null; launch: Launch } | null;
 }
@@ -324,10 +377,37 @@ export type HaltCode = "limit" | "breaker" | "aborted" | "runner_lost" | "fruitl
 export type ItemlessCode =
   "halted" | "no_item" | "none_left" | "lease_lost" | "item_ended" | "not_admitted" | "no_tool";
 
+/** A procedure's text, with the files that it includes. */
+export interface ProcedureSource {
+  name: string;
+  text: string;
+  includes: Record<string, string>;
+  flags?: SourceFlags;
+}
+
+/** What the command line sets, over the procedure's own keys. */
+export interface SourceFlags {
+  commit?: { branch?: string; message?: string };
+  setup?: string;
+}
+
+/** The part of a run's definition that an amendment replaces. */
+export interface Revision {
+  source: ProcedureSource;
+  /** The procedure's folder, where its servers start. */
+  directory: string;
+  /** The real paths of the procedure's files. */
+  sources: string[];
+  params: JsonObject;
+  /** The full names of the servers' tools. */
+  catalog: string[];
+}
+
 export type RunEvent =
   | { type: "run_opened"; total: number; dispatch: Dispatch }
   | { type: "run_resumed"; dispatch: Dispatch }
   | { type: "run_detached" }
+  | { type: "run_amended"; by: string; revision: number; definition: Revision }
   | { type: "workspace_moved"; workspace: string }
   | ClockJumped
   | { type: "run_halted"; code?: HaltCode; reason: string; lost?: boolean }

@@ -1,38 +1,38 @@
 import type { Usage } from "./agent.js";
-import type { Action, Dispatch, Entry, HaltCode, ItemStatus, KeptCopy, PersonAct, Wait } from "./events.js";
+import type {
+  Action,
+  Dispatch,
+  Entry,
+  HaltCode,
+  ItemStatus,
+  KeptCopy,
+  PersonAct,
+  ProcedureSource,
+  Revision,
+  SourceFlags,
+  Stamped,
+  Wait,
+} from "./events.js";
 import type { FleetStatus } from "./fleet.js";
-import type { Item } from "./items.js";
-import type { JsonObject } from "./json.js";
+import type { Item, ItemsSpec } from "./items.js";
+import type { Json, JsonObject } from "./json.js";
+import type { StoreEvent, User } from "./store-events.js";
 
 /** The operator API, between Pawl's commands and its daemon: `POST /operator/NAME`. It is not a public contract. */
 
 export type Env = Record<string, string | undefined>;
 
-/** A procedure's text, with the files that it includes. */
-export interface ProcedureSource {
-  name: string;
-  text: string;
-  includes: Record<string, string>;
-  flags?: SourceFlags;
-}
-
-/** What the command line sets, over the procedure's own keys. */
-export interface SourceFlags {
-  commit?: { branch?: string; message?: string };
-  setup?: string;
-}
+export type { ProcedureSource, SourceFlags };
 
 /** What a run pins when it starts. This is a stored format. */
-export interface RunDefinition {
-  source: ProcedureSource;
-  /** The procedure's folder, where its servers start. */
-  directory: string;
+export interface RunDefinition extends Revision {
   workspace: string;
-  /** The real paths of the procedure's files. */
-  sources: string[];
-  params: JsonObject;
-  /** The full names of the servers' tools. */
-  catalog: string[];
+  /** The file that `--items` named. */
+  itemsFile?: string;
+  /** Items that an earlier run has done are left out. */
+  skipDone?: boolean;
+  /** It is a trial, as those of `pawl eval` are, so its `once` and quotas are its own. */
+  rehearsal?: boolean;
   judge?: ModelChoice;
   notify?: string;
   /** Nothing is refused, and what would have been is recorded. */
@@ -68,6 +68,12 @@ export interface Status {
   reason: string | null;
   code?: HaltCode;
   spent: Usage & { calls: number; minutes: number };
+  /** Set while a runner stays for new items. */
+  following?: true;
+  /** Set once the run has been amended. */
+  revision?: number;
+  /** The notices that its webhook has not taken, and why. */
+  undelivered?: { count: number; problem: string };
   /** In a run that is only observed: how many actions would have been refused. */
   observed?: number;
   /** In a run that commits: its branch, which is null if each item has its own, and the commit that it started at. */
@@ -99,6 +105,8 @@ export interface Result {
   files?: string[];
   /** A check failed and then passed, with no file changed. */
   flaky?: boolean;
+  /** In a run that has been amended: the revision of the procedure that it follows, from 1. */
+  revision?: number;
 }
 
 /** Where an item that has started and is not done stands. */
@@ -129,6 +137,51 @@ export interface InboxEntry {
   workspace: string;
   /** Which of the item's waits it is, from 1. */
   number: number;
+  /** For an approval with `by`, `count` or `expires`. */
+  approval?: Pending;
+}
+
+/** How far an approval has come. */
+export interface Pending {
+  /** Such as "needs 1 more approval from finance". */
+  needs: string;
+  approvedBy: string[];
+  expires?: number;
+}
+
+export interface RunListing extends Pick<Status, "run" | "procedure" | "status" | "counts" | "following"> {
+  workspace: string;
+  revision: number;
+  opened: number;
+}
+
+/** A `once` record or a quota's entry. Its `values` and its `key` are null once they have been erased. */
+export interface LedgerRecord {
+  id: string;
+  kind: "once" | "quota";
+  name: string;
+  values: Json[] | null;
+  status?: "ran" | "unknown";
+  amount?: string;
+  run: string;
+  key: string | null;
+  at: number;
+}
+
+/** How to read more items for a run. */
+export interface Intake {
+  run: string;
+  spec: Omit<ItemsSpec, "from">;
+  /** The columns that the procedure reads, and those of them that it reads without testing for them. */
+  wanted: string[];
+  required: string[];
+}
+
+/** Where the page and the intake are served besides loopback. */
+export interface Exposure {
+  host: string;
+  port: number;
+  url: string;
 }
 
 /** An item with the children of its latest plan. One that has not started has no state. */
@@ -169,6 +222,7 @@ export interface Briefing {
   limits: string[];
   /** The limits that need usage reports. */
   metered: Array<"tokens" | "usd">;
+  revision: number;
   /** The longest that a request can wait for checks. */
   patienceSeconds: number;
   /** Whether every attempt needs a context of its own. */
@@ -207,7 +261,10 @@ interface OperatorApi {
   /** The run that a command in `folder` means. It is not `here` if no run's workspace holds that folder. */
   latest(request: { folder: string }): { run: string; workspace: string; here: boolean } | null;
   /** By earlier run, latest first: those of `keys` for which it made calls that are irreversible in this procedure. */
-  earlierEffects(request: { source: ProcedureSource; keys: string[] }): Array<{ run: string; keys: string[] }>;
+  earlierEffects(request: {
+    definition: Omit<RunDefinition, "catalog">;
+    keys: string[];
+  }): Array<{ run: string; keys: string[] }>;
   /** Those of `keys` that are items of the run. */
   known(request: Of & { keys: string[] }): string[];
   /** With no `run`, of every run. */
@@ -223,7 +280,42 @@ interface OperatorApi {
   act(request: Of & { key: string; act: PersonAct; by: string; wait?: string }): Result & {
     /** The wait that this ended, if the item had one. */
     settled: InboxEntry | null;
+    /** Set if more people must approve. */
+    approval?: Pending;
   };
+  /** `left` are the failed items that can't be retried, each with the cause. */
+  retryFailed(request: Of & { text?: string; by: string }): { retried: string[]; left: string[] };
+  intake(request: Of): Intake;
+  /** The columns of the items that are still to be done, going by some of them. Null if there are none. */
+  columns(request: Of): string[] | null;
+  add(request: Of & { items: Item[]; by: string }): { added: number; known: number };
+  /** Answers once the run has changed, or has work to hand out, or after some seconds. */
+  awaitChange(request: Of): null;
+  definition(request: Of): RunDefinition & { run: string; revision: number };
+  /** `from` is the revision that it was compared with. */
+  amend(request: Of & { from: number; definition: Omit<Revision, "catalog">; env: Env; by: string }): {
+    revision: number;
+  };
+  runs(request: object): RunListing[];
+  /** The latest run of this procedure in this workspace. */
+  latestOf(request: Pick<RunDefinition, "source" | "sources" | "workspace">): string | null;
+  records(request: Of & { name?: string; key?: string; limit: number }): LedgerRecord[];
+  clearRecord(request: { id: string; reason: string; by: string }): LedgerRecord;
+  storeLog(request: object): Array<Stamped<StoreEvent>>;
+  /** One key, or the items that ended `before` so many seconds ago: in `run`, or in the runs of `workspace`. */
+  forget(request: Of & { workspace?: string; key?: string; before?: number; by: string }): {
+    erased: Array<{ run: string; count: number }>;
+    /** Where its data may still be: other runs with the key, items that took its result, and those with whole checkpoints. */
+    elsewhere: string[];
+    reused: Array<{ run: string; key: string }>;
+    checkpoints: Array<{ run: string; key: string }>;
+  };
+  prune(request: { before: number; dryRun?: boolean; by: string }): { pruned: string[] };
+  addUser(request: User & { by: string }): { name: string; token: string; url: string };
+  users(request: object): User[];
+  removeUser(request: { name: string; by: string }): null;
+  /** Null takes it back to loopback alone. Undefined only asks. */
+  expose(request: { exposure?: Exposure | null }): Exposure | null;
   kept(request: Of & { key?: string }): Kept[];
   /** Writes a kept copy into the workspace, or into the folder `to`. */
   restore(request: Of & { key: string; copy?: string; to?: string; by: string }): Restored;

@@ -2,7 +2,7 @@ import type { Verification } from "./audit.js";
 import type { Diagram } from "./diagram.js";
 import type { ItemStatus, PersonAct, Wait } from "./events.js";
 import type { Json, JsonObject } from "./json.js";
-import type { Result, Status, TreeNode } from "./operator.js";
+import type { Pending, Result, Status, TreeNode } from "./operator.js";
 
 /** What the page and the exported report show, and `POST /ui/api/NAME`, which serves it. It is not a public contract. */
 
@@ -60,7 +60,7 @@ export interface ItemTotals {
   tasks: number;
 }
 
-export interface RunSummary extends Pick<Status, "run" | "status" | "counts" | "spent"> {
+export interface RunSummary extends Pick<Status, "run" | "status" | "counts" | "spent" | "following"> {
   opened: number;
   lastAt: number;
   /** Items, children included, that wait for a person. */
@@ -140,6 +140,7 @@ export interface Asking {
   at: number;
   /** The call or the transition in question. */
   action: { name: string; args: Json } | null;
+  approval?: Pending;
   evidence: Array<{ name: string; args: string; result: string }>;
   /** The agent's own words, which nothing has checked. */
   claims: Array<{ name: string; text: string }>;
@@ -157,6 +158,8 @@ interface Of {
 }
 
 interface PageApi {
+  /** Whose token this is. */
+  me(request: object): { name: string; canAct: boolean };
   runs(request: { limit: number }): RunSummary[];
   overview(request: Of): Overview;
   procedure(request: Of): ProcedureView;
@@ -166,10 +169,10 @@ interface PageApi {
   item(request: Of & { key: string }): ItemView;
   changes(request: Of & { key: string }): string;
   inbox(request: Of & { limit: number }): Asking[];
-  act(request: Of & { key: string; act: PersonAct; seq?: number }): Result;
+  act(request: Of & { key: string; act: PersonAct; seq?: number }): Result & { approval?: Pending };
   verify(request: { run?: string; head?: string }): Verification;
-  /** Only this one needs the operator's token. `ticket` opens the page once, and is safe on a browser's command line. */
-  link(request: { run?: string; by: string }): { run: string | null; url: string; ticket: string };
+  /** `ticket` opens the page once, and is safe on a browser's command line. A user gets neither it nor a token. */
+  link(request: { run?: string; by: string }): { run: string | null; url: string; ticket?: string };
   /** Items as they stood at the event `seq`, with their file changes. */
   itemReports(request: Of & { from: number; seq: number }): {
     items: Array<ItemView & { changes: string }>;

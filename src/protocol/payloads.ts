@@ -19,9 +19,8 @@ const KEYED_BY_USERS = new Set(["files", "hashes", "env", "needs"]);
 /** The fields that the engine finds things by. */
 const NAMES = new Set(
   `type kind act status statuses queues mark why limit scope tool state on from rule check as procedure agent id round wait
-  fingerprint key keys item parent needs admitted called stopped alone tree base folder workspace code by commit`.split(
-    /\s+/,
-  ),
+  fingerprint key keys item parent needs admitted called stopped alone tree base folder workspace code by commit
+  name server amount inputs role groups`.split(/\s+/),
 );
 
 export function mapPayload<T>(value: T, changes: Pick<Changes, "text" | "key">): T {
@@ -46,6 +45,7 @@ export function mapRecord<T>(value: T, changes: Changes, field = ""): T {
 /** The value of a record's field with the names and numbers in it kept, and all else emptied. */
 export function blank(value: unknown, field: string): unknown {
   if (PAYLOADS.has(field)) return isObject(value) ? {} : null;
+  if (field === "rewritten") return value;
   if (typeof value === "string") return NAMES.has(field) ? value : "";
   if (KEYED_BY_USERS.has(field) && isObject(value)) return {};
   return mapParts(value, String, (part, key = field) => blank(part, key));

@@ -13,17 +13,18 @@ export class RetryPolicy {
   private fruitless = 0;
   private outages = 0;
 
-  /** `gained`: the context got some item further. */
+  /** `gained`: the context got some item further. A `patient` runner waits out an outage of any length. */
   after(
     { problem, fatal, final, transient }: Ending,
     gained: boolean,
+    patient = false,
   ): { giveUp?: string; code?: HaltCode; waitSeconds?: number } {
     if (problem && (fatal || final)) return { giveUp: problem };
     this.outages = transient ? (gained ? 1 : this.outages + 1) : 0;
     this.fruitless = gained || transient ? 0 : this.fruitless + 1;
     if (this.fruitless >= FRUITLESS_MAX)
       return problem ? { giveUp: `${FRUITLESS}. ${problem}` } : { giveUp: FRUITLESS, code: "fruitless" };
-    if (this.outages >= OUTAGES_MAX) return { giveUp: `the provider stayed out of reach. ${problem}` };
+    if (this.outages >= OUTAGES_MAX && !patient) return { giveUp: `the provider stayed out of reach. ${problem}` };
     return transient ? { waitSeconds: backoffSeconds(this.outages) } : {};
   }
 }

@@ -8,6 +8,7 @@ import type { Driver, Ending } from "../protocol/driver.js";
 import { messageOf, missingWorkspace } from "../protocol/errors.js";
 import type { HaltCode } from "../protocol/events.js";
 import type { Briefing, Env, RunAccess, RunProgress, Status } from "../protocol/operator.js";
+import { unlessAborted } from "./abort.js";
 import { superviseContext } from "./context.js";
 import { RetryPolicy } from "./retry-policy.js";
 
@@ -45,8 +46,11 @@ export class Runner {
   /** Contexts that have ended, to tell whether one did during a look at the queue. */
   private ended = 0;
   private daemonPid = 0;
+  private briefing: Briefing;
+  private latest?: RunProgress;
 
   constructor(private readonly options: RunnerOptions) {
+    this.briefing = options.briefing;
     this.gate = options.operator.gate(options.access);
   }
 
@@ -81,8 +85,9 @@ export class Runner {
       if (!existsSync(briefing.workspace)) return this.stop(missingWorkspace(access.run, briefing.workspace), true);
       const { gained, idle, ...ending } = await this.context();
       // Another context took the item first.
-      if (this.stopped || (idle && this.contexts.size > 0)) continue;
-      const { giveUp, code, waitSeconds } = retryPolicy.after(ending, gained);
+      const following = this.latest?.following;
+      if (this.stopped || (idle && (this.contexts.size > 0 || following))) continue;
+      const { giveUp, code, waitSeconds } = retryPolicy.after(ending, gained, following);
       if (giveUp !== undefined) this.stop(giveUp, ending.fatal, code);
       else if (waitSeconds) await this.backOff(waitSeconds, ending.problem);
     }
@@ -93,9 +98,10 @@ export class Runner {
     while (!this.stopped) {
       const { ended } = this;
       const asking = this.contexts.size === 0 && (await this.options.expectsAnswer());
-      if ((await this.progress()).claimable) return !this.stopped;
+      const { claimable, following } = await this.progress();
+      if (claimable) return !this.stopped;
       if (ended !== this.ended) continue;
-      if (this.contexts.size === 0 && !asking) return false;
+      if (this.contexts.size === 0 && !asking && !following) return false;
       await once(this.news, "change");
     }
     return false;
@@ -103,17 +109,19 @@ export class Runner {
 
   private async backOff(seconds: number, problem = ""): Promise<void> {
     this.options.say(`${problem}. Waiting ${seconds.toFixed(1)} s.`);
-    const until = performance.now() + seconds * 1000;
-    while (!this.stopped && performance.now() < until) await once(this.news, "change");
+    const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
+    while (!this.stopped && !signal.aborted) await once(this.news, "change", { signal }).catch(() => {});
   }
 
   private async context(): Promise<Ending & { gained: boolean; idle: boolean }> {
-    const { access, briefing, driver, operator, say } = this.options;
+    const { access, driver, operator, say } = this.options;
     const agent = randomUUID();
     const stop = new AbortController();
     this.contexts.set(agent, { stop });
     try {
-      let { moves } = await this.progress();
+      let { moves, revision = 1 } = await this.progress();
+      if (revision !== this.briefing.revision) this.briefing = await operator.call("briefing", { run: access.run });
+      const { briefing } = this;
       let { pid } = operator;
       // A daemon that has restarted has forgotten the greeting.
       const hooked = async (): Promise<boolean> => (await this.progress(agent)).hooked || operator.pid !== pid;
@@ -132,12 +140,17 @@ export class Runner {
   }
 
   private async watch(signal: AbortSignal): Promise<void> {
+    const { operator, access } = this.options;
     while (await sleep(POLL_MS, true, { signal }).catch(() => false)) {
       const progress = await this.progress().catch(() => undefined);
       for (const [agent, context] of this.contexts) {
         context.strandedAt = progress?.stranded.includes(agent) ? (context.strandedAt ?? performance.now()) : undefined;
         if (context.strandedAt && performance.now() - context.strandedAt > STRANDED_MS) context.stop.abort();
       }
+      this.news.emit("change");
+      // With nothing to do, the daemon says when to look again.
+      if (!progress?.following || progress.claimable || this.contexts.size > 0) continue;
+      await unlessAborted(operator.call("awaitChange", { run: access.run }), signal).catch(() => {});
       this.news.emit("change");
     }
   }
@@ -152,6 +165,7 @@ export class Runner {
       agents: [...this.contexts.keys()],
       env: known ? undefined : env,
     });
+    this.latest = progress;
     onProgress(progress);
     return progress;
   }

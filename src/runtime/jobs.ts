@@ -1,4 +1,4 @@
-import type { Answers, Job } from "../engine/jobs.js";
+import type { Answers, CommandJob, Job } from "../engine/jobs.js";
 import type { Servers } from "../mcp/upstream/servers.js";
 import { askJudge, parseChoice, parseVerdict } from "../models/judge.js";
 import { runCommand } from "../process/command.js";
@@ -61,11 +61,21 @@ export async function performBeside(
     case "resolve":
       return job.paths.map((path) => realPaths(path, job.cwd));
     case "call": {
+      if (job.command) return runOnce(job.command, world);
       const { report, late } = await world.servers.call(job.tool, job.args, job);
       late?.then((answer) => answer && world.answered?.(job.id, answer)).catch(console.error);
       return report;
     }
   }
+}
+
+/** It is seen through, whatever becomes of its item, since ending it would only leave its outcome unknown. */
+async function runOnce(job: CommandJob, { env, directory }: { env: Env; directory: string }): Promise<CallReport> {
+  const outcome = await runJob(job, env, directory);
+  const output = `${outcome.stdout}${outcome.stderr}`.trim();
+  return outcome.exit === 0
+    ? { result: outcome }
+    : { result: null, error: `it exited ${outcome.exit}${output && `: ${output}`}` };
 }
 
 export function runJob(

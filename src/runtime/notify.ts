@@ -2,23 +2,34 @@ import { clip } from "../engine/messages/clip.js";
 import type { Changes } from "../engine/run/transaction.js";
 import { runCommand } from "../process/command.js";
 import { messageOf } from "../protocol/errors.js";
-import type { Entry } from "../protocol/events.js";
 import { stringify } from "../protocol/exact-json.js";
+import { isWebhook, noticeOf } from "../protocol/notices.js";
 import type { Env } from "../protocol/operator.js";
 import type { Secrets } from "../secrets/secrets.js";
 import type { RunRecord } from "../store/store.js";
 import { inboxEntry } from "./waits.js";
+
+/** Where people reach the daemon. It changes when the daemon is given a public address. */
+export interface PublicAddress {
+  url: string;
+}
 
 const NOTIFY_SECONDS = 60;
 /** Systems refuse to start a program with a much longer variable. */
 const ACTION_MAX = 30_000;
 
 /** Runs the `--notify` command for each event of a commit that a person should hear of. */
-export function notify({ entries, items }: Changes, record: RunRecord, userEnv: Env, secrets: Secrets): void {
+export function notify(
+  { entries, items }: Changes,
+  record: RunRecord,
+  userEnv: Env,
+  secrets: Secrets,
+  address: PublicAddress,
+): void {
   const { notify: command, workspace } = record.definition;
-  if (command === undefined) return;
+  if (command === undefined || isWebhook(command)) return;
   for (const { item, event } of entries) {
-    const [kind, text] = noticeOf(event) ?? [];
+    const { kind, text } = noticeOf(event) ?? {};
     if (kind === undefined || text === undefined) continue;
     const state = item === null || event.type !== "waiting" ? undefined : items.get(item);
     const waiting = state && inboxEntry(record, secrets, state);
@@ -28,6 +39,7 @@ export function notify({ entries, items }: Changes, record: RunRecord, userEnv: 
       PAWL_KEY: item ?? "",
       PAWL_EVENT: kind,
       PAWL_MESSAGE: secrets.hide(text),
+      PAWL_LINK: linkTo(address, record.id, item),
       PAWL_WAIT: waiting?.id ?? "",
       PAWL_ACTION: waiting?.action ? clip(stringify(waiting.action), ACTION_MAX) : "",
     };
@@ -38,8 +50,7 @@ export function notify({ entries, items }: Changes, record: RunRecord, userEnv: 
   }
 }
 
-function noticeOf(event: Entry["event"]): [kind: string, text: string] | undefined {
-  if (event.type === "waiting") return [event.wait.kind, event.wait.text];
-  if (event.type === "outcome_overturned") return ["late", event.text];
-  return event.type === "run_halted" ? ["halted", event.reason] : undefined;
+/** The page of an item or a run. It holds no token. */
+export function linkTo({ url }: PublicAddress, run: string, key: string | null): string {
+  return `${url}/ui/#/runs/${run}${key === null ? "" : `/items?${new URLSearchParams({ key })}`}`;
 }

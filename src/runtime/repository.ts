@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { evolve } from "../engine/item/evolve.js";
 import { type ItemState, newItem, resultOf } from "../engine/item/state.js";
+import type { Ledger } from "../engine/ledger.js";
 import type { AgentState, RunState } from "../engine/run/state.js";
 import type { Changes, RunRepository } from "../engine/run/transaction.js";
 import type { Progress } from "../engine/step.js";
@@ -26,7 +27,7 @@ export interface StoredRequest {
 }
 
 /** The fields by which an item's stored result changes. */
-const SHOWN = ["queue", "status", "wait", "failure"] as const;
+const SHOWN = ["queue", "status", "wait", "failure", "revision"] as const;
 const CACHED_MAX = 1000;
 
 /**
@@ -50,6 +51,16 @@ export class StoredRun implements RunRepository {
     this.known = secrets.count;
     const run = secrets.unseal(store.runState(number));
     this.run = run.alone === null ? run : { ...run, alone: this.keyOf(run.alone) };
+  }
+
+  readonly ledger: Ledger = {
+    once: (id) => this.secrets.unseal(this.store.ledger.once(id)),
+    used: (id, after, name) => this.store.ledger.used(id, after, name),
+  };
+
+  /** For after the store has changed items by itself. */
+  reread(): void {
+    this.items.clear();
   }
 
   has(key: string): boolean {
@@ -113,7 +124,10 @@ export class StoredRun implements RunRepository {
       return [{ queue: item.queue, result, child: item.origin !== null }];
     });
     const commit = {
-      entries: changes.entries.map(({ item, event }) => ({ item, event: secrets.seal(event) }) as Entry),
+      // A revision is stored as the first definition is. Its own text says what the secrets are.
+      entries: changes.entries.map(
+        ({ item, event }) => ({ item, event: event.type === "run_amended" ? event : secrets.seal(event) }) as Entry,
+      ),
       items,
       request: request && { key: request.key, body: secrets.seal(request.body) },
       flush,
@@ -148,7 +162,8 @@ export function openRepository(store: Store, record: RunRecord, procedure: Proce
 function mustFlush({ event }: Entry): boolean {
   return (
     (event.type === "call_admitted" && event.irreversible === true) ||
-    "by" in event ||
+    (event.type === "holds_changed" && event.status === "open") ||
+    ("by" in event && event.by !== undefined) ||
     event.type === "call_reopened" ||
     event.type === "merge_began" ||
     event.type === "committed"

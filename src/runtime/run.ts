@@ -1,4 +1,5 @@
 import { EventEmitter, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, execute } from "../engine/commands.js";
 import type { RunConfig } from "../engine/config.js";
 import type { Verdict } from "../engine/item/refuse.js";
@@ -30,6 +31,7 @@ export interface RunOptions {
 }
 
 const SETTLE_MS = 10_000;
+const RECORD_POLL_MS = 25;
 
 /** Drives the engine for one run: decides, commits, carries out the jobs that it asks for, and only then answers. */
 export class Run {
@@ -43,7 +45,7 @@ export class Run {
   private closed = false;
 
   constructor(
-    readonly config: RunConfig,
+    public config: RunConfig,
     readonly repository: StoredRun,
     private readonly options: RunOptions,
   ) {
@@ -66,11 +68,12 @@ export class Run {
     return this.drive({ ...report, route: "after", agent: PAWL, id, item });
   }
 
-  /** Decides a command that needs no job, which is any but a person's `retry --from`. */
-  execute(command: Command): Verdict {
-    const next = execute(this.config, this.repository, command, this.now());
+  /** Decides a command that needs no job, which is any but a person's `retry --from`. An amendment brings its `config`. */
+  execute(command: Command, config = this.config): Verdict {
+    const next = execute(config, this.repository, command, this.now());
     if ("need" in next) throw new Error(`the command "${command.type}" needs a job, and was not submitted`);
     this.commit(next.changes);
+    if (next.verdict.ok) this.config = config;
     return next.verdict;
   }
 
@@ -128,7 +131,11 @@ export class Run {
         if (this.closed) throw new Error("the daemon is stopping");
         const next = step(this.config, this.repository, request, this.now(), progress);
         ({ progress } = next);
-        if ("reply" in next) next.reply.message = this.repository.secrets.hide(next.reply.message);
+        if ("reply" in next) {
+          const { secrets } = this.repository;
+          next.reply.message = secrets.hide(next.reply.message);
+          if (next.reply.recorded) next.reply.recorded = { result: secrets.hide(next.reply.recorded.result) };
+        }
         const outcome = "reply" in next ? { reply: next.reply } : { progress: { ...progress, sheet: {} } };
         const body = { fingerprint: record?.fingerprint, admitted: progress.admitted, ...outcome };
         // The agent acts as soon as it hears "ok". Answering before this write could let a crash forget a call that ran.
@@ -181,9 +188,7 @@ export class Run {
     let answer: Answer;
     try {
       const value =
-        job.kind === "settle"
-          ? await this.settle(item, job.calls)
-          : await this.options.perform(job, control.signal, item);
+        job.kind === "settle" ? await this.settle(item, job) : await this.options.perform(job, control.signal, item);
       answer = { value } as Answer;
     } catch (error) {
       answer = { problem: messageOf(error) };
@@ -192,11 +197,14 @@ export class Run {
     return control.signal.aborted && "problem" in answer && job.kind !== "call" ? undefined : answer;
   }
 
-  private async settle(item: string, calls: readonly string[]): Promise<null> {
+  private async settle(item: string, { calls, record }: Need["job"] & { kind: "settle" }): Promise<null> {
     await new Promise(setImmediate);
     const signal = AbortSignal.timeout(this.options.settleMs ?? SETTLE_MS);
     const running = (key: string): boolean => this.repository.item(item).calls.open[key]?.overdue === false;
     while (!signal.aborted && calls.some(running)) await once(this.events, "commit", { signal }).catch(() => {});
+    // The call may be another run's, whose commits aren't heard here.
+    while (!signal.aborted && !this.closed && record && this.repository.ledger.once(record)?.ran === false)
+      await sleep(RECORD_POLL_MS);
     return null;
   }
 

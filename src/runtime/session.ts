@@ -1,5 +1,7 @@
+import { once } from "node:events";
 import { join } from "node:path";
-import { statusOf } from "../engine/run/state.js";
+import type { Verdict } from "../engine/item/refuse.js";
+import { isFollowed, statusOf } from "../engine/run/state.js";
 import type { Changes } from "../engine/run/transaction.js";
 import type { GatedRun, Recollection } from "../mcp/gateway/gated-run.js";
 import type { Servers } from "../mcp/upstream/servers.js";
@@ -7,7 +9,7 @@ import { limitsMinutes } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { isAlive } from "../process/alive.js";
 import type { Caller, CallReport } from "../protocol/agent.js";
-import type { CallId, Launch } from "../protocol/events.js";
+import type { CallId, Launch, Revision } from "../protocol/events.js";
 import { homeFiles } from "../protocol/home.js";
 import type { Env } from "../protocol/operator.js";
 import { dollars } from "../protocol/price.js";
@@ -17,9 +19,10 @@ import { Worktrees } from "../workspace/worktrees.js";
 import { Clock } from "./clock.js";
 import { RunFiles } from "./files.js";
 import { perform } from "./jobs.js";
-import { notify } from "./notify.js";
+import { notify, type PublicAddress } from "./notify.js";
 import { openRepository, type StoredRun } from "./repository.js";
 import { lateRoute, type Performer, Run } from "./run.js";
+import { WaitWatch } from "./wait-watch.js";
 
 /** The environment of the command that started a run. It may hold secrets, so it lives only in memory. */
 export interface Environment {
@@ -43,6 +46,9 @@ export class Session implements GatedRun {
   readonly repository: StoredRun;
   readonly files: RunFiles;
   readonly worktrees: Worktrees;
+  readonly waits: WaitWatch;
+  /** The items for which the daemon is making an irreversible call. */
+  private readonly acting = new Set<string>();
   /** When the runner was last heard from. */
   heardAt = performance.now();
   /** Set while the run is open to workers. */
@@ -55,9 +61,10 @@ export class Session implements GatedRun {
     home: string,
     readonly servers: Servers,
     readonly environment: Environment,
+    address: PublicAddress,
   ) {
     const { definition } = record;
-    const { params, catalog, bare, guard } = definition;
+    const { params, catalog, bare, guard, rehearsal } = definition;
     // The gate compares these with paths in the disk's own spelling.
     const [workspace, sources] = [diskSpelling(definition.workspace), definition.sources.map(diskSpelling)];
     this.repository = openRepository(store, record, procedure, servers.secrets);
@@ -74,7 +81,10 @@ export class Session implements GatedRun {
       {
         run: record.id,
         isMask: servers.secrets.isMask,
+        serverId: (name) => servers.idOf(name),
         procedure,
+        revision: this.repository.run.revision,
+        rehearsal,
         params,
         workspace,
         home: diskSpelling(home),
@@ -96,16 +106,47 @@ export class Session implements GatedRun {
             const env = { ...environment.env, PAWL_AGENT_OF: home };
             const answered = (id: string, report: CallReport): Promise<unknown> => this.run.answerStep(key, id, report);
             const here = (): Promise<unknown> =>
-              perform(job, key, { definition, servers, files: this.files, env, used, answered }, signal);
+              perform(
+                job,
+                key,
+                { definition: record.definition, servers, files: this.files, env, used, answered },
+                signal,
+              );
             if (!this.repository.run.dispatch.runner?.launch.fleet || job.kind === "rewind") return here();
             return this.coordinator?.perform(job, key, signal, here) ?? Promise.reject(new Error("no worker holds it"));
           }),
       },
     );
     this.files = new RunFiles(this.worktrees, this.run, store, record);
-    this.run.events.on("commit", (changes) => notify(changes, record, environment.env, servers.secrets));
+    this.run.events.on("commit", (changes) => notify(changes, record, environment.env, servers.secrets, address));
     this.run.events.on("commit", (changes) => this.closeSessions(changes));
+    this.run.events.on("commit", (changes) => this.noteCalls(changes));
     this.run.execute({ type: "recover" });
+    this.waits = new WaitWatch(this.run);
+  }
+
+  /** Takes up a new revision of the procedure, with no call or context cut off. */
+  amend(definition: Revision, procedure: Procedure, by: string): Verdict {
+    const { config } = this.run;
+    const { params, catalog, directory } = definition;
+    const revision = (config.revision ?? 1) + 1;
+    const amended = { ...config, procedure, revision, params, catalog, sources: definition.sources.map(diskSpelling) };
+    const verdict = this.run.execute({ type: "amend", by, definition, before: config.procedure }, amended);
+    if (!verdict.ok) return verdict;
+    this.record.definition = { ...this.record.definition, ...definition };
+    this.servers.replace(procedure.servers, directory);
+    this.servers.secrets.spare(procedure, catalog);
+    return verdict;
+  }
+
+  /** Waits a while for the irreversible calls that are under way, since stopping now would leave their outcomes unknown. */
+  async finishCalls(ms: number): Promise<void> {
+    const signal = AbortSignal.timeout(ms);
+    while (this.acting.size > 0 && !signal.aborted) await once(this.run.events, "commit", { signal }).catch(() => {});
+  }
+
+  get followed(): boolean {
+    return isFollowed(this.repository.run);
   }
 
   get procedure(): Procedure {
@@ -153,10 +194,11 @@ export class Session implements GatedRun {
 
   /** Notices what sends no request: a runner that has died, and time passing. */
   watch(): void {
-    if (!this.running) return;
+    this.waits.timePassed(Date.now());
+    if (!this.running && !this.followed) return;
     const { runner } = this.repository.run.dispatch;
     if (runner?.pid && !isAlive(runner.pid)) this.run.execute({ type: "runner_lost" });
-    else if (limitsMinutes(this.procedure)) this.run.execute({ type: "tick" });
+    else if (this.running && limitsMinutes(this.procedure)) this.run.execute({ type: "tick" });
   }
 
   async close(): Promise<void> {
@@ -164,6 +206,14 @@ export class Session implements GatedRun {
     this.coordinator?.close();
     this.coordinator = undefined;
     await Promise.all([this.servers.close(), this.worktrees.idle()]);
+  }
+
+  private noteCalls({ items }: Changes): void {
+    for (const { key, calls } of items.values()) {
+      if (Object.values(calls.open).some((call) => call.irreversible && call.proxied && !call.overdue))
+        this.acting.add(key);
+      else this.acting.delete(key);
+    }
   }
 
   /** A context that has left, or has been told to, has no more use for its own servers. Halting or resuming ends all. */

@@ -7,11 +7,15 @@ import { family, usesFolder } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { compilePinned } from "../procedure/source.js";
 import { InputError, missingWorkspace } from "../protocol/errors.js";
+import type { Revision } from "../protocol/events.js";
 import type { Item } from "../protocol/items.js";
-import type { OperatorRequest, RunDefinition } from "../protocol/operator.js";
+import type { Env, OperatorRequest, RunDefinition } from "../protocol/operator.js";
 import { suggest } from "../protocol/suggest.js";
+import { latestOfProcedure } from "../store/runs.js";
 import type { RunRecord, Store } from "../store/store.js";
+import { doneBefore } from "./done-before.js";
 import { itemsInFile } from "./item-file.js";
+import type { PublicAddress } from "./notify.js";
 import { type Environment, Session } from "./session.js";
 
 /** The runs of one store, opened as they are asked for. */
@@ -20,7 +24,8 @@ export class Sessions {
 
   constructor(
     readonly store: Store,
-    private readonly home: string,
+    readonly home: string,
+    readonly address: PublicAddress = { url: "" },
   ) {}
 
   all(): Session[] {
@@ -36,11 +41,20 @@ export class Sessions {
     const environment = { env };
     const servers = serversOf(procedure, definition.directory, environment);
     try {
-      const { tools, problems } = await servers.catalog();
-      if (strict && problems.length > 0) throw new InputError(problems.join("\n"));
-      const catalog = [...tools.keys()];
-      if (problems.length === 0) checkSteps(procedure, catalog);
-      const batch = (): Iterable<Item> => ("file" in items ? itemsInFile(items.file) : items);
+      const catalog = await catalogOf(servers, procedure, strict);
+      const given = (): Iterable<Item> => ("file" in items ? itemsInFile(items.file) : items);
+      const done = definition.skipDone
+        ? doneBefore(
+            this.store,
+            definition,
+            Array.from(given(), ({ key }) => key),
+          )
+        : undefined;
+      if (done?.size)
+        warn(`--skip-done leaves out ${done.size} item${done.size === 1 ? "" : "s"} that an earlier run has done.`);
+      const batch = function* (): Iterable<Item> {
+        for (const item of given()) if (!done?.has(item.key)) yield item;
+      };
       const run = { id: newRunId(procedure.name), token: newToken(), definition: { ...definition, catalog } };
       if (procedure.commit && !definition.observe) {
         const hidden = (text: string): string => servers.secrets.hide(text);
@@ -89,6 +103,23 @@ export class Sessions {
     return session;
   }
 
+  /** A run by its id, or a procedure's run by the procedure's name, which stays the same from one run to the next. */
+  addressed(name: string): Session | undefined {
+    const id = this.store.run(name) ? name : latestOfProcedure(this.store, slugOf(name));
+    return id === undefined ? undefined : this.named(id);
+  }
+
+  /** The tools that a revision's servers offer. They are started apart, so that a fault in it changes nothing. */
+  async catalogFor({ directory }: Pick<Revision, "directory">, procedure: Procedure, env: Env): Promise<string[]> {
+    const servers = serversOf(procedure, directory, { env });
+    return catalogOf(servers, procedure, true).finally(() => servers.close());
+  }
+
+  /** Wakes the items, of any run, that wait on these `once` records. */
+  recordsChanged(ids: readonly string[]): void {
+    for (const { waits } of this.open.values()) waits.recordsChanged(ids);
+  }
+
   /** Frees a run's servers and memory. It opens again when it is next asked for. */
   async release(session: Session): Promise<void> {
     this.open.delete(session.record.id);
@@ -109,8 +140,15 @@ export class Sessions {
   }
 
   private keep(record: RunRecord, procedure: Procedure, servers: Servers, environment: Environment): Session {
-    const session = new Session(this.store, record, procedure, this.home, servers, environment);
+    const session = new Session(this.store, record, procedure, this.home, servers, environment, this.address);
     this.open.set(record.id, session);
+    session.run.events.on("commit", ({ entries }) => {
+      const ids = entries.flatMap(({ event }) =>
+        event.type === "holds_changed" && event.status !== "open" ? event.holds.map(({ id }) => id) : [],
+      );
+      // The other listeners have yet to hear of this commit.
+      if (ids.length > 0) setImmediate(() => this.recordsChanged(ids));
+    });
     return session;
   }
 }
@@ -120,12 +158,24 @@ export function newToken(): string {
 }
 
 function newRunId(name: string): string {
+  return `${slugOf(name)}-${randomBytes(4).toString("hex")}`;
+}
+
+function slugOf(name: string): string {
   const slug = name
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")
     .slice(0, 30)
     .replace(/^-|-$/g, "");
-  return `${slug || "run"}-${randomBytes(4).toString("hex")}`;
+  return slug || "run";
+}
+
+async function catalogOf(servers: Servers, procedure: Procedure, strict: boolean): Promise<string[]> {
+  const { tools, problems } = await servers.catalog();
+  if (strict && problems.length > 0) throw new InputError(problems.join("\n"));
+  const catalog = [...tools.keys()];
+  if (problems.length === 0) checkSteps(procedure, catalog);
+  return catalog;
 }
 
 function serversOf(procedure: Procedure, directory: string, environment: Environment): Servers {

@@ -19,9 +19,11 @@ export class WorkWatch {
     private readonly run: Run,
     private readonly logged: (key: string) => Array<Stamped<ItemEvent>>,
   ) {
-    if (run.config.observe || !keepsCheckpoints(run.config.procedure)) return;
-    for (const key of run.repository.keys(["active"])) this.begin(run.repository.item(key));
-    run.events.on("commit", (changes) => this.follow(changes));
+    if (run.config.observe) return;
+    // An amendment can bring checkpoints to a run that had none.
+    const needed = (): boolean => keepsCheckpoints(run.config.procedure);
+    for (const key of needed() ? run.repository.keys(["active"]) : []) this.begin(run.repository.item(key));
+    run.events.on("commit", (changes) => needed() && this.follow(changes));
   }
 
   /** Work on an item goes on, and so it does on its parents. */

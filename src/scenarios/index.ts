@@ -1,5 +1,6 @@
 import type { Location } from "../procedure/diagnostics.js";
 import type { Path } from "../procedure/document.js";
+import { fallbacksOf } from "../procedure/fallbacks.js";
 import { family } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { play } from "./play.js";
@@ -50,6 +51,9 @@ export function testProcedure(root: Procedure, suites: ReadonlyArray<ReturnType<
           !marks.has(`${id} true`) && `the transition from "${name}" to "${to}" is never taken`,
         );
     }
+    const fallbacks = [...procedure.states.values()].flatMap((state) => fallbacksOf(procedure, state));
+    for (const { id, path, to } of new Map(fallbacks.map((arrow) => [arrow.id, arrow])).values())
+      count("transitions", path, !marks.has(`${id} true`) && `this else, to "${to}", is never taken`);
     for (const { id, path, kind } of procedure.checks) {
       const [held, failed] = [marks.has(`${id} true`), marks.has(`${id} false`)];
       count(

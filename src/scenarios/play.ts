@@ -1,4 +1,6 @@
 import type { RunConfig } from "../engine/config.js";
+import { expiryOf, unmetTerms } from "../engine/item/approvers.js";
+import { Decision } from "../engine/item/decision.js";
 import { InMemoryRun } from "../engine/run/in-memory.js";
 import { assumedCatalog } from "../lint/assumed-catalog.js";
 import { enterCalls } from "../lint/tools.js";
@@ -8,7 +10,8 @@ import type { Reply, RouteBody } from "../protocol/agent.js";
 import type { Entry } from "../protocol/events.js";
 import { asText, canonical, type JsonObject, own } from "../protocol/json.js";
 import { suggest } from "../protocol/suggest.js";
-import type { Scenario, Step } from "./syntax.js";
+import { GivenLedger } from "./ledger.js";
+import type { Given, Scenario, Step } from "./syntax.js";
 import { GivenWorld, Mismatch } from "./world.js";
 
 /** Plays one scenario as an agent would, against the real engine. */
@@ -42,6 +45,7 @@ class Player {
   path: Path = [];
   private readonly run: InMemoryRun;
   private readonly world = new GivenWorld();
+  private readonly ledger: GivenLedger;
   private readonly key: string;
   private contexts = 1;
   private ids = 0;
@@ -65,6 +69,8 @@ class Player {
       [{ key: this.key, data }],
       this.world.answer,
     );
+    this.ledger = new GivenLedger(procedure);
+    this.run.others = this.ledger;
   }
 
   perform(): void {
@@ -79,7 +85,7 @@ class Player {
     );
     this.run.now = Date.parse(/T[\d:.]+$/.test(now) ? `${now}Z` : now);
     demand(!Number.isNaN(this.run.now), `"${now}" is not a date or a time`);
-    this.world.add(given);
+    this.give(given);
     this.findWork();
     for (const [i, step] of steps.entries()) {
       this.path = ["steps", i];
@@ -113,13 +119,13 @@ class Player {
   private take(step: Step, round: string, inner = false): void {
     const from = this.run.entries.length;
     const about = this.last.item ?? this.key;
-    this.world.add(step.given);
+    this.give(step.given);
     for (const entry of step.forbids ?? []) this.forbid(typeof entry === "string" ? { call: entry } : entry);
     for (const [i, part] of (step.together ?? []).entries()) {
       this.path = [...this.path.slice(0, 2), "together", i];
       this.take(part, round, true);
     }
-    if (step.person) this.answer(step.person);
+    if (step.person) this.answer(step.person, step);
     const said = this.act(step, round);
     if (said !== undefined) judge(step, this.run.entries.slice(from), said);
     const told = said?.text ?? this.last.message;
@@ -160,10 +166,26 @@ class Player {
     );
   }
 
-  private answer(act: NonNullable<Step["person"]>): void {
+  private give(given?: readonly Given[]): void {
+    this.world.add(given);
+    this.ledger.add(given, () => new Decision(this.run.config, this.run.item(this.key), this.run.now).facts());
+  }
+
+  /** With no `by`, it is a new person each time, and one whom the approval names. */
+  private answer(act: NonNullable<Step["person"]>, { by, groups }: Step): void {
     const [key = this.key] = [...this.run.firstIn("waiting", 1), ...this.run.firstIn("paused", 1)];
-    const verdict = this.run.execute({ type: "act", key, by: "the scenario", act: { act, text: "Go on." } });
-    demand(verdict.ok, verdict.text ?? "");
+    const item = this.run.item(key);
+    if (act === "expire") {
+      const until = expiryOf(item);
+      demand(until !== undefined, "nothing waits here that could expire");
+      this.run.now = until ?? 0;
+      this.run.execute({ type: "review", key });
+    } else {
+      const named = by === undefined ? unmetTerms(item).flatMap((term) => term.by ?? []) : [];
+      const actor = { by: by ?? `person ${item.people.votes.length + 1}`, groups: groups ?? named };
+      const verdict = this.run.execute({ type: "act", key, ...actor, act: { act, text: "Go on." } });
+      demand(verdict.ok, verdict.text ?? "");
+    }
     this.last = { ...this.last, item: null };
     this.findWork();
   }
@@ -190,18 +212,25 @@ class Player {
 
 /** A step that names no verdict must simply go through. */
 function judge(step: Step, entries: readonly Entry[], { ok, text }: { ok: boolean; text: string }): void {
-  const found: Partial<Record<"refused" | "rejected" | "waits", string>> = {};
+  const found: Partial<Record<"refused" | "rejected" | "waits" | "reused", string>> = {};
   for (const { event } of entries) {
     if (event.type === "refused") found.refused ??= `${event.cause}${event.rule ? ` [${event.rule}]` : ""}`;
     if (event.type === "agent_refused") found.refused ??= event.cause;
     if (event.type === "result_rejected" && step.error === undefined && event.agent.startsWith("context"))
       found.rejected ??= event.reason;
-    if (event.type === "waiting" && event.wait.kind === "approval") found.waits ??= event.wait.text;
+    if (event.type === "waiting" && (event.wait.kind === "approval" || "repeat" in event.wait))
+      found.waits ??= event.wait.text;
+    if (event.type === "call_reused" && event.agent.startsWith("context")) found.reused = "it has run before";
   }
-  if (!ok && found.waits === undefined) found.refused ??= text;
+  if (!ok && (found.waits ?? found.reused) === undefined) found.refused ??= text;
   const what = step.call ?? (step.advance === undefined ? "the stop" : `the transition "${step.advance}"`);
-  const words = { refused: "be refused", rejected: "have its result rejected", waits: "wait for approval" };
-  const verdicts = (["refused", "rejected", "waits"] as const).toSorted(
+  const words = {
+    refused: "be refused",
+    rejected: "have its result rejected",
+    waits: "wait for approval",
+    reused: "take an earlier call's result",
+  };
+  const verdicts = (["refused", "rejected", "waits", "reused"] as const).toSorted(
     (a, b) => Number(b in found) - Number(a in found),
   );
   for (const verdict of verdicts) {

@@ -21,6 +21,10 @@ const given = object({
   judge: z.boolean(),
   changed: z.array(text),
   added: z.array(text),
+  /** An earlier item made this call. With no `result`, it is not known whether it ran. */
+  earlier: object({ call: text, args: record.optional(), result: json.optional() }),
+  quota: text,
+  used: z.number().nonnegative(),
 }).partial();
 
 const call = { call: text, args: record };
@@ -31,12 +35,15 @@ const action = {
   advance: text,
   data: json,
   stop: z.union([z.string(), z.literal(true)]),
-  person: z.enum(["approve", "reject", "answer"]),
+  person: z.enum(["approve", "reject", "answer", "expire"]),
+  by: text,
+  groups: z.array(text),
   forbids: z.array(z.union([text, object(call).partial({ args: true })])),
   given: z.array(given),
   refused: z.union([z.literal(true), text]),
   rejected: z.union([z.literal(true), text]),
   waits: z.union([z.literal(true), text]),
+  reused: z.literal(true),
   says: text,
   state: text,
 };
@@ -67,6 +74,9 @@ const OPTIONS: Partial<Record<keyof Step, Array<keyof Step>>> = {
   result: ["call"],
   error: ["call"],
   rejected: ["call"],
+  reused: ["call"],
+  by: ["person"],
+  groups: ["person"],
   data: ["advance"],
   refused: ["call", "advance", "stop"],
   waits: ["call", "advance", "stop"],

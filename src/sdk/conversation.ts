@@ -152,6 +152,7 @@ export class Conversation implements Context {
     this.cuts = 0;
     const input = toJson(args);
     const admission = await this.session.admit(tool, isObject(input) ? input : { input });
+    // The message has the result of a call that `once` holds back.
     if (!admission.ok) return { text: admission.message };
     const after = async (report: CallReport): Promise<Reply> => {
       const reply = await admission.report(report);

@@ -26,6 +26,7 @@ export async function openRun(file: string, options: OpenOptions = {}): Promise<
     procedure: { file },
     items,
     params: settings,
+    skipDone: options.skipDone,
     workspace,
     env,
     judge: model ? { model } : undefined,
@@ -89,6 +90,12 @@ async function runOf({ operator, release }: StoreOwner, access: RunAccess, { pri
       const all: ItemResult[] = [];
       for await (const page of operator.results(run)) all.push(...page);
       return all;
+    },
+    async add(rows) {
+      if (!Array.isArray(rows)) throw new InputError("`add` takes a list of items");
+      const { itemsOfValues } = await import("../items/read.js");
+      const items = itemsOfValues("the list", rows as Json[], await operator.call("intake", { run }));
+      return operator.call("add", { run, items, by: "the library" });
     },
     close: release,
   };

@@ -30,6 +30,8 @@ export interface Run extends AttachedRun {
   status(): Promise<RunStatus>;
   /** As `pawl results --json`. */
   results(): Promise<ItemResult[]>;
+  /** As `pawl add`, for objects or single values. One that is bad adds none. Call `work` again to have them done. */
+  add(items: readonly unknown[]): Promise<{ added: number; known: number }>;
   /** Lets go of the `store`, and of its servers. A run on the daemon needs no closing, and stays open. */
   close(): Promise<void>;
 }
@@ -62,6 +64,8 @@ export interface OpenOptions extends ResumeOptions {
   /** A file of items, in place of the procedure's own. */
   items?: string;
   params?: Record<string, unknown>;
+  /** As `--skip-done`. */
+  skipDone?: boolean;
   /** Where relative paths start and checks run. By default, the current folder. */
   workspace?: string;
   /** Items for each context. The default is 1, and 0 is no limit. */

@@ -1,4 +1,5 @@
 import type { ItemEvent, Stamped } from "../protocol/events.js";
+import { groupBy } from "../protocol/json.js";
 import { decode, type EventRow } from "./events.js";
 import type { Store } from "./store.js";
 
@@ -43,6 +44,20 @@ export function snapshotEvents(store: Store, run: number, key: string): Array<St
   return store.tables
     .all<EventRow>(sql, run, key)
     .map((row) => ({ ...(decode(row) as Stamped<ItemEvent>), seq: row.seq }));
+}
+
+/** The snapshots that a run's items have named, each item's in order. `over`: the item is done or skipped. */
+export function snapshotsByItem(store: Store, run: number): Array<{ key: string; trees: string[]; over: boolean }> {
+  const sql = `SELECT key, queue IS NULL AS over, body ->> 'base' AS base, body ->> 'tree' AS tree
+    FROM items JOIN events ON events.run = items.run AND item = key
+    WHERE items.run = ? AND (instr(body, '"tree":"') OR instr(body, '"base":"')) AND NOT EXISTS
+      (SELECT 1 FROM events WHERE run = items.run AND item = key AND instr(body, '"type":"item_erased"')) ORDER BY seq`;
+  const rows = store.tables.all<{ key: string; over: number; base: string | null; tree: string | null }>(sql, run);
+  return [...groupBy(rows, ({ key }) => key)].map(([key, own]) => ({
+    key,
+    trees: [...new Set(own.flatMap(({ base, tree }) => [base ?? [], tree ?? []].flat()))],
+    over: own[0]?.over === 1,
+  }));
 }
 
 function worksInWorktree(store: Store, run: string, item: string): boolean {

@@ -85,7 +85,8 @@ function testsOf({ status, text, procedure = "", state, refused }: Filter): Arra
   if (text) {
     const stored = JSON.stringify(text).slice(1, -1);
     const outcome = "(result ->> 'output' GLOB ? OR result ->> 'reason' GLOB ?)";
-    const data = "(SELECT data FROM inputs WHERE run = items.run AND position = items.position)";
+    const data = `coalesce((SELECT data FROM inputs WHERE run = items.run AND position = items.position),
+      (SELECT payload -> 'data' FROM events WHERE run = items.run AND item = items.key ORDER BY seq LIMIT 1))`;
     tests.push([
       `(key GLOB ? OR ${data} GLOB ? OR (result GLOB ? AND ${outcome}))`,
       ...[text, stored, stored, stored, text].map(anyCase),

@@ -49,10 +49,11 @@ export class Chain {
     this.head = last?.head ?? "";
   }
 
-  append(item: string | null, { body, payload }: { body: string; payload: string | null }): void {
+  /** Returns the event's `seq`. */
+  append(item: string | null, { body, payload }: { body: string; payload: string | null }): number {
     this.head = linkHash(this.head, item?.toWellFormed() ?? null, body);
     const sql = "INSERT INTO events VALUES (NULL, ?, ?, ?, unhex(?), ?, ?)";
-    this.db.run(sql, this.run, item, ++this.links, this.head, body, payload);
+    return this.db.run(sql, this.run, item, ++this.links, this.head, body, payload);
   }
 
   save(): void {

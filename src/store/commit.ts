@@ -1,8 +1,11 @@
 import type { Entry } from "../protocol/events.js";
 import { stringify } from "../protocol/exact-json.js";
+import { noticeOf } from "../protocol/notices.js";
 import { Chain } from "./chain.js";
 import { type ItemRow, projectItem, projectRun, refoldItem } from "./derived.js";
 import { encode } from "./events.js";
+import { projectHolds } from "./ledger.js";
+import { enqueue } from "./outbox.js";
 import type { Sqlite } from "./sqlite.js";
 
 export interface RequestKey {
@@ -28,7 +31,11 @@ export function applyCommits(db: Sqlite, commits: ReadonlyArray<{ run: number; c
     const own = runs.get(run) ?? { chain: new Chain(db, run), entries: [], stale: new Set() };
     runs.set(run, own);
     for (const entry of commit.entries) {
-      own.chain.append(entry.item, encode(entry.event));
+      const { item, event } = entry;
+      const seq = own.chain.append(item, encode(event));
+      if (event.type === "holds_changed") projectHolds(db, run, item ?? "", event);
+      if (event.type === "run_amended") db.run("INSERT OR REPLACE INTO revisions VALUES (?, ?)", run, seq);
+      if (noticeOf(event)) enqueue(db, run, seq);
       own.entries.push(entry);
       if (entry.item !== null && !commit.items) own.stale.add(entry.item);
     }

@@ -6,6 +6,7 @@ import { stringify } from "../protocol/exact-json.js";
 import { groupBy } from "../protocol/json.js";
 import type { Result } from "../protocol/operator.js";
 import { type EventRow, type StoredEvent, tryDecode } from "./events.js";
+import { fillHolds, HOLDS_TABLE } from "./ledger.js";
 import type { Sqlite } from "./sqlite.js";
 
 /** The tables that follow from the log. One that is missing when the store is opened is made again from it. */
@@ -53,6 +54,21 @@ const DERIVED: Array<{ tables: Record<string, string>; fill?(db: Sqlite): void }
       db.exec(`INSERT OR REPLACE INTO requests
         SELECT run, body ->> 'agent', body ->> 'id', 'before', json_object('admitted', item) FROM events
         WHERE CASE WHEN json_valid(body) THEN body ->> 'type' = 'call_admitted' END ORDER BY seq`),
+  },
+  { tables: { holds: HOLDS_TABLE }, fill: fillHolds },
+  {
+    // The event that holds each amended run's latest revision.
+    tables: { revisions: "(run INTEGER PRIMARY KEY, seq INTEGER NOT NULL)" },
+    fill: (db) =>
+      db.exec(`INSERT INTO revisions SELECT run, max(seq) FROM events
+        WHERE item IS NULL AND instr(body, '"type":"run_amended"') GROUP BY run`),
+  },
+  {
+    // The events that a webhook has yet to take. The log doesn't say which it has taken, so none is sent again.
+    tables: {
+      outbox:
+        "(seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, tries INTEGER NOT NULL, due INTEGER NOT NULL, problem TEXT)",
+    },
   },
   {
     // The page's projector fills these in the background.
@@ -127,13 +143,13 @@ export function refoldItem(db: Sqlite, run: number, key: string): void {
 
 function fillItems(db: Sqlite): void {
   db.exec("INSERT INTO items SELECT run, position, key, 'new', NULL FROM inputs");
-  const sql = "SELECT run, item FROM events WHERE item IS NOT NULL GROUP BY run, item ORDER BY min(seq)";
+  const sql = "SELECT run, item FROM events WHERE item IS NOT NULL AND run > 0 GROUP BY run, item ORDER BY min(seq)";
   for (const { run, item } of db.all<{ run: number; item: string }>(sql)) refoldItem(db, run, item);
 }
 
 function fillRuns(db: Sqlite): void {
   type Row = EventRow & { run: number };
-  const sql = "SELECT seq, run, item, body, payload FROM events WHERE seq > ? ORDER BY seq LIMIT ?";
+  const sql = "SELECT seq, run, item, body, payload FROM events WHERE seq > ? AND run > 0 ORDER BY seq LIMIT ?";
   for (let after: number | undefined = 0; after !== undefined; ) {
     const rows: Row[] = db.all<Row>(sql, after, STRIDE);
     for (const [run, own] of groupBy(rows, (row) => row.run)) {

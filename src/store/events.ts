@@ -20,7 +20,7 @@ export type EventRow = StoredEvent & { seq: number; item: string | null };
 
 const DIGEST = /,"v":\d+,"digest":"([0-9a-f]{64})"\}$/;
 
-export function encode(event: Entry["event"]): StoredEvent {
+export function encode(event: { type: string }): StoredEvent {
   const body: Record<string, unknown> = {};
   let values: Record<string, unknown> | undefined;
   for (const [field, value] of Object.entries(event)) {
@@ -36,9 +36,9 @@ export function encode(event: Entry["event"]): StoredEvent {
   return { body: stringify(body), payload };
 }
 
-export function decode({ body, payload }: StoredEvent): Entry["event"] {
+export function decode<Event = Entry["event"]>({ body, payload }: StoredEvent): Event {
   const { v, digest, ...event } = parseExact(body);
-  if (v === undefined) return upgrade(event);
+  if (v === undefined) return upgrade(event) as Event;
   if (payload === null) return event;
   const { salt: _, ...values } = parseExact(payload);
   return Object.assign(event, values);

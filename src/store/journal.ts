@@ -16,6 +16,8 @@ export class Journal {
   private readonly requests = new Map<string, object>();
   /** By run: the items that the backlog has events of, each with its new queue if that has changed. */
   private readonly touched = new Map<number, Map<string, Queue | null | undefined>>();
+  /** Whether the backlog changes the ledger. */
+  hasHolds = false;
   private readonly timer: NodeJS.Timeout;
 
   constructor(private readonly db: Sqlite) {
@@ -38,6 +40,7 @@ export class Journal {
       if (commit.flush) this.db.exec("PRAGMA synchronous = NORMAL");
     }
     this.backlog.push({ run, commit });
+    this.hasHolds ||= commit.entries.some(({ event }) => event.type === "holds_changed");
     if (commit.request) this.requests.set(nameOf(run, commit.request.key), commit.request.body);
     const touched = this.touched.get(run) ?? new Map();
     this.touched.set(run, touched);
@@ -63,6 +66,7 @@ export class Journal {
       this.db.run("DELETE FROM journal");
     });
     this.backlog = [];
+    this.hasHolds = false;
     this.requests.clear();
     this.touched.clear();
   }

@@ -1,4 +1,5 @@
 import { sep } from "node:path";
+import { CHILDREN_FROM } from "./derived.js";
 import type { Store } from "./store.js";
 
 /** Queries across all the runs of a store. */
@@ -29,9 +30,11 @@ export function waitingRuns(store: Store, key?: string): string[] {
   return store.tables.all<{ id: string }>(sql, ...(key === undefined ? [] : [key])).map(({ id }) => id);
 }
 
-/** The runs whose procedures have an irreversible tool, latest first. */
+/** The runs whose procedures may have an irreversible tool, latest first. */
 export function irreversibleRuns(store: Store): Array<Pick<RunPlace, "number" | "id">> {
-  return store.tables.all("SELECT number, id FROM runs WHERE instr(definition, 'irreversible') ORDER BY number DESC");
+  const sql = `SELECT number, id FROM runs WHERE instr(definition, 'irreversible') OR instr(definition, 'once')
+    OR number IN (SELECT run FROM revisions) ORDER BY number DESC`;
+  return store.tables.all(sql);
 }
 
 /** Those of `keys` that a run has begun work on. */
@@ -39,4 +42,54 @@ export function keysWithEvents(store: Store, run: number, keys: readonly string[
   const sql = `SELECT value FROM json_each(?) AS given
     WHERE EXISTS (SELECT 1 FROM items WHERE run = ? AND items.key = given.value AND result IS NOT NULL)`;
   return store.tables.all<{ value: string }>(sql, JSON.stringify(keys), run).map(({ value }) => value);
+}
+
+/** Every run, latest first. */
+export function allRuns(store: Store): RunPlace[] {
+  return store.tables.all(`${PLACES} ORDER BY number DESC`);
+}
+
+/** The run whose id begins with this slug: the latest that has been followed, or else the latest. Trials are left out. */
+export function latestOfProcedure(store: Store, slug: string): string | undefined {
+  const sql = `SELECT id FROM runs LEFT JOIN run_states ON run = number
+    WHERE id GLOB ? AND definition ->> 'rehearsal' IS NULL ORDER BY state ->> '$.dispatch.follow' IS NULL, number DESC`;
+  return store.tables.get<{ id: string }>(sql, `${slug}-${"[0-9a-f]".repeat(8)}`)?.id;
+}
+
+/** Those of `keys` that are done items of a run's batch. */
+export function doneAmong(store: Store, run: number, keys: readonly string[]): string[] {
+  const sql = `SELECT key FROM items INDEXED BY items_by_key WHERE run = ? AND key IN (SELECT value FROM json_each(?))
+    AND position < ? AND result ->> 'status' = 'done'`;
+  return store.tables.all<{ key: string }>(sql, run, JSON.stringify(keys), CHILDREN_FROM).map(({ key }) => key);
+}
+
+/** The items of a run's batch that ended before a time, and have not been erased. */
+export function endedBefore(store: Store, run: number, at: number): string[] {
+  const last = "SELECT body FROM events WHERE run = items.run AND item = items.key ORDER BY seq DESC LIMIT 1";
+  const sql = `SELECT key FROM items WHERE run = ? AND position < ? AND coalesce(queue, 'failed') = 'failed'
+    AND (SELECT body ->> 'at' <= ? AND body ->> 'type' != 'item_erased' FROM (${last})) ORDER BY position`;
+  return store.tables.all<{ key: string }>(sql, run, CHILDREN_FROM, at).map(({ key }) => key);
+}
+
+/** Every child item of a run. */
+export function childKeys(store: Store, run: number): string[] {
+  const sql = "SELECT key FROM items WHERE run = ? AND position >= ?";
+  return store.tables.all<{ key: string }>(sql, run, CHILDREN_FROM).map(({ key }) => key);
+}
+
+/** The items of any run that took a result from one of these, and have not been erased. */
+export function reusers(store: Store, run: string, keys: readonly string[]): Array<{ run: string; key: string }> {
+  const sql = `SELECT DISTINCT id AS run, item AS key FROM events JOIN runs ON number = run
+    WHERE instr(body, '"type":"call_reused"') AND payload IS NOT NULL AND body ->> '$.origin.id' = ?
+    AND body ->> '$.origin.key' IN (SELECT value FROM json_each(?))`;
+  return store.tables.all(sql, run, JSON.stringify(keys));
+}
+
+/** By run: the time of its last event, erasures aside. */
+export function lastEventTimes(store: Store): Map<number, number> {
+  const last = `SELECT max(seq) FROM events WHERE NOT instr(body, '"type":"item_erased"') GROUP BY run`;
+  const rows = store.tables.all<{ run: number; at: number }>(
+    `SELECT run, body ->> 'at' AS at FROM events WHERE seq IN (${last})`,
+  );
+  return new Map(rows.map(({ run, at }) => [run, at]));
 }

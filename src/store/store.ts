@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import type { AgentState, RunState } from "../engine/run/state.js";
-import type { Dispatch, ItemEvent, Queue, Stamped } from "../protocol/events.js";
+import type { Dispatch, ItemEvent, Queue, RunEvent, Stamped } from "../protocol/events.js";
 import { parseExact, stringify } from "../protocol/exact-json.js";
 import type { Item } from "../protocol/items.js";
 import type { LogEntry, Result, RunDefinition } from "../protocol/operator.js";
@@ -8,8 +8,10 @@ import { BloomFilter } from "./bloom-filter.js";
 import { beginChain, ItemsHash, sha256 } from "./chain.js";
 import { applyCommits, type RequestKey } from "./commit.js";
 import { agentState, runState } from "./derived.js";
-import { type EventRow, entryOf } from "./events.js";
+import { finishScrub } from "./erase.js";
+import { decode, type EventRow, entryOf, type StoredEvent } from "./events.js";
 import { Journal, nameOf } from "./journal.js";
+import { ledgerOf } from "./ledger.js";
 import { openDatabase } from "./schema.js";
 import { type Sqlite, StoreFault } from "./sqlite.js";
 
@@ -32,9 +34,14 @@ export class Store {
 
   private wasPresent = true;
 
+  readonly ledger = ledgerOf((run, key) =>
+    this.journal.hasHolds ? this.tables : run ? this.tablesFor(run, key) : this.db,
+  );
+
   constructor(private readonly path: string) {
     this.db = openDatabase(path);
     this.journal = new Journal(this.db);
+    finishScrub(this.db);
     this.files = path === ":memory:" ? [] : [path, `${path}-wal`].map((file) => [file, inodeOf(file)]);
   }
 
@@ -58,6 +65,18 @@ export class Store {
   get tables(): Sqlite {
     this.journal.drain();
     return this.db;
+  }
+
+  /** A transaction that outlives a power cut, for what is written past the journal. */
+  durably<T>(work: (db: Sqlite) => T): T {
+    this.checkPresent();
+    const db = this.tables;
+    db.exec("PRAGMA synchronous = FULL");
+    try {
+      return db.transaction(() => work(db));
+    } finally {
+      db.exec("PRAGMA synchronous = NORMAL");
+    }
   }
 
   /** A value that is made once and then kept. */
@@ -94,14 +113,20 @@ export class Store {
   commit(run: number, commit: Parameters<Journal["append"]>[1]): void {
     if (commit.request) this.own.requests.add(nameOf(run, commit.request.key));
     this.journal.append(run, commit);
+    if (commit.entries[0]?.event.type === "run_amended") this.journal.drain();
   }
 
+  /** With the definition that it has now. */
   run(id: string): RunRecord | undefined {
     const row = this.db.get<{ number: number; token: string; definition: string }>(
       "SELECT * FROM runs WHERE id = ?",
       id,
     );
-    return row && { number: row.number, id, token: row.token, definition: parseExact(row.definition) };
+    if (!row) return undefined;
+    const sql = "SELECT body, payload FROM revisions JOIN events USING (seq) WHERE revisions.run = ?";
+    const amended = this.db.get<StoredEvent>(sql, row.number);
+    const revision = amended && decode<RunEvent & { type: "run_amended" }>(amended).definition;
+    return { number: row.number, id, token: row.token, definition: { ...parseExact(row.definition), ...revision } };
   }
 
   latestRunIds(count: number): string[] {

@@ -13,7 +13,7 @@ export interface Projected {
 /** Sums need only names and numbers, so the payloads stay on the disk. */
 export function unprojected(store: Store, limit: number): Array<EventRow & { run: number }> {
   const sql = `SELECT seq, run, item, body, NULL AS payload FROM events
-    WHERE seq > coalesce((SELECT seq FROM totals_cursor), 0) ORDER BY seq LIMIT ?`;
+    WHERE seq > coalesce((SELECT seq FROM totals_cursor), 0) AND run > 0 ORDER BY seq LIMIT ?`;
   return store.tables.all(sql, limit);
 }
 

@@ -2,6 +2,7 @@ import { setImmediate as breathe } from "node:timers/promises";
 import type { Tampering, Verification } from "../protocol/audit.js";
 import { stringify } from "../protocol/exact-json.js";
 import { isObject, parseJson } from "../protocol/json.js";
+import { STORE_LOG } from "../protocol/store-events.js";
 import { ItemsHash, linkHash, rootHash, sha256 } from "./chain.js";
 import { CHILDREN_FROM } from "./derived.js";
 import { type EventRow, hasOwnPayload, tryDecode } from "./events.js";
@@ -10,7 +11,7 @@ import type { Store } from "./store.js";
 /** Rows between two turns of the event loop, so that agents are answered meanwhile. */
 const STRIDE = 500;
 /** The events that decide an outcome, by their names in every version. */
-const DECISIVE = /"type":"(?:ended|item_added|adopted|child_created|person_acted)"/;
+const DECISIVE = /"type":"(?:ended|item_added|item_erased|adopted|child_created|person_acted)"/;
 const ENDINGS = ["done", "failed", "skipped"];
 
 type Link = EventRow & { link: number; hash: string };
@@ -25,6 +26,8 @@ class Verifier {
   private readonly number: number;
   private readonly definition: string;
   private added = 0;
+  /** The hash of the batch, as the latest erasure left it. */
+  private repinned?: string;
   /** The hash of each item's last outcome in the log. */
   private readonly outcomes = new Map<string | null, string>();
 
@@ -34,7 +37,10 @@ class Verifier {
     private kept: string | undefined,
   ) {
     const sql = "SELECT number, CAST(definition AS TEXT) AS definition FROM runs WHERE id = ?";
-    const row = store.tables.get<{ number: number; definition: string }>(sql, run);
+    const row =
+      run === STORE_LOG.id
+        ? { ...STORE_LOG, definition: "" }
+        : store.tables.get<{ number: number; definition: string }>(sql, run);
     if (!row) throw new Error(`there is no run "${run}"`);
     ({ number: this.number, definition: this.definition } = row);
     this.found = { run, ok: false, events: 0, head: "", seq: 0, pinned: null, problem: null };
@@ -48,6 +54,8 @@ class Verifier {
 
   private start(): Tampering | undefined {
     const chain = this.chain();
+    // The store's own chain begins with its first event.
+    if (!chain && this.number === STORE_LOG.number) return undefined;
     if (!chain) return tampering("rewritten", "the record of its chain has been removed");
     const { definition, items } = chain;
     this.found.pinned = { definition, items };
@@ -77,7 +85,7 @@ class Verifier {
       }
       from = firstFrom(from + STRIDE);
     }
-    const { links = 0, head } = this.chain() ?? {};
+    const { links = 0, head = "" } = this.chain() ?? {};
     if (found.events < links)
       return tampering(
         "truncated",
@@ -112,20 +120,39 @@ class Verifier {
         ? at("reordered", "is out of order")
         : at("missing", `comes after ${link - due} that ${link - due > 1 ? "were" : "was"} deleted`);
     }
-    if (linkHash(found.head, item, body) !== hash || !hasOwnPayload(row)) return at("altered", "was altered");
+    const linked = linkHash(found.head, item, body) === hash;
+    if (!(linked && hasOwnPayload(row)) && !this.wasErased(row, linked)) return at("altered", "was altered");
     Object.assign(found, { events: due, head: hash, seq });
     if (hash === this.kept) this.kept = undefined;
     const event = DECISIVE.test(body) ? tryDecode(row) : undefined;
     if (!event) return undefined;
     if (event.type === "item_added") this.added++;
+    if (event.type === "item_erased") this.repinned = event.inputs ?? this.repinned;
     if (event.type === "ended") this.outcomes.set(item, outcomeHash(event));
     if (event.type === "child_created" || (event.type === "person_acted" && event.act === "retry"))
       this.outcomes.delete(item);
     return undefined;
   }
 
+  /** Whether a later event says that this one was erased, and left it so. That event is verified in its turn. */
+  private wasErased(row: Link, linked: boolean): boolean {
+    if (row.payload !== null) return false;
+    const sql = `SELECT body -> 'rewritten' ->> ? AS digest FROM events WHERE run = ? AND item = ? AND seq > ?
+      AND instr(body, '"type":"item_erased"') AND CASE WHEN json_valid(body) THEN body ->> 'type' = 'item_erased' END ORDER BY seq`;
+    const key = row.item ?? Object(tryDecode(row)).key;
+    const erasure = this.store.tables.get<{ digest: string | null }>(
+      sql,
+      `$."${row.link}"`,
+      this.number,
+      String(key),
+      row.seq,
+    );
+    return erasure !== undefined && (linked || erasure.digest === sha256(row.body));
+  }
+
   /** The batch must be the one that was pinned, with each item in its place. */
   private async inputs(): Promise<Tampering | undefined> {
+    if (this.number === STORE_LOG.number) return undefined;
     const sql = `SELECT position, inputs.key, CAST(data AS TEXT) AS data, inputs.key IS items.key AS listed
       FROM inputs LEFT JOIN items USING (run, position) WHERE run = ? AND position >= ? ORDER BY position LIMIT ?`;
     const pinned = new ItemsHash();
@@ -136,7 +163,7 @@ class Verifier {
     if (problem) return problem;
     const listed = "SELECT count(*) AS count FROM items WHERE run = ?1 AND position < ?2";
     const extra = `SELECT 1 WHERE (${listed}) != ?3 + (SELECT count(*) FROM inputs WHERE run = ?1)`;
-    return pinned.digest() === this.found.pinned?.items &&
+    return pinned.digest() === (this.repinned ?? this.found.pinned?.items) &&
       !this.store.tables.get(extra, this.number, CHILDREN_FROM, this.added)
       ? undefined
       : tampering("items", "the pinned items were altered after the run began");

@@ -2,9 +2,10 @@ import { setImmediate as breathe } from "node:timers/promises";
 import { evolve } from "../engine/item/evolve.js";
 import { effectsOf } from "../engine/item/repeats.js";
 import { newItem } from "../engine/item/state.js";
-import { isIrreversible } from "../procedure/family.js";
+import { isIrreversible, onceKeysOf } from "../procedure/family.js";
 import { compilePinned } from "../procedure/source.js";
 import type { OperatorReply, OperatorRequest } from "../protocol/operator.js";
+import { doneBefore } from "../runtime/done-before.js";
 import { irreversibleRuns, keysWithEvents } from "../store/runs.js";
 import type { Store } from "../store/store.js";
 
@@ -17,16 +18,26 @@ const STRIDE = 20;
  */
 export async function actedOn(
   store: Store,
-  { source, keys }: OperatorRequest<"earlierEffects">,
+  { definition, keys: given }: OperatorRequest<"earlierEffects">,
 ): Promise<OperatorReply<"earlierEffects">> {
-  const procedure = compilePinned(source);
+  const procedure = compilePinned(definition.source);
+  const skipped = doneBefore(store, definition, definition.skipDone ? given : []);
+  const keys = given.filter((key) => !skipped.has(key));
   const acted = (run: number, key: string): boolean => {
     const events = store.itemEvents(run, key);
     const item = events.reduce(evolve, newItem({ key, data: {} }));
     const children = new Set(events.flatMap((event) => (event.type === "children_started" ? event.keys : [])));
+    // What is in the ledger won't be done again, if the procedure still has that `once`.
+    const recorded = events.flatMap((event) => {
+      if (event.type === "call_reused") return event.tool;
+      return event.type === "holds_changed"
+        ? event.holds.flatMap((hold) => (hold.kind === "once" && !hold.local ? hold.tool : []))
+        : [];
+    });
+    const repeats = (tool: string): boolean =>
+      isIrreversible(procedure, tool) && !(recorded.includes(tool) && onceKeysOf(procedure, tool).length > 0);
     return (
-      effectsOf(item).some(({ tool }) => isIrreversible(procedure, tool)) ||
-      [...children].some((child) => acted(run, `${key}/${child}`))
+      effectsOf(item).some(({ tool }) => repeats(tool)) || [...children].some((child) => acted(run, `${key}/${child}`))
     );
   };
   const found: OperatorReply<"earlierEffects"> = [];

@@ -2,6 +2,7 @@
 export type Bookkeeping =
   | "checkpoint_taken"
   | "files_left"
+  | "holds_changed"
   | "baseline_taken"
   | "files_seen"
   | "commit_requeued"

@@ -8,7 +8,7 @@ import { stringify } from "../protocol/exact-json.js";
 import type { LogEntry } from "../protocol/operator.js";
 import type { Asking, ItemView } from "../protocol/page.js";
 import type { Session } from "../runtime/session.js";
-import { actionOf } from "../runtime/waits.js";
+import { actionOf, pendingOf } from "../runtime/waits.js";
 import type { Store } from "../store/store.js";
 import { itemTotals } from "../store/totals.js";
 import { filesIn } from "./attempt-files.js";
@@ -117,6 +117,7 @@ function askingOf(item: ItemState, log: readonly LogEntry[]): Asking | null {
       : "tool" in action
         ? { name: action.tool, args: action.args }
         : { name: `on ${action.on}`, args: action.data },
+    approval: pendingOf(item),
     evidence: evidence
       .slice(-EVIDENCE_MAX)
       .map(({ name, args, result }) => ({ name, args: clip(args, 300), result: pretty(result) })),

@@ -1,7 +1,7 @@
 import { runBranch } from "../engine/item/branch.js";
 import { type ItemState, waitId } from "../engine/item/state.js";
 import { instructions } from "../engine/messages/notices.js";
-import { statusOf } from "../engine/run/state.js";
+import { isFollowed, statusOf } from "../engine/run/state.js";
 import { kindOf } from "../procedure/checks.js";
 import {
   delegationOf,
@@ -50,6 +50,8 @@ export function statusView({ record, repository: { run, secrets }, procedure }: 
         : null,
     ...(status === "incomplete" && run.haltCode && { code: run.haltCode }),
     spent: run.spent,
+    ...(isFollowed(run) && { following: true }),
+    ...(run.revision && { revision: run.revision }),
     ...(record.definition.head && {
       commits: { branch: runBranch({ run: record.id, procedure }), from: record.definition.head },
     }),
@@ -126,6 +128,7 @@ export async function briefing({ repository, record, procedure, servers }: Sessi
     proxied: [...tools.keys()].filter((tool) => everAllowed(procedure, tool)),
     limits: describeLimits(procedure),
     metered: metered(procedure),
+    revision: repository.run.revision ?? 1,
     patienceSeconds: patience(procedure, repository.run.dispatch.runner?.launch.jobs ?? 1),
     apart: worksApart(procedure),
     sharesFiles: sharesFiles(procedure),

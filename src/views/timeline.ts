@@ -117,7 +117,7 @@ function lineFor(event: LogEntry["event"]): StepText | undefined {
       };
     case "entered": {
       const text = event.because
-        ? `${event.back ? "Sent back: it" : "Sent here by a limit:"} ${event.because}`
+        ? `${event.back ? "Sent back: it" : event.rule ? "It" : "Sent here by a limit:"} ${event.because}`
         : event.on && `on ${event.on}`;
       return {
         kind: "state",
@@ -140,6 +140,23 @@ function lineFor(event: LogEntry["event"]): StepText | undefined {
         parts: { Arguments: event.args },
       };
     }
+    case "call_reused":
+      return {
+        kind: "call",
+        tone: "good",
+        title: "Did not repeat",
+        subject: event.tool,
+        text: event.origin && `The result is that of ${event.origin.key} in run ${event.origin.id}.`,
+        parts: { Arguments: event.args, Result: event.result },
+      };
+    case "approval_expired":
+      return { kind: "wait", tone: "warn", title: "The approval expired" };
+    case "item_revised":
+      return { kind: "note", title: `Follows revision ${event.revision} of the procedure` };
+    case "item_erased":
+      return { kind: "person", title: `Erased by ${event.by}` };
+    case "run_amended":
+      return { kind: "person", title: `Amended by ${event.by}, to revision ${event.revision}` };
     case "outcome_overturned":
       return { kind: "person", tone: "bad", title: "A late answer came", text: event.text };
     case "check_errored":
@@ -223,7 +240,7 @@ function lineFor(event: LogEntry["event"]): StepText | undefined {
     }
     case "person_acted": {
       const found = event.act === "resolve" ? `It ${event.ran ? "took" : "did not take"} effect.` : "";
-      const text = [found, event.text].filter(Boolean).join(" ");
+      const text = [found, event.partial && "More people must approve.", event.text].filter(Boolean).join(" ");
       return {
         kind: "person",
         title: `${ACTS[event.act]} by ${event.by}`,

@@ -109,6 +109,12 @@ export class Snapshots {
     return this.prepared;
   }
 
+  dropHistory(): Promise<void> {
+    rmSync(this.historyDir, { recursive: true, force: true });
+    this.prepared = undefined;
+    return this.prepare();
+  }
+
   /** The paths that a snapshot would have, with nested repositories among them as folders. With `ignored`, the rest. */
   async list(
     folder: Folder,

@@ -1,4 +1,10 @@
-const ORDER = { items: "run, position", run_states: "run", agents: "run, id" };
+const ORDER = {
+  items: "run, position",
+  run_states: "run",
+  agents: "run, id",
+  holds: "id, at, owner",
+  revisions: "run",
+};
 
 /** The rows that the engine reads, with their JSON parsed. */
 export function derivedRows(db) {

@@ -40,11 +40,15 @@ export function rig(
     settleMs = 20,
     data = {},
     env = {},
+    store = new Store(":memory:"),
+    id = "run",
+    more = {},
   } = {},
 ) {
   const procedure = procedureOf(source, files);
-  const config = {
-    run: "run",
+  let config = {
+    ...more,
+    run: id,
     procedure,
     params: procedure.params,
     workspace,
@@ -53,10 +57,9 @@ export function rig(
     sources: ["/repo/procedure.yaml"],
     catalog,
   };
-  const store = new Store(":memory:");
   const dispatch = { fresh, contextTokens, upTo: null, runner };
   const items = keys.map((key) => ({ key, data: { id: key, ...data } }));
-  const record = store.createRun({ id: "run", token: "", definition: { catalog } }, items, dispatch, 0);
+  const record = store.createRun({ id, token: "", definition: { catalog } }, items, dispatch, 0);
   const { number } = record;
   const world = {
     resolve: ({ paths, cwd }) => paths.map((path) => [posix.normalize(normalizePath(path, cwd))]),
@@ -115,9 +118,15 @@ export function rig(
       await agent.brief();
       return agent;
     },
-    person: (key, act, { wait, ...more } = {}) =>
-      self.run.execute({ type: "act", key, by: "operator", wait, act: { act, ...more } }),
-    waitId: (key = keys[0]) => waitId("run", self.item(key)),
+    person: (key, act, { wait, by = "operator", groups, ...more } = {}) =>
+      self.run.execute({ type: "act", key, by, groups, wait, act: { act, ...more } }),
+    review: (key = keys[0]) => self.run.execute({ type: "review", key }),
+    amend(next, children = files) {
+      const before = config.procedure;
+      config = { ...config, procedure: procedureOf(next, children), revision: (config.revision ?? 1) + 1 };
+      return self.run.execute({ type: "amend", by: "operator", definition: {}, before }, config);
+    },
+    waitId: (key = keys[0]) => waitId(id, self.item(key)),
     resume: () => self.run.execute({ type: "resume", dispatch }),
     halt: () => self.run.execute({ type: "abort", by: "operator" }),
     wait(seconds) {

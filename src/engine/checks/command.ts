@@ -6,6 +6,7 @@ import { asText, type JsonObject } from "../../protocol/json.js";
 import type { Decision } from "../item/decision.js";
 import { type CheckFailure, failureOf } from "../item/failure.js";
 import { folderOf } from "../item/state.js";
+import type { CommandJob } from "../jobs.js";
 import { clip } from "../messages/clip.js";
 import { type Checker, unsettled } from "./checker.js";
 
@@ -85,24 +86,24 @@ export function runPrepared(
   lasting = false,
 ): Ran | CheckFailure {
   const work = clip([run].flat().join(" "), 300);
-  const copyOf = folderOf(decision.item) === null ? undefined : decision.config.workspace;
-  const answer = decision.ask(
-    id,
-    { kind: "command", cwd: decision.workspace, run, env, seconds, copyOf },
-    {
-      fragile: !lasting,
-      onAsk: () => decision.emit({ type: "work_asked", work }),
-      onArrival: (arrived) =>
-        decision.emit(
-          "problem" in arrived
-            ? { type: "work_failed", work, problem: arrived.problem }
-            : { type: "command_ran", work, as, lasting, ...arrived.value },
-        ),
-    },
-  );
+  const answer = decision.ask(id, commandJob(decision, { run, env, seconds }), {
+    fragile: !lasting,
+    onAsk: () => decision.emit({ type: "work_asked", work }),
+    onArrival: (arrived) =>
+      decision.emit(
+        "problem" in arrived
+          ? { type: "work_failed", work, problem: arrived.problem }
+          : { type: "command_ran", work, as, lasting, ...arrived.value },
+      ),
+  });
   return "problem" in answer
     ? { kind: "error", code: "command", cause: `\`${work}\` did not finish: ${answer.problem}` }
     : { ...answer.value, work };
+}
+
+export function commandJob(decision: Decision, { run, env, seconds }: Prepared): CommandJob {
+  const copyOf = folderOf(decision.item) === null ? undefined : decision.config.workspace;
+  return { kind: "command", cwd: decision.workspace, run, env, seconds, copyOf };
 }
 
 function fillWords(templates: readonly Template[], facts: Facts): string[] | CheckFailure {

@@ -56,7 +56,12 @@ function failureNowOrThen(
   began?: Position,
 ): CheckFailure | undefined {
   const failed = checkOne(decision, check, subject, decision.item.position, decision.config.probe);
-  if (failed) return { ...failed, rule: check.id };
+  if (failed) {
+    // A broken check, or one that the agent has not fetched the evidence for, has not come out either way.
+    const decided = failed.kind === "false" || (failed.kind === "missing" && failed.code === "called");
+    const state = decided ? check.else : undefined;
+    return { ...failed, rule: check.id, ...(state !== undefined && { else: { state, rule: check.id } }) };
+  }
   const slow = kindOf(check).needs !== "evidence";
   const earlier = began && began !== decision.item.position && !slow && checkOne(decision, check, subject, began);
   return earlier ? blind({ ...earlier, rule: check.id }) : undefined;

@@ -6,6 +6,7 @@ import type { Checker } from "./checker.js";
 import { command } from "./command.js";
 import { grounded } from "./grounded.js";
 import { judge } from "./judge.js";
+import { quota } from "./quota.js";
 import { schema } from "./schema.js";
 import { that } from "./that.js";
 import { unchanged } from "./unchanged.js";
@@ -17,6 +18,7 @@ const CHECKERS: { [Kind in Check["kind"]]: Checker<Kind> } = {
   command,
   grounded,
   judge,
+  quota,
   schema,
   that,
   unchanged,

@@ -1,4 +1,5 @@
 import { type Check, expressionsOf } from "../../procedure/checks.js";
+import { fallbacksOf } from "../../procedure/fallbacks.js";
 import { contractsFor, readsOf, type Transition } from "../../procedure/model.js";
 import { bareName, toolPattern } from "../../procedure/tools.js";
 import { checkOne } from "../checks/evaluate.js";
@@ -16,6 +17,7 @@ export function deadEnd(decision: Decision): string | undefined {
   const { state, item, config } = decision;
   const busy = Object.values(item.calls.open).some(({ overdue, irreversible }) => !overdue || irreversible);
   if (config.observe || state.mayStop || busy || item.inState.steps < state.enter.length) return undefined;
+  if (state.allow.length > 0 && fallbacksOf(decision.procedure, state).some(({ check }) => check)) return undefined;
   const failures: CheckFailure[] = [];
   // A broken guard also shuts the later transitions of its name.
   const broken = new Set<Transition["on"]>();
@@ -38,6 +40,8 @@ function lastingFailure(
 ): { failed: CheckFailure; first: boolean } | undefined {
   let first = true;
   for (const check of checks) {
+    // Its failure is a way out.
+    if (check.else !== undefined) return undefined;
     const fixed = (check.kind === "that" || check.kind === "called") && readsOnlyFixed(decision, check, submits);
     const failed = fixed && (check.kind === "called" ? uncallable(decision, check) : tried(decision, check));
     if (failed) return { failed, first: first && check.kind === "that" };

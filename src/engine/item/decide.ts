@@ -1,8 +1,11 @@
+import type { Procedure } from "../../procedure/model.js";
 import type { CallReport, Usage } from "../../protocol/agent.js";
-import type { CallId, ItemEvent, PersonAct, Stamped } from "../../protocol/events.js";
+import type { Actor, CallId, ItemEvent, PersonAct, Stamped } from "../../protocol/events.js";
 import type { Json } from "../../protocol/json.js";
 import type { RunConfig } from "../config.js";
 import { type AnswerSheet, Blocked, type Need } from "../jobs.js";
+import type { Ledger } from "../ledger.js";
+import { expire } from "./approvers.js";
 import { childEnded } from "./children.js";
 import { Decision } from "./decision.js";
 import { collectCalls, runEnterSteps } from "./enter.js";
@@ -12,9 +15,11 @@ import { type CallInput, gate } from "./gate.js";
 import { exceededBudget, exceededCount } from "./limits.js";
 import { closeWorktree } from "./merge.js";
 import { spentOut } from "./observed.js";
+import { hasMovedOn } from "./once.js";
 import { personActs } from "./people.js";
 import { type Asker, refuse, type Tried, type Verdict } from "./refuse.js";
 import { takeResult } from "./results.js";
+import { revise } from "./revise.js";
 import { hasEnded, hasIrreversibleOpen, type ItemState } from "./state.js";
 import { abandonCalls, advance, pause, stop } from "./transitions.js";
 
@@ -25,6 +30,9 @@ type Leaving = "ended" | "final" | "interrupted" | "lost" | "outgrown";
 
 export type ItemInput =
   | { type: "claim"; agent: string }
+  | { type: "revise"; revision: number; before: Procedure }
+  /** Its approval may have expired, or the record that it waits on may have changed. */
+  | { type: "review" }
   /** Makes the item fit for its holder's next request: awake, within its budgets, with its `enter` steps done. */
   | { type: "ready"; clean?: boolean }
   /** The answer to a call of an `enter` step is on the sheet. */
@@ -44,7 +52,9 @@ export type ItemInput =
   /** Events that the run or the workspace reports, and that need no deciding. */
   | {
       type: "record";
-      event: ItemEvent & { type: "item_added" | "child_created" | `files_${string}` | "call_overdue" | "clock_jumped" };
+      event: ItemEvent & {
+        type: `item_${string}` | "child_created" | `files_${string}` | "call_overdue" | "clock_jumped";
+      };
     }
   | { type: "child_ended"; child: ItemState }
   | { type: "cancel"; reason: string | null }
@@ -52,7 +62,7 @@ export type ItemInput =
   | { type: "wake" }
   /** The daemon has restarted, and the calls that it was carrying out died with it. */
   | { type: "recover" }
-  | { type: "person"; act: PersonAct; by: string; wait?: string };
+  | ({ type: "person"; act: PersonAct; wait?: string } & Actor);
 
 export type Decided = { events: Array<Stamped<ItemEvent>>; item: ItemState; sheet: AnswerSheet } & (
   | { verdict: Verdict }
@@ -69,8 +79,9 @@ export function decide(
   input: ItemInput,
   now: number,
   sheet?: AnswerSheet,
+  ledger?: () => Ledger,
 ): Decided {
-  const decision = new Decision(config, item, now, sheet);
+  const decision = new Decision(config, item, now, sheet, ledger);
   let outcome: { verdict: Verdict } | { need: Need };
   try {
     outcome = { verdict: decideInput(decision, input) ?? { ok: true } };
@@ -95,7 +106,7 @@ function decideInput(decision: Decision, input: ItemInput): Verdict | undefined 
     case "refuse":
       return refuse(decision, input, input.tried, input.failed, input.forgiven);
     case "person":
-      return personActs(decision, input.act, input.by, input.wait);
+      return personActs(decision, input.act, input, input.wait);
     default:
       applyUnrefusable(decision, input);
       return undefined;
@@ -111,6 +122,16 @@ function applyUnrefusable(
     case "claim":
       claim(decision, input.agent);
       break;
+    case "revise":
+      revise(decision, input.revision, input.before);
+      break;
+    case "review": {
+      const { wait } = decision.item;
+      if (wait?.kind === "question" && wait.repeat && hasMovedOn(decision.ledger, wait.repeat))
+        decision.emit({ type: "woken" });
+      else expire(decision);
+      break;
+    }
     case "ready":
       if (decision.item.wait?.kind === "pause") decision.emit({ type: "woken" });
       holdToBudgets(decision);
@@ -173,8 +194,11 @@ function claim(decision: Decision, agent: string): void {
   const { attempt, failure, lease } = decision.item;
   decision.emit({ type: "claimed", agent, lease: lease + 1 });
   if (attempt === 0 || failure) {
-    decision.emit({ type: "attempt_started", attempt: attempt + 1, from: failure?.from });
-    decision.emit({ type: "entered", state: failure?.from ?? decision.procedure.start });
+    const { revision = 1 } = decision.config;
+    const from = decision.procedure.states.has(failure?.from ?? "") ? failure?.from : undefined;
+    if (decision.item.revision !== revision) decision.emit({ type: "item_revised", revision });
+    decision.emit({ type: "attempt_started", attempt: attempt + 1, from });
+    decision.emit({ type: "entered", state: from ?? decision.procedure.start });
   }
 }
 

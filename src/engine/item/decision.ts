@@ -1,11 +1,11 @@
 import type { Facts } from "../../procedure/expression/index.js";
-import { procedureOf } from "../../procedure/family.js";
 import { type Procedure, type State, stateOf } from "../../procedure/model.js";
 import { type ItemEvent, type Stamped, stamped } from "../../protocol/events.js";
 import type { Json } from "../../protocol/json.js";
 import { placeOf } from "../../protocol/worktree-id.js";
 import type { RunConfig } from "../config.js";
 import { type Answer, type AnswerSheet, Blocked, type Job } from "../jobs.js";
+import { EMPTY_LEDGER, type Ledger, overlaid } from "../ledger.js";
 import { evolve } from "./evolve.js";
 import { outcomesOf } from "./evolve-family.js";
 import { folderOf, type ItemState } from "./state.js";
@@ -15,7 +15,13 @@ const TRIES_MAX = 3;
 const NO_CHANGES: Json = [];
 const NO_OUTCOMES = { children: undefined, winner: undefined };
 /** A claim is here for the results that came in while the item waited. */
-const TRIGGERS_AUTO_TRANSITIONS: Array<ItemEvent["type"]> = ["entered", "step_done", "result_accepted", "claimed"];
+const TRIGGERS_AUTO_TRANSITIONS: Array<ItemEvent["type"]> = [
+  "entered",
+  "step_done",
+  "result_accepted",
+  "call_reused",
+  "claimed",
+];
 
 /** One decision about one item. It collects the events, and keeps the item as they leave it. */
 export class Decision {
@@ -32,11 +38,18 @@ export class Decision {
     public item: ItemState,
     readonly now: number,
     public sheet: AnswerSheet = {},
+    private readonly ledgerBefore: () => Ledger = () => EMPTY_LEDGER,
   ) {}
+
+  get ledger(): Ledger {
+    const entries = this.events.map((event) => ({ item: this.item.key, event }));
+    return overlaid(this.ledgerBefore(), this.config.run ?? "", entries);
+  }
 
   get procedure(): Procedure {
     const { procedure } = this.config;
-    return this.item.origin ? procedureOf(procedure, this.item.origin.procedure) : procedure;
+    // An amendment that drops a child's procedure ends the child, whose late results still come here.
+    return (this.item.origin && procedure.library.get(this.item.origin.procedure)) || procedure;
   }
 
   /** The folder that the item's files are in. */

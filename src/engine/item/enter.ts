@@ -1,20 +1,26 @@
+import { commandText } from "../../procedure/checks.js";
 import type { EnterStep } from "../../procedure/model.js";
 import { PAWL } from "../../protocol/agent.js";
 import type { JsonObject } from "../../protocol/json.js";
-import { runCommand } from "../checks/command.js";
+import { own } from "../../protocol/json.js";
+import { commandFailure, commandJob, prepareCommand, runCommand } from "../checks/command.js";
 import { hashFiles } from "../checks/unchanged.js";
+import type { CommandJob } from "../jobs.js";
 import type { Decision } from "./decision.js";
 import { delegate } from "./delegate.js";
 import { type CheckFailure, failureOf } from "./failure.js";
 import { needsWorktree, noteResumption, openWorktree, rollBack, takeCheckpoint } from "./files.js";
-import { failAttempt, proceed } from "./flow.js";
+import { failAttempt, fallBack, proceed } from "./flow.js";
 import { admit, fullName } from "./gate.js";
+import { changeHolds } from "./holds.js";
 import { needsBaseline, takeBaseline } from "./look.js";
 import { closeWorktree } from "./merge.js";
 import { isUncheckable } from "./observed.js";
+import { findEarlier, holdBack, onceHolds } from "./once.js";
 import { alreadyDone } from "./repeats.js";
 import { settle } from "./results.js";
-import { callKey, hasEnded, hasIrreversibleOpen, type OpenCall, stepId } from "./state.js";
+import { sameArguments } from "./sameness.js";
+import { callKey, fingerprint, hasEnded, hasIrreversibleOpen, type OpenCall, stepId } from "./state.js";
 
 /**
  * Carries out the `enter` steps that are due, through as many states as that leads to. `clean`: the holder's context
@@ -53,12 +59,13 @@ function conclude(decision: Decision, failed: CheckFailure | undefined, inStep =
   const { open } = decision.item.calls;
   // An irreversible call with an unknown outcome is for a person to settle, not a failure.
   const unknown = Object.values(open).some((call) => call.agent === PAWL && call.irreversible);
-  if (failed && !unknown && !hasEnded(status))
-    failAttempt(
-      decision,
-      failed.code,
-      inStep ? `a step on entering "${position.state}" failed: ${failed.cause}` : failed.cause,
-    );
+  if (failed && !unknown && !hasEnded(status)) {
+    const step = inStep ? decision.state.enter[decision.item.inState.steps] : undefined;
+    const fallback = failed.else ?? (failed.kind === "false" && step && "else" in step ? step.else : undefined);
+    const reason = inStep ? `a step on entering "${position.state}" failed: ${failed.cause}` : failed.cause;
+    if (fallback && !decision.item.failure) fallBack(decision, fallback, failed.cause);
+    else failAttempt(decision, failed.code, reason);
+  }
   proceed(decision);
 }
 
@@ -71,10 +78,12 @@ function runStep(decision: Decision, step: EnterStep, id: string, clean: boolean
   if (decision.config.observe && (step.kind !== "snapshot" || isUncheckable(decision, step.check))) return done();
   switch (step.kind) {
     case "call":
-      return runCall(decision, step, id);
+      return runCall(decision, id, (callId) => admitCall(decision, step, callId));
     case "command": {
+      const { once } = step;
+      if (once) return runCall(decision, id, (callId) => admitCommand(decision, { ...step, once }, callId));
       const outcome = runCommand(decision, step.command, decision.facts(), id);
-      return done("cause" in outcome ? outcome : undefined);
+      return done(step.else || "cause" in outcome ? commandFailure(outcome, false) : undefined);
     }
     case "snapshot": {
       const snapshot = hashFiles(decision, step.check, decision.facts(), id);
@@ -98,7 +107,11 @@ function runStep(decision: Decision, step: EnterStep, id: string, clean: boolean
 }
 
 /** An accepted result completes the step. */
-function runCall(decision: Decision, step: EnterStep & { kind: "call" }, first: string): CheckFailure | undefined {
+function runCall(
+  decision: Decision,
+  first: string,
+  begin: (id: string) => CheckFailure | undefined,
+): CheckFailure | undefined {
   let id = first;
   // A call that is made again has an id of its own, since the first one's answer may still come.
   for (let tries = 2; decision.item.calls.closed[callKey({ agent: PAWL, id })]; tries++) id = `${first} try ${tries}`;
@@ -111,6 +124,10 @@ function runCall(decision: Decision, step: EnterStep & { kind: "call" }, first: 
     decision.emit({ type: "call_overdue", agent: PAWL, id });
     return undefined;
   }
+  return begin(id);
+}
+
+function admitCall(decision: Decision, step: EnterStep & { kind: "call" }, id: string): CheckFailure | undefined {
   const args: JsonObject = {};
   for (const [name, expression] of step.args) {
     const result = expression.evaluate(decision.facts());
@@ -123,11 +140,43 @@ function runCall(decision: Decision, step: EnterStep & { kind: "call" }, first: 
     return undefined;
   }
   const outcome = admit(decision, call);
-  const admitted = decision.item.calls.open[key];
+  const admitted = decision.item.calls.open[callKey(call)];
   return typeof outcome === "object" ? outcome : admitted && makeCall(decision, admitted);
 }
 
-function makeCall(decision: Decision, call: OpenCall): CheckFailure | undefined {
+/** A command with `once` is an irreversible call, of a tool that is named by its `as` or else by its text. */
+function admitCommand(
+  decision: Decision,
+  { command, once }: Required<Pick<EnterStep & { kind: "command" }, "command" | "once">>,
+  id: string,
+): CheckFailure | undefined {
+  if (decision.item.origin?.speculative)
+    return {
+      kind: "error",
+      code: "speculative",
+      cause: "its command is irreversible, and this attempt may be thrown away",
+    };
+  const prepared = prepareCommand(decision, command, decision.facts());
+  if ("cause" in prepared) return prepared;
+  const { run, env } = prepared;
+  const { as } = command;
+  const used = Object.entries(env).filter(([name]) => run.includes(name));
+  const tool = `command:${as ?? fingerprint(commandText(command))}`;
+  const call = { agent: PAWL, id, tool, args: { run, ...Object.fromEntries(used) }, ...(as !== undefined && { as }) };
+  const holds = onceHolds(decision, call, [once], tool);
+  if ("cause" in holds) return holds;
+  const earlier = findEarlier(decision, holds);
+  const mine = own(decision.item.position.calls, tool)?.find(({ args }) => sameArguments(args, call.args));
+  if (earlier && mine) decision.emit({ type: "call_reused", ...call, result: mine.result });
+  else if (earlier) holdBack(decision, call, earlier);
+  if (earlier) return undefined;
+  decision.emit({ type: "call_admitted", ...call, irreversible: true, proxied: true });
+  changeHolds(decision, { ...call, at: decision.now, holds }, "open");
+  const admitted = decision.item.calls.open[callKey(call)];
+  return admitted && makeCall(decision, admitted, commandJob(decision, prepared));
+}
+
+function makeCall(decision: Decision, call: OpenCall, command?: CommandJob): CheckFailure | undefined {
   const { id, tool, args, irreversible } = call;
   const answer = decision.ask(jobId(call), {
     kind: "call",
@@ -136,13 +185,17 @@ function makeCall(decision: Decision, call: OpenCall): CheckFailure | undefined 
     args,
     context: decision.item.holder ?? undefined,
     irreversible,
+    command,
   });
   const rejection = settle(
     decision,
     call,
     "problem" in answer ? { result: null, outcome: "unknown", error: answer.problem } : answer.value,
   );
-  return rejection && { kind: "false", code: "step", cause: `${call.tool}: ${rejection.reason}` };
+  if (!rejection) return undefined;
+  // A server that is out of reach has not said no, so the step's `else` is not for that.
+  const kind = rejection.why === "error" || rejection.why === "expect" ? "false" : "error";
+  return { kind, code: "step", cause: `${call.tool}: ${rejection.reason}`, else: rejection.else };
 }
 
 function jobId({ id, seq }: OpenCall): string {

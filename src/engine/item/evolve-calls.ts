@@ -1,7 +1,7 @@
 import { PAWL } from "../../protocol/agent.js";
-import type { Action, CallId, ItemEvent, Stamped } from "../../protocol/events.js";
+import type { Action, CallId, CommandOutcome, ItemEvent, Stamped } from "../../protocol/events.js";
 import { isNumber } from "../../protocol/exact-json.js";
-import { type Json, own, parseJson } from "../../protocol/json.js";
+import { asText, isObject, type Json, own, parseJson } from "../../protocol/json.js";
 import { oversize } from "../../protocol/size.js";
 import { setCalls, setInState, setPeople } from "./evolve-parts.js";
 import { callKey, fingerprint, type ItemState, type OpenCall, sameAction, signatureOf, stepId } from "./state.js";
@@ -14,7 +14,7 @@ type ResultEvent = Extract<ItemEvent, { type: "result_accepted" | "result_reject
 const RECENT_MAX = 200;
 
 export function admit(item: ItemState, event: Stamped<Extract<ItemEvent, { type: "call_admitted" }>>): void {
-  const { agent, id, tool, args, at, irreversible = false, proxied = false, edits, touches, sleeps } = event;
+  const { agent, id, tool, args, at, irreversible = false, proxied = false, edits, touches, sleeps, as } = event;
   const seq = ++item.seq;
   const call = {
     agent,
@@ -29,6 +29,7 @@ export function admit(item: ItemState, event: Stamped<Extract<ItemEvent, { type:
     proxied,
     overdue: false,
     edits,
+    ...(as !== undefined && { as }),
   };
   // An approval is for one use, and one for a transition was given on the files as they stood.
   const writes = tool === "edit" || edits !== undefined || touches;
@@ -37,6 +38,37 @@ export function admit(item: ItemState, event: Stamped<Extract<ItemEvent, { type:
   setCalls(item, { slots: withSlots(item, call, 1), open: { ...item.calls.open, [callKey(call)]: call } });
   if (sleeps) setInState(item, { recent: [] });
   voidChecks(item, tool);
+}
+
+export function hold(item: ItemState, event: Extract<ItemEvent, { type: "holds_changed" }>): void {
+  const { open } = item.calls;
+  const call = open[callKey(event)];
+  if (call && event.status === "open")
+    setCalls(item, { open: { ...open, [callKey(call)]: { ...call, holds: event.holds } } });
+}
+
+export function reuse(item: ItemState, event: Stamped<Extract<ItemEvent, { type: "call_reused" }>>): void {
+  const { agent, id, tool, args, at, as } = event;
+  const [{ attempt }, { visit }, result] = [item, item.position, parseResult(event.result)];
+  const traits = { irreversible: true, proxied: false, overdue: false };
+  const call = { agent, id, tool, args, at, as, attempt, visit, seq: ++item.seq, ...traits };
+  setCalls(item, { slots: withSlots(item, call, 1) });
+  addEvidence(item, call, result, signatureOf(tool, args, result, null));
+}
+
+/** Keeps a command's outcome as `ran.NAME`. */
+export function keepOutcome(
+  item: ItemState,
+  name: string,
+  { exit, stdout, stderr }: CommandOutcome,
+  lasting = false,
+): void {
+  const { ran, runs } = item.commands;
+  item.commands = {
+    ...item.commands,
+    ran: { ...ran, [name]: { exit, stdout, stderr, json: (oversize(stdout) ? null : parseJson(stdout)) ?? null } },
+    runs: { ...runs, [name]: { seq: item.seq, fragile: !lasting } },
+  };
 }
 
 /** Remembers how an irreversible call is being closed. The first word on it stands. */
@@ -112,6 +144,11 @@ function addEvidence(item: ItemState, call: OpenCall, result: Json, signature: n
   const progress = !earlier.some((other) => other.signature === signature);
   const isStep = agent === PAWL && `${id} `.startsWith(`${stepId(item)} `) && call.visit === item.position.visit;
   item.position = { ...item.position, calls: { ...item.position.calls, [tool]: list } };
+  if (call.as !== undefined) {
+    // A person who found that the command ran gives at most what it printed.
+    const { stdout = result ?? "", stderr = "" } = isObject(result) && "stdout" in result ? result : {};
+    keepOutcome(item, call.as, { exit: 0, stdout: asText(stdout), stderr: asText(stderr) }, true);
+  }
   setInState(item, {
     checkError: null,
     steps: item.inState.steps + Number(isStep),

@@ -1,7 +1,6 @@
 import type { Action, ItemEvent, Stamped } from "../../protocol/events.js";
-import { own, parseJson } from "../../protocol/json.js";
-import { oversize } from "../../protocol/size.js";
-import { admit, close, markOverdue, recordResult, reopen } from "./evolve-calls.js";
+import { own } from "../../protocol/json.js";
+import { admit, close, hold, keepOutcome, markOverdue, recordResult, reopen, reuse } from "./evolve-calls.js";
 import { foldChanges, noteCheck } from "./evolve-changes.js";
 import { foldFamily } from "./evolve-family.js";
 import { foldWorktree, leaveState, noteEdit } from "./evolve-files.js";
@@ -31,6 +30,12 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
   switch (event.type) {
     case "item_added":
       item.data = event.data;
+      return undefined;
+    case "item_revised":
+      item.revision = event.revision;
+      return setPeople(item, { approved: [] });
+    case "item_erased":
+      item.erased = true;
       return undefined;
     case "claimed":
       item.lastHolder = event.agent;
@@ -91,6 +96,10 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
       if (mayEdit(item, event)) noteEdit(item);
       spend(item, { calls: 1 });
       return admit(item, event);
+    case "holds_changed":
+      return hold(item, event);
+    case "call_reused":
+      return reuse(item, event);
     case "call_overdue":
       return markOverdue(item, event);
     case "call_reopened":
@@ -110,7 +119,7 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
     case "command_ran":
       if (event.lasting) noteEdit(item, false);
       else noteCheck(item, event);
-      return keepOutcome(item, event);
+      return event.as !== undefined && keepOutcome(item, event.as, event, event.lasting);
     case "limit_exceeded":
       return event.renewed && renew(item, event.limit);
     case "attempt_failed": {
@@ -121,9 +130,13 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
       return remember(item, "failure", lines.filter(Boolean).join("\n"));
     }
     case "waiting":
-      return setPeople(item, { asked: { number: (people.asked?.number ?? 0) + 1, at: event.at, position } });
+      return setPeople(item, { asked: { number: (people.asked?.number ?? 0) + 1, at: event.at, position }, votes: [] });
     case "person_acted":
       return personActed(item, event);
+    case "approval_expired":
+      if (item.wait?.kind !== "approval") return undefined;
+      setPeople(item, { rejected: [...people.rejected, { action: item.wait.action, expired: true }] });
+      return remember(item, "person", `Nobody approved in time: ${item.wait.text}`);
     case "noted":
       return remember(item, "note", event.text);
     case "used":
@@ -176,7 +189,7 @@ function mayEdit({ files, origin }: ItemState, { tool, irreversible }: Event<"ca
   return tool === "edit" || tool === "shell" || !(irreversible || tool === "read" || tool === "search");
 }
 
-function enter(item: ItemState, { state, on, data, approved, because, back }: Event<"entered">): void {
+function enter(item: ItemState, { state, on, data, approved, because, back, rule }: Event<"entered">): void {
   const { position, usage } = item;
   const visit = ++item.seq;
   item.stamp++;
@@ -187,7 +200,12 @@ function enter(item: ItemState, { state, on, data, approved, because, back }: Ev
     entered: back ? position.entered : { ...position.entered, [state]: visit },
     data: on === undefined ? position.data : { ...position.data, [on]: data ?? {} },
   };
-  item.inState = { ...ON_ENTRY, steps: back?.step ?? 0, diverted: back ? null : (because ?? null) };
+  item.inState = {
+    ...ON_ENTRY,
+    steps: back?.step ?? 0,
+    diverted: back ? null : (because ?? null),
+    byElse: rule !== undefined,
+  };
   item.usage = {
     ...usage,
     visits: { ...usage.visits, [state]: (own(usage.visits, state) ?? 0) + 1 },
@@ -211,16 +229,6 @@ function refuse(item: ItemState, { agent, round, tried, cause, detail, counts, o
   if (detail !== undefined) item.commands = { ...item.commands, lastDetail: detail };
 }
 
-function keepOutcome(item: ItemState, { as, lasting, exit, stdout, stderr }: Event<"command_ran">): void {
-  if (as === undefined) return;
-  const { ran, runs } = item.commands;
-  item.commands = {
-    ...item.commands,
-    ran: { ...ran, [as]: { exit, stdout, stderr, json: (oversize(stdout) ? null : parseJson(stdout)) ?? null } },
-    runs: { ...runs, [as]: { seq: item.seq, fragile: !lasting } },
-  };
-}
-
 function renew(item: ItemState, limit: string): void {
   const { renewed, spent } = item.usage;
   item.usage = {
@@ -233,6 +241,10 @@ function renew(item: ItemState, limit: string): void {
 function personActed(item: ItemState, event: Event<"person_acted">): void {
   if (event.act === "skip" || event.act === "abort") return;
   const { wait, people } = item;
+  if (event.partial) {
+    setPeople(item, { votes: [...people.votes, { by: event.by, rules: event.partial.map(({ rule }) => rule) }] });
+    return;
+  }
   const told = (text: string): void => remember(item, "person", event.text ? `${text} They said: ${event.text}` : text);
   // A person's word is a new start, so the counters that lead to asking begin again.
   setInState(item, { refusals: 0, stops: 0, wasted: 0, recent: [] });

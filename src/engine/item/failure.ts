@@ -1,5 +1,6 @@
 import type { Check } from "../../procedure/checks.js";
 import type { Evaluation } from "../../procedure/expression/index.js";
+import type { Fallback } from "../../procedure/model.js";
 
 /** What programs go by. A cause's words are for agents and people, and may change. A check's code is its kind. */
 export type CauseCode =
@@ -12,6 +13,7 @@ export type CauseCode =
   | "bind"
   | "mask"
   | "repeat"
+  | "once"
   | "speculative"
   | "expect"
   // Rounds and transitions.
@@ -50,6 +52,8 @@ export interface CheckFailure {
   detail?: string;
   /** It holds now, but did not when the round began. */
   blind?: true;
+  /** Where it takes the item. */
+  else?: Fallback;
 }
 
 export function failureOf(failed: Evaluation<unknown> & { ok: false }, source: string): CheckFailure {

@@ -1,4 +1,4 @@
-import { type State, stateOf, type Transition } from "../../procedure/model.js";
+import { type Fallback, type State, stateOf, type Transition } from "../../procedure/model.js";
 import type { Action, Ending } from "../../protocol/events.js";
 import type { Json, JsonObject } from "../../protocol/json.js";
 import { firstFailure } from "../checks/evaluate.js";
@@ -25,6 +25,15 @@ export function take(
   const first = decision.state.next.find((other) => other.on === on && other.to === state);
   if (exceeded) exceedLimit(decision, exceeded, `state "${state}" was entered again and again`);
   else decision.emit({ type: "entered", state, ...via, ...(first?.id !== id && { via: id }) });
+}
+
+/** Follows an `else`. */
+export function fallBack(decision: Decision, { state, rule }: Fallback, cause: string): void {
+  decision.config.probe?.(decision.procedure, `${rule}.else`, true);
+  const exceeded = exceededVisits(decision, state, stateOf(decision.procedure, state).limits);
+  const because = `left state "${decision.item.position.state}" because ${cause}`;
+  if (exceeded) exceedLimit(decision, exceeded, `state "${state}" was entered again and again`);
+  else decision.emit({ type: "entered", state, because, rule });
 }
 
 /** Goes to `limits.then`, or fails the attempt. */
@@ -114,14 +123,15 @@ export function proceed(decision: Decision): void {
     if (state.end) {
       // Merging takes a job, which the holder's request carries out.
       const unmerged = state.end === "done" && item.files.worktree?.tree === null;
-      if (irreversible.length === 0 && !unmerged)
-        end(decision, state.end, state.end === "done" ? null : `ended in state "${state.name}"`);
+      const reason = [`ended in state "${state.name}"`, item.inState.diverted].filter(Boolean).join(": it ");
+      if (irreversible.length === 0 && !unmerged) end(decision, state.end, state.end === "done" ? null : reason);
       return;
     }
     if (item.inState.steps < state.enter.length || !decision.needsAutoTransitions) return;
     decision.needsAutoTransitions = false;
     const transition = automaticTransition(decision);
-    if (transition) take(decision, transition);
+    if (transition && "cause" in transition) fallBack(decision, transition.else, transition.cause);
+    else if (transition) take(decision, transition);
     else if (decision.item.inState.checkError || state.allow.length === 0) leaveDeadEnd(decision);
   }
 }
@@ -141,7 +151,7 @@ export function end(decision: Decision, status: Ending, reason: string | null): 
   decision.emit({ type: "ended", status, output, reason: reason ?? (problems.join("; ") || null) });
 }
 
-function automaticTransition(decision: Decision): Transition | undefined {
+function automaticTransition(decision: Decision): Transition | { cause: string; else: Fallback } | undefined {
   let assumed: Transition | undefined;
   for (const transition of decision.state.next) {
     if (transition.on !== undefined) continue;
@@ -151,6 +161,7 @@ function automaticTransition(decision: Decision): Transition | undefined {
         decision.emit({ type: "check_errored", rule: failed.rule, problem: failed.cause });
       return undefined;
     }
+    if (failed?.else) return { cause: failed.cause, else: failed.else };
     if (failed) continue;
     // An observer that can't tell which way the item goes keeps watching it, if any way lets it.
     if (!stateOf(decision.procedure, transition.to).end) return transition;

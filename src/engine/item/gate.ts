@@ -1,22 +1,27 @@
-import { isIrreversible } from "../../procedure/family.js";
+import type { Check } from "../../procedure/checks.js";
+import { isIrreversible, onceKeysOf } from "../../procedure/family.js";
 import { type Contract, contractsFor } from "../../procedure/model.js";
 import { bareName } from "../../procedure/tools.js";
-import type { ItemEvent } from "../../protocol/events.js";
-import { type JsonObject, own, valueAt } from "../../protocol/json.js";
+import { parseAmount } from "../../protocol/amount.js";
+import type { Hold, ItemEvent } from "../../protocol/events.js";
+import { asText, type JsonObject, own, valueAt } from "../../protocol/json.js";
 import { findMask } from "../../protocol/masks.js";
 import { isBuiltIn } from "../../protocol/tools.js";
 import { approvalFor } from "../checks/approval.js";
-import { factsFor, type Subject } from "../checks/checker.js";
+import { factsFor, type Subject, truth } from "../checks/checker.js";
 import { firstFailure } from "../checks/evaluate.js";
+import { quotaHold } from "../checks/quota.js";
 import type { RunConfig } from "../config.js";
-import { quoted } from "../messages/clip.js";
+import { clip, quoted } from "../messages/clip.js";
 import { refusal } from "../messages/refusal.js";
 import { accessFailure, type Call, type Reach, reachOf, workspacePath } from "./access.js";
 import type { Decision } from "./decision.js";
 import { blind, type CheckFailure, failureOf } from "./failure.js";
 import { exceedLimit } from "./flow.js";
+import { changeHolds } from "./holds.js";
 import { asksToWait, exceededBudget, exceededCount, laps } from "./limits.js";
 import { isUnknowable } from "./observed.js";
+import { describeEarlier, findEarlier, holdBack, onceHolds } from "./once.js";
 import { type Asker, refuse, type Verdict } from "./refuse.js";
 import { repeatFailure, repeatQuestion, slotFailure } from "./repeats.js";
 import { identifies } from "./sameness.js";
@@ -41,8 +46,10 @@ export function gate(decision: Decision, input: CallInput): Verdict {
   const { tool, args } = normalized(decision, input);
   const began = input.round === undefined ? undefined : own(decision.item.calls.rounds, input.agent)?.position;
   const no = (failed: CheckFailure): Verdict => {
-    const verdict = refuse(decision, input, { tool, args }, failed);
-    if (decision.config.observe) recordAdmission(decision, { ...input, tool, args });
+    if (!decision.config.observe) return refuse(decision, input, { tool, args }, failed);
+    // The call runs all the same, so the item takes no other way.
+    const verdict = refuse(decision, input, { tool, args }, { ...failed, else: undefined });
+    recordAdmission(decision, { ...input, tool, args });
     return verdict;
   };
   const allowIn = ({ state }: Position): string => `states.${state}.allow`;
@@ -59,19 +66,24 @@ export function gate(decision: Decision, input: CallInput): Verdict {
 
   const outcome = admit(decision, { ...input, tool, args }, reach, began);
   if (outcome === "admitted") return { ok: true };
+  if (outcome === "reused") {
+    const result = own(decision.item.position.calls, tool)?.at(-1)?.result ?? null;
+    const text = `${bareName(tool)} has already run with these arguments, so Pawl did not run it again. Count it as done. Its result was: ${clip(asText(result), 2000)}`;
+    return { ok: false, text, recorded: { result } };
+  }
   return outcome === "diverted" ? { ok: false, text: `Pawl did not run ${bareName(tool)}.`, guide: true } : no(outcome);
 }
 
 /**
  * Holds a call to the limits and to its contracts, and admits it if it passes. `diverted`: the item has gone
- * elsewhere, past a limit or to wait for approval.
+ * elsewhere, past a limit or to wait for a person. `reused`: it has run before, and that result is now evidence.
  */
 export function admit(
   decision: Decision,
   call: CallInput,
   { writes, script }: Pick<Reach, "writes" | "script"> = { writes: [] },
   began?: Position,
-): "admitted" | "diverted" | CheckFailure {
+): "admitted" | "reused" | "diverted" | CheckFailure {
   const { agent, tool, args } = call;
   const contracts = contractsFor(decision.procedure, tool);
   const irreversible = isIrreversible(decision.procedure, tool);
@@ -118,14 +130,24 @@ export function admit(
     return "diverted";
   }
 
-  const checks = (act: Act): Contract["require"] => act.contracts.flatMap((contract) => contract.require);
+  const once = irreversible ? onceHolds(decision, call, onceKeysOf(decision.procedure, tool)) : [];
+  if ("cause" in once) return once;
+  const before = once.length > 0 ? findEarlier(decision, once) : undefined;
+  // A call that won't run spends no quota and needs nobody's approval.
+  const checks = (act: Act): Check[] =>
+    act.contracts.flatMap((contract) => contract.require).filter(({ kind }) => !before || kind !== "quota");
   const failed = first(acts, (act) => firstFailure(decision, checks(act), act.subject, began));
   if (failed) return failed;
+  if (before && decision.config.observe) {
+    const rule = `tools.${contracts.find((contract) => contract.once)?.tool.text ?? tool}.once`;
+    return { kind: "false", code: "once", rule, cause: describeEarlier(before) };
+  }
+  if (before) return holdBack(decision, { agent, id: call.id, tool, args }, before);
   const doubt = irreversible ? repeatQuestion(decision.item, call) : undefined;
-  const question = first(acts, (act) => approvalFor(decision, checks(act), act.subject, { tool, args }, doubt));
-  if (typeof question === "object") return question;
-  if (question !== undefined) {
-    decision.emit({ type: "waiting", wait: { kind: "approval", text: question, action: { tool, args } } });
+  const approval = first(acts, (act) => approvalFor(decision, checks(act), act.subject, { tool, args }, doubt));
+  if (approval && "cause" in approval) return approval;
+  if (approval) {
+    decision.emit({ type: "waiting", wait: approval });
     return "diverted";
   }
   recordAdmission(decision, call, {
@@ -133,7 +155,25 @@ export function admit(
     ...(script && script.touches.length > 0 && { touches: true }),
     ...(sleeps && { sleeps }),
   });
+  const holds = [...once, ...reservations(decision, acts)];
+  changeHolds(decision, { agent, id: call.id, at: decision.now, holds }, "open");
   return "admitted";
+}
+
+/** Several checks of one quota, as for a day and a month, share one entry. */
+function reservations(decision: Decision, acts: readonly Act[]): Hold[] {
+  const holds = new Map<string, Hold & { kind: "quota" }>();
+  for (const { contracts, subject } of acts) {
+    for (const check of contracts.flatMap(({ require }) => require)) {
+      if (check.kind !== "quota") continue;
+      const facts = factsFor(decision, subject);
+      const hold = (!check.if || truth(check.if, facts) === true) && quotaHold(decision, check, facts);
+      if (!hold || "cause" in hold) continue;
+      const other = holds.get(hold.id);
+      if (!other || parseAmount(other.amount) < parseAmount(hold.amount)) holds.set(hold.id, hold);
+    }
+  }
+  return [...holds.values()];
 }
 
 function recordAdmission(decision: Decision, { agent, id, tool, args, proxied }: CallInput, traits: Traits = {}): void {

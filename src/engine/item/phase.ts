@@ -71,7 +71,9 @@ export function nextPhase(phase: Phase, event: ItemEvent): Phase | undefined {
       return comingBack(phase, "retry");
     case "person_acted":
       if (event.act === "retry") return pending(comeback === "fresh" ? comeback : "retry");
-      return event.act === "skip" || event.act === "abort" ? undefined : comingBack(phase, "answered");
+      return event.act === "skip" || event.act === "abort" || event.partial ? undefined : comingBack(phase, "answered");
+    case "approval_expired":
+      return comingBack(phase, "answered");
     case "ended":
       return ended(event.status, event.output, event.reason);
     default:

@@ -22,6 +22,13 @@ const OPERATOR_COMMANDS = [
   "restore",
   "eval",
   "guard",
+  "add",
+  "amend",
+  "records",
+  "user",
+  "forget",
+  "prune",
+  "backup",
 ];
 const NEXT = "leave it alone, and call pawl_ask if the procedure itself is in the way";
 

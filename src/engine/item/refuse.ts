@@ -1,9 +1,11 @@
+import type { Reply } from "../../protocol/agent.js";
 import type { Tried } from "../../protocol/events.js";
+import { sentence } from "../messages/clip.js";
 import { beforeRetry } from "../messages/guidance.js";
-import { refusal } from "../messages/refusal.js";
+import { nameOf, refusal } from "../messages/refusal.js";
 import type { Decision } from "./decision.js";
 import type { CheckFailure } from "./failure.js";
-import { exceedLimit, leaveDeadEnd } from "./flow.js";
+import { exceedLimit, fallBack, leaveDeadEnd } from "./flow.js";
 import { exceededCount } from "./limits.js";
 import { roundKey } from "./state.js";
 
@@ -22,6 +24,7 @@ export interface Verdict {
   dismiss?: boolean;
   /** The context must be ended now. */
   halt?: boolean;
+  recorded?: Reply["recorded"];
 }
 
 export interface Asker {
@@ -44,7 +47,13 @@ export function refuse(
   const refused = { type: "refused", agent, round, tried, code, cause, rule, detail } as const;
   if (decision.config.observe) {
     decision.emit({ ...refused, counts: false, observed: true });
+    if (failed.else) fallBack(decision, failed.else, cause);
     return { ok: true };
+  }
+  if (failed.else) {
+    decision.emit({ ...refused, counts: false });
+    fallBack(decision, failed.else, cause);
+    return { ok: false, text: `Pawl refused ${nameOf(tried)}: ${sentence(cause)}`, detail, guide: true };
   }
   const last = decision.item.inState.lastRefusal;
   const earlier = round !== undefined && last?.round === roundKey(decision.item, agent, round) ? last.inRound : 0;

@@ -1,4 +1,4 @@
-import { contractsFor } from "../../procedure/model.js";
+import { contractsFor, type Fallback } from "../../procedure/model.js";
 import { bareName } from "../../procedure/tools.js";
 import type { CallReport } from "../../protocol/agent.js";
 import type { CallId, Rejection } from "../../protocol/events.js";
@@ -10,7 +10,8 @@ import { clip, excerpt, sentence } from "../messages/clip.js";
 import { hints } from "../messages/guidance.js";
 import type { Decision } from "./decision.js";
 import { parseResult } from "./evolve-calls.js";
-import { proceed } from "./flow.js";
+import { fallBack, proceed } from "./flow.js";
+import { changeHolds } from "./holds.js";
 import { reportOverturned } from "./late.js";
 import { exceededCount, laps } from "./limits.js";
 import { pagingSign } from "./paging.js";
@@ -28,6 +29,7 @@ export interface ResultRejection {
   rule?: string;
   /** What to do about it, where the usual advice would not help. */
   next?: string;
+  else?: Fallback;
 }
 
 const WARN_AT_LAPS = 3;
@@ -60,6 +62,8 @@ export function takeResult(decision: Decision, input: CallId & CallReport): Verd
       { kind: "false", code: "expect", cause, rule: rejection.rule },
     );
   }
+  if (rejection?.else && !call.irreversible && call.visit === visit && decision.item.status === "active")
+    fallBack(decision, rejection.else, `the result of ${bareName(call.tool)} is not evidence: ${rejection.reason}`);
   proceed(decision);
   if (observe) return { ok: input.error === undefined };
   const stayed = decision.item.position.visit === visit && decision.item.status === "active";
@@ -87,6 +91,8 @@ export function settle(decision: Decision, call: OpenCall, report: CallReport): 
   const recorded = { agent: call.agent, id: call.id, result: report.result };
   if (rejection) decision.emit({ type: "result_rejected", ...recorded, why: rejection.why, reason: rejection.reason });
   else decision.emit({ type: "result_accepted", ...recorded });
+  if (!rejection) changeHolds(decision, call, "ran");
+  else if (rejection.why === "error" || rejection.why === "not_run") changeHolds(decision, call, "freed");
   // A late answer settles what a person was going to be asked.
   const { wait } = decision.item;
   const { open } = decision.item.calls;
@@ -100,6 +106,7 @@ function settleLate(decision: Decision, closed: Closed, report: CallReport): Res
   const ran = rejection?.why !== "error" && rejection?.why !== "not_run";
   if (rejection?.why === "unknown" || (rejection && ran === closed.ran)) return rejection;
   decision.emit({ type: "call_reopened", agent: closed.call.agent, id: closed.call.id });
+  if (!closed.ran) changeHolds(decision, closed.call, "open");
   settle(decision, closed.call, report);
   if (ran !== closed.ran) reportOverturned(decision, closed, report.error ?? report.result);
   return rejection;
@@ -110,8 +117,11 @@ function rejectionOf(decision: Decision, call: OpenCall, report: CallReport): Re
   if (outcome === "not_run") return { why: "not_run", reason: error ?? "it never ran" };
   // A reporter that says what went wrong leaves it to the rule to say what that means.
   if (call.irreversible && error !== undefined && (outcome !== "unknown" || detail !== undefined)) {
-    const vouched = (report.vouched === true && outcome !== "unknown") || isKnownError(decision, call, error, detail);
-    return failure(call, { said: error, detail, vouched });
+    const known = isKnownError(decision, call, error, detail);
+    // A freed record would let every other item and run make the call, so only the procedure can say that it is safe.
+    if (!known && call.holds?.some(({ kind }) => kind === "once"))
+      return { why: "unknown", reason: excerpt(error, 1000) };
+    return failure(call, { said: error, detail, vouched: known || (report.vouched === true && outcome !== "unknown") });
   }
   if (outcome === "unknown") return { why: "unknown", reason: error ?? "no result came back" };
   if (error !== undefined) return { why: "error", reason: clip(error, 1000) };
@@ -135,7 +145,7 @@ function rejectionOf(decision: Decision, call: OpenCall, report: CallReport): Re
     contracts.flatMap((contract) => contract.expect),
     subject,
   );
-  return failed && { why: "expect", reason: failed.cause, detail: failed.detail, rule: failed.rule };
+  return failed && { why: "expect", reason: failed.cause, detail: failed.detail, rule: failed.rule, else: failed.else };
 }
 
 /** An irreversible call may be made again only after an error which shows that it was turned down. */

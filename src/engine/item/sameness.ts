@@ -65,3 +65,15 @@ function digitsOf(value: Json): string | undefined {
   const last = [...digits].findLastIndex((digit) => digit !== "0");
   return first < 0 ? "0" : `${sign}.${digits.slice(first, last + 1)}e${whole.length - first + Number(power)}`;
 }
+
+/** One spelling for all the values that a tool may take for this one. */
+export function respelled(value: Json): Json {
+  if (Array.isArray(value)) return value.map(respelled);
+  if (isObject(value))
+    return Object.fromEntries(
+      Object.entries(value).flatMap(([key, part]) => (part === null ? [] : [[key, respelled(part)]])),
+    );
+  const plain = typeof value === "string" ? value.trim() : value;
+  const digits = digitsOf(plain);
+  return digits === undefined ? `text ${plain}` : `number ${digits}`;
+}

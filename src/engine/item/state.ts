@@ -6,6 +6,7 @@ import type {
   ChildOutcome,
   Ending,
   FinalCheck,
+  Hold,
   Origin,
   PlannedChild,
   Seen,
@@ -53,6 +54,9 @@ export interface OpenCall extends CallId {
   said?: string;
   /** The files that a shell call redirects into. */
   edits?: readonly string[];
+  holds?: readonly Hold[];
+  /** It is a command, whose outcome is kept under this name. */
+  as?: string;
 }
 
 /** An irreversible call that was closed without a receipt from the tool, which may still come. */
@@ -134,6 +138,10 @@ export type ItemState = Item &
     /** The number of the latest lease, and the agent that had it. */
     lease: number;
     lastHolder: string | null;
+    /** Of the procedure, from 1. */
+    revision: number;
+    /** Its data and payloads are gone. */
+    erased: boolean;
     /** 0 until it is first claimed. */
     attempt: number;
     /** Set from a failed attempt until the next one starts. */
@@ -164,8 +172,9 @@ interface Parts {
 interface InState {
   /** How many of the state's `enter` steps are done. */
   steps: number;
-  /** Why a limit sent it to this state, if one did. */
+  /** Why a limit or an `else` sent it to this state, if one did. */
   diverted: string | null;
+  byElse: boolean;
   /** What the rollback on entering it did. */
   undone: Undone | null;
   refusals: number;
@@ -238,10 +247,12 @@ interface Files {
 interface People {
   /** Its latest wait: which one that is, when it began, and the evidence then. */
   asked: { number: number; at: number; position: Position } | null;
+  /** Who has said yes to that so far, and for which of its terms. */
+  votes: ReadonlyArray<{ by: string; rules: readonly string[] }>;
   approved: readonly Action[];
   /** The evidence that each approval was asked for on, by the fingerprint of its action. */
   shown: Readonly<Record<string, Position>>;
-  rejected: ReadonlyArray<{ action: Action; text?: string }>;
+  rejected: ReadonlyArray<{ action: Action; text?: string; expired?: true }>;
 }
 
 /** What counts against its limits. */
@@ -263,6 +274,7 @@ export const NOTHING_SPENT: Spend = { calls: 0, minutes: 0, tokens: 0, usd: 0 };
 export const ON_ENTRY: InState = {
   steps: 0,
   diverted: null,
+  byElse: false,
   undone: null,
   refusals: 0,
   stops: 0,
@@ -280,6 +292,8 @@ export function newItem({ key, data }: Item, phase = pending("new")): ItemState 
     origin: null,
     lease: 0,
     lastHolder: null,
+    revision: 1,
+    erased: false,
     attempt: 0,
     failure: null,
     seq: 0,
@@ -310,7 +324,7 @@ export function newItem({ key, data }: Item, phase = pending("new")): ItemState 
       merging: false,
       setback: null,
     },
-    people: { asked: null, approved: [], shown: {}, rejected: [] },
+    people: { asked: null, votes: [], approved: [], shown: {}, rejected: [] },
     usage: {
       spent: { item: NOTHING_SPENT, state: NOTHING_SPENT },
       visits: {},
@@ -321,11 +335,13 @@ export function newItem({ key, data }: Item, phase = pending("new")): ItemState 
   };
 }
 
-export function resultOf({ key, status, output, reason, wait, failure, calls, files, commands }: ItemState): Result {
+export function resultOf(item: ItemState): Result {
+  const { key, status, output, reason, wait, failure, calls, files, commands, revision } = item;
   const own = reason ?? wait?.text ?? failure?.reason ?? "";
   const late = calls.overturned.filter((text) => !own.includes(text));
-  const result = { key, status, output, reason: [own, ...late].filter(Boolean).join("; ") || null };
-  if (!files.seen || !hasEnded(status)) return result;
+  const said = item.erased ? "its data has been erased" : [own, ...late].filter(Boolean).join("; ") || null;
+  const result = { key, status, output, reason: said, ...(revision > 1 && { revision }) };
+  if (!files.seen || !hasEnded(status) || item.erased) return result;
   const { commit, branch } = files.worktree?.landing ?? {};
   const paths = files.seen.changes.map(({ path }) => path);
   return { ...result, ...(commit && { commit, branch }), files: paths, flaky: commands.flaky };

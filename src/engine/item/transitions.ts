@@ -1,6 +1,6 @@
 import { kindOf } from "../../procedure/checks.js";
 import { stateOf, type Transition } from "../../procedure/model.js";
-import type { Action } from "../../protocol/events.js";
+import type { Action, Wait } from "../../protocol/events.js";
 import { type Json, own } from "../../protocol/json.js";
 import { approvalFor } from "../checks/approval.js";
 import { firstFailure, readsDisk } from "../checks/evaluate.js";
@@ -23,7 +23,7 @@ export function advance(decision: Decision, input: Asker & { on: string; data?: 
       ...failed,
       rule: failed.rule ?? `states.${decision.state.name}.next`,
     });
-    if (decision.config.observe && on !== "stop") goAhead(decision, on, data, failed);
+    if (decision.config.observe && on !== "stop" && !failed.else) goAhead(decision, on, data, failed);
     return verdict;
   };
   const began = input.round === undefined ? undefined : own(decision.item.calls.rounds, input.agent)?.position;
@@ -66,7 +66,7 @@ export function stop(decision: Decision, { agent, text = "" }: Asker & { text?: 
     ? tryTransitions(decision, agent, "stop", { text })
     : undefined;
   if (typeof tried === "boolean") return { ok: true };
-  if (state.mayStop) {
+  if (state.mayStop && !tried?.else) {
     pause(decision, text);
     return { ok: true };
   }
@@ -113,14 +113,14 @@ function tryTransitions(
   const failures: Array<[Transition, CheckFailure]> = [];
   for (const transition of decision.state.next.filter((candidate) => candidate.on === on)) {
     const misfit = transition.submit?.problem(data, "data");
-    const outcome: CheckFailure | string | undefined = misfit
+    const outcome: CheckFailure | Wait | undefined = misfit
       ? { kind: "false" as const, code: "submit", cause: misfit, rule: `${transition.id}.submit` }
       : (firstFailure(decision, transition.require, subject, began) ??
         lookForLater(decision, transition) ??
         planFailure(decision, transition.to, subject) ??
         approvalFor(decision, transition.require, subject, action));
-    if (typeof outcome === "string") {
-      decision.emit({ type: "waiting", wait: { kind: "approval", text: outcome, action } });
+    if (outcome && !("cause" in outcome)) {
+      decision.emit({ type: "waiting", wait: outcome });
       return false;
     }
     if (!outcome) {
@@ -129,6 +129,7 @@ function tryTransitions(
       proceed(decision);
       return true;
     }
+    if (outcome.else) return outcome;
     failures.push([transition, outcome]);
     // Falling through would pick a later transition only because the agent was hasty, or a guard is broken.
     if (outcome.kind === "error" || outcome.blind) break;

@@ -7,6 +7,7 @@ import type { RunConfig } from "../config.js";
 import type { Verdict } from "../item/refuse.js";
 import { type ItemState, newItem } from "../item/state.js";
 import { type Answer, type AnswerSheet, type Job, withAnswer } from "../jobs.js";
+import { EMPTY_LEDGER, type Ledger, overlaid } from "../ledger.js";
 import { answered, type Progress, step } from "../step.js";
 import { type AgentState, type RunState, UNOPENED } from "./state.js";
 import { type Changes, type RunRepository, Transaction } from "./transaction.js";
@@ -28,6 +29,8 @@ export class InMemoryRun implements RunRepository {
   run: RunState = UNOPENED;
   entries: Entry[] = [];
   now = 0;
+  /** What other runs have recorded. */
+  others = EMPTY_LEDGER;
   private items: Map<string, ItemState>;
   private agents = new Map<string, AgentState>();
   private admitted = new Map<string, string>();
@@ -50,6 +53,10 @@ export class InMemoryRun implements RunRepository {
     const tx = new Transaction(this.config, this, this.now);
     tx.emit({ type: "run_opened", total: items.length, dispatch: UNOPENED.dispatch });
     this.commit(tx);
+  }
+
+  get ledger(): Ledger {
+    return overlaid(this.others, this.config.run ?? "", this.entries);
   }
 
   has(key: string): boolean {

@@ -117,7 +117,13 @@ function idle(tx: Transaction, agent: string): string {
   return nextFor(tx, tx.agent(agent), false) === undefined ? END_TURN : FETCH_WORK;
 }
 
-function reply(tx: Transaction, agent: string, ok: boolean, lines: Lines, { withhold, halt }: Verdict): Reply {
+function reply(
+  tx: Transaction,
+  agent: string,
+  ok: boolean,
+  lines: Lines,
+  { withhold, halt, recorded }: Verdict,
+): Reply {
   const item = tx.heldBy(agent);
   // An observer ends only the contexts that Pawl started.
   const runaway =
@@ -129,6 +135,7 @@ function reply(tx: Transaction, agent: string, ok: boolean, lines: Lines, { with
     state: item?.position.state ?? null,
     ...(item && folderOf(item) !== null && { workspace: tx.view(item).workspace }),
     ...(withhold && { withhold }),
+    ...(recorded && { recorded }),
     ...((halt || runaway) && { halt: true }),
   };
 }

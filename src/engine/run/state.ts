@@ -13,6 +13,8 @@ export interface RunState {
   /** The item that has the shared workspace to itself. */
   alone: string | null;
   dispatch: Dispatch;
+  /** Set once it has been amended. */
+  revision?: number;
   /** Where its workspace is now, if that was moved. */
   workspace?: string;
   /** Why the run has stopped handing out work, if it has. */
@@ -89,6 +91,10 @@ export function newAgent(id: string): AgentState {
 /** The events that leave a run's own state as it is. A new event must be given a case, or a place here. */
 type Ignored =
   | "claimed"
+  | "item_revised"
+  | "item_erased"
+  | "holds_changed"
+  | "approval_expired"
   | "released"
   | "attempt_started"
   | "context_ended"
@@ -170,6 +176,8 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
       };
     case "run_halted":
       return { ...(event.lost ? run : spend(run, event.at)), halted: event.reason, haltCode: event.code };
+    case "run_amended":
+      return { ...run, revision: event.revision };
     case "workspace_moved":
       return { ...run, workspace: event.workspace };
     case "run_detached": {
@@ -203,6 +211,7 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
     case "waiting":
     case "ended":
     case "result_accepted":
+    case "call_reused":
       return { ...run, moves: run.moves + 1 };
     default:
       event.type satisfies Ignored;
@@ -252,6 +261,11 @@ export function minutesSince(run: RunState, now: number): number {
 
 export function unfinished({ counts }: RunState): number {
   return counts.pending + counts.active + counts.waiting;
+}
+
+/** Whether a runner is staying for new items and for answers. */
+export function isFollowed({ dispatch, halted }: RunState): boolean {
+  return dispatch.follow === true && Boolean(dispatch.runner?.pid) && !halted;
 }
 
 export function statusOf(run: RunState): "running" | "waiting" | "incomplete" | "finished" {

@@ -18,11 +18,22 @@ import { ended } from "../item/phase.js";
 import type { Verdict } from "../item/refuse.js";
 import { type ItemState, newItem, type Spending } from "../item/state.js";
 import { type AnswerSheet, Blocked } from "../jobs.js";
-import { type AgentState, BREAKER, evolveAgent, evolveRun, minutesSince, newAgent, type RunState } from "./state.js";
+import { type Ledger, overlaid } from "../ledger.js";
+import {
+  type AgentState,
+  BREAKER,
+  evolveAgent,
+  evolveRun,
+  isFollowed,
+  minutesSince,
+  newAgent,
+  type RunState,
+} from "./state.js";
 
 /** A run as it stands, read on demand, so that a decision costs the same in any size of batch. */
 export interface RunRepository {
   readonly run: RunState;
+  readonly ledger: Ledger;
   has(key: string): boolean;
   item(key: string): ItemState;
   agent(id: string): AgentState | undefined;
@@ -88,6 +99,8 @@ export class Transaction implements Changes {
       .filter(({ holder }) => holder === id);
   }
 
+  private readonly ledger = (): Ledger => overlaid(this.repository.ledger, this.config.run ?? "", this.entries);
+
   /** For reading an item, to describe it. */
   view(item: ItemState): Decision {
     return new Decision(this.configOf(item), item, this.now);
@@ -95,12 +108,12 @@ export class Transaction implements Changes {
 
   /** Decides an input to an item, and passes on what follows for its parent and children. Throws Blocked for a job. */
   dispatch(key: string, input: ItemInput, before = this.item(key)): Verdict {
-    const decided = decide(this.configOf(before), before, input, this.now, this.sheet);
+    const decided = decide(this.configOf(before), before, input, this.now, this.sheet, this.ledger);
     const { item, events } = decided;
     this.sheet = decided.sheet;
     if (events.length > 0) this.items.set(key, item);
     for (const event of events) this.append({ item: key, event });
-    this.noteMove(before, item, input.type !== "person" && !this.config.observe);
+    this.noteMove(before, item, input.type !== "person" && input.type !== "review" && !this.config.observe);
     for (const event of events) this.dispatchToFamily(item, event);
     for (const event of events)
       if (event.type === "commit_blocked" && !this.run.halted)
@@ -110,8 +123,8 @@ export class Transaction implements Changes {
   }
 
   /** Adds an item to the end of the batch. */
-  add({ key, data }: Item): void {
-    this.dispatch(key, { type: "record", event: { type: "item_added", data } }, newItem({ key, data }));
+  add({ key, data }: Item, by?: string): void {
+    this.dispatch(key, { type: "record", event: { type: "item_added", data, by } }, newItem({ key, data }));
   }
 
   emit(event: RunEvent | AgentEvent): void {
@@ -160,7 +173,7 @@ export class Transaction implements Changes {
     }
   }
 
-  private find(key: string): ItemState | undefined {
+  find(key: string): ItemState | undefined {
     return this.items.get(key) ?? (this.repository.has(key) ? this.repository.item(key) : undefined);
   }
 
@@ -185,7 +198,8 @@ export class Transaction implements Changes {
     });
     const { marks, halted, counts } = this.run;
     const bad = marks.filter((other) => other === "bad").length;
-    if (mark === "bad" && bad >= BREAKER.bad && !halted && counts.pending + counts.active > 0) {
+    const more = counts.pending + counts.active > 0 || isFollowed(this.run);
+    if (mark === "bad" && bad >= BREAKER.bad && !halted && more) {
       this.emit({
         type: "run_halted",
         code: "breaker",
@@ -200,8 +214,10 @@ export class Transaction implements Changes {
   }
 }
 
-/** An approval or a pause is the procedure working as written, so the breaker takes no note of those. */
-function markOf({ status, wait }: ItemState): "good" | "bad" | undefined {
+/** An approval, a pause, a repeat that is held back or an `else` is the procedure working as written, so the breaker takes no note of those. */
+function markOf({ status, wait, failure, inState }: ItemState): "good" | "bad" | undefined {
   if (status === "done") return "good";
-  return status === "failed" || wait?.kind === "question" || wait?.kind === "unknown" ? "bad" : undefined;
+  const fellBack = inState.byElse && !failure;
+  if (wait?.kind === "question") return wait.repeat ? undefined : "bad";
+  return (status === "failed" && !fellBack) || wait?.kind === "unknown" ? "bad" : undefined;
 }

@@ -166,6 +166,12 @@ export class Gateway {
     const preface = opening ? instructions(procedure) : "";
     const earlier = this.session.recollect({ agent, id });
     const admission = await run.handle({ ...caller, route: "before", id, tool, args, proxied: true });
+    if (admission.recorded)
+      return this.replay(
+        { reply: { ...admission, ok: true }, ...admission.recorded },
+        outputSchema !== undefined,
+        viewer,
+      );
     if (!admission.ok) return said({ ok: false, message: [admission.message, preface].filter(Boolean).join("\n\n") });
     if (earlier) return this.replay(earlier, outputSchema !== undefined, viewer);
 

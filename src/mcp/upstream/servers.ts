@@ -4,12 +4,15 @@ import { bareName } from "../../procedure/tools.js";
 import type { CallReport } from "../../protocol/agent.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Json, JsonObject } from "../../protocol/json.js";
+import { canonical } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
 import { NESTING_MAX, nestsTooDeep } from "../../protocol/size.js";
 import type { ServerSpec } from "../../protocol/tools.js";
+import { findSecrets } from "../../secrets/find.js";
 import { Secrets } from "../../secrets/secrets.js";
 import { withNumbers, withStandIns } from "../stand-ins.js";
 import type { Forwarded, RpcError } from "./connection.js";
+import { identityOf } from "./identity.js";
 import type { Requester, Rpc } from "./requester.js";
 import { Upstream } from "./upstream.js";
 
@@ -34,7 +37,7 @@ export interface CallOptions {
 export class Servers {
   readonly secrets: Secrets;
   /** The connections that all contexts share. */
-  readonly upstreams: Upstream[];
+  upstreams: Upstream[];
   /** Emits the servers' notifications that belong to no request. */
   readonly events = new EventEmitter<{ notification: [Rpc] }>();
 
@@ -43,11 +46,36 @@ export class Servers {
   private readonly retiring = new Set<Upstream>();
   private readonly upstreamFor: (name: string, spec: ServerSpec) => Upstream;
 
-  constructor(specs: Record<string, ServerSpec>, directory: string, env: () => Env) {
+  constructor(
+    specs: Record<string, ServerSpec>,
+    private directory: string,
+    private readonly env: () => Env,
+  ) {
     this.secrets = new Secrets(specs, env);
     const tell = (notification: Rpc): void => void this.events.emit("notification", this.secrets.hide(notification));
-    this.upstreamFor = (name, spec) => new Upstream(name, spec, directory, env, tell);
+    this.upstreamFor = (name, spec) => new Upstream(name, spec, this.directory, env, tell);
     this.upstreams = Object.entries(specs).map(([name, spec]) => this.upstreamFor(name, spec));
+  }
+
+  /** Equal for two servers that are one, whichever run names them. */
+  idOf(name: string): string {
+    const spec = this.upstreams.find((upstream) => upstream.name === name)?.spec;
+    return spec ? identityOf(spec, this.directory, this.env(), (text) => this.secrets.hide(text)) : name;
+  }
+
+  /** For an amended procedure. The servers that it leaves as they were stay up, and the others finish their calls. */
+  replace(specs: Record<string, ServerSpec>, directory: string): void {
+    const text = (spec: ServerSpec): string => canonical(JSON.parse(JSON.stringify(spec)));
+    const before = this.upstreams;
+    const same = directory === this.directory ? before : [];
+    this.directory = directory;
+    this.secrets.admit(findSecrets(specs, this.env()));
+    this.upstreams = Object.entries(specs).map(
+      ([name, spec]) =>
+        same.find((old) => old.name === name && text(old.spec) === text(spec)) ?? this.upstreamFor(name, spec),
+    );
+    void this.retire(before.filter((old) => !this.upstreams.includes(old)));
+    this.events.emit("notification", { method: "notifications/tools/list_changed" });
   }
 
   async catalog(): Promise<{ tools: Map<string, Tool>; problems: string[] }> {
@@ -109,8 +137,12 @@ export class Servers {
     const leaving = context === undefined ? [...this.contexts.keys()] : [context];
     const own = leaving.flatMap((one) => [...(this.contexts.get(one)?.values() ?? [])]);
     for (const one of leaving) this.contexts.delete(one);
-    for (const upstream of own) this.retiring.add(upstream);
-    await Promise.all(own.map((upstream) => upstream.retire().finally(() => this.retiring.delete(upstream))));
+    await this.retire(own);
+  }
+
+  private async retire(upstreams: readonly Upstream[]): Promise<void> {
+    for (const upstream of upstreams) this.retiring.add(upstream);
+    await Promise.all(upstreams.map((upstream) => upstream.retire().finally(() => this.retiring.delete(upstream))));
   }
 
   async close(): Promise<void> {

@@ -9,6 +9,7 @@ import type { Env } from "../../protocol/operator.js";
 import type { ServerSpec } from "../../protocol/tools.js";
 import { exactFetch } from "../exact-fetch.js";
 import { exactStdio } from "./exact-stdio.js";
+import { expand } from "./identity.js";
 
 /** The `data` of the error that stands in for an answer that will never come. No server can send this very object. */
 export const HUNG_UP = {};
@@ -40,13 +41,4 @@ class WatchedTransport extends StreamableHTTPClientTransport {
     const onRequestStreamEnd = (): void => this.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
     return super.send(message, { onRequestStreamEnd, ...options });
   }
-}
-
-/** Fills in environment variables as `.mcp.json` does, at the last moment, so that their values are never stored. */
-function expand(text: string, env: Env): string {
-  return text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
-    const value = env[name] || (fallback ?? env[name]);
-    if (value === undefined) throw new Error(`the environment variable ${name} is not set`);
-    return value;
-  });
 }

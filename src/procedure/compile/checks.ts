@@ -27,6 +27,7 @@ function compileCheck(context: Context, path: Path, syntax: CheckSyntax, place: 
     path,
     if: syntax.if === undefined ? undefined : context.expression([...path, "if"], syntax.if, sees),
     message: syntax.message === undefined ? undefined : context.template([...path, "message"], syntax.message, sees),
+    else: syntax.else && context.stateName([...path, "else"], syntax.else),
   };
   return { ...common, kind, ...CHECK_KINDS[kind].compile({ context, path, syntax, sees, since }) } as Check;
 }
@@ -41,7 +42,7 @@ function kindIn({ file }: Context, path: Path, syntax: CheckSyntax, place: Place
     file.report([...path, key], "bad-check", message, fix, "key");
   if (second) report(second, `one check has both "${kind}" and "${second}"`, "make each an entry of its own");
   for (const key of second ? [] : Object.keys(syntax)) {
-    if ([kind, "if", "message", "quote", ...CHECK_KINDS[kind].options].includes(key)) continue;
+    if ([kind, "if", "else", "message", "quote", ...CHECK_KINDS[kind].options].includes(key)) continue;
     const owners = KINDS.filter((owner) => CHECK_KINDS[owner].options.includes(key));
     report(key, `"${key}" does not go with "${kind}"`, `remove it, or use it with ${owners.join(" or ")}`);
   }
@@ -59,6 +60,10 @@ function kindIn({ file }: Context, path: Path, syntax: CheckSyntax, place: Place
     );
   } else if (kind === "approval" && place === "expect") {
     report(kind, "an approval comes before an action, not after it", "move it under require");
+  } else if (kind === "quota" && place !== "require") {
+    report(kind, "a quota counts calls before they are made", "move it under a tool's require");
+  } else if (kind === "called" && place === "automatic" && syntax.else) {
+    report("else", "this would take the item away before it had made any call", "remove it");
   } else if (syntax.same && !SEES[place].includes("args")) {
     report(
       "same",

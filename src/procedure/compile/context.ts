@@ -1,5 +1,6 @@
 import { messageOf } from "../../protocol/errors.js";
 import type { JsonObject } from "../../protocol/json.js";
+import { secondsIn } from "../../protocol/span.js";
 import { suggest } from "../../protocol/suggest.js";
 import type { Check } from "../checks.js";
 import type { Path, YamlFile } from "../document.js";
@@ -28,7 +29,6 @@ export interface Surroundings {
   child(path: string): string;
 }
 
-const SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 const TIMEOUT_MAX_SECONDS = 24 * 3600;
 
 /** Stands in for what failed to compile. The procedure is thrown away, but later errors are still found. */
@@ -85,6 +85,13 @@ export class Context {
     );
   }
 
+  /** One expression, or a list of them. */
+  list(path: Path, sources: Scalar | Scalar[] = [], sees: Sees = []): Expression[] {
+    return Array.isArray(sources)
+      ? sources.map((source, i) => this.expression([...path, i], source, sees))
+      : [this.expression(path, sources, sees)];
+  }
+
   template(path: Path, text: string, sees: Sees = []): Template {
     return splitTemplate(text).map((part) => {
       if (typeof part === "string") return part;
@@ -137,8 +144,7 @@ export class Context {
 
   seconds(path: Path, value: string | number | undefined, fallback: number): number {
     if (value === undefined) return fallback;
-    const [, amount, unit = "s"] = /^(\d+(?:\.\d+)?) ?(ms|s|m|h)?$/.exec(String(value)) ?? [];
-    const seconds = Number(amount) * (SECONDS[unit] ?? 1);
+    const seconds = secondsIn(value);
     if (!(seconds > 0 && seconds <= TIMEOUT_MAX_SECONDS)) {
       this.file.report(
         path,
@@ -147,6 +153,19 @@ export class Context {
         'write seconds, or a span such as "10m", of at most 24h',
       );
     }
+    return seconds;
+  }
+
+  /** A span of any length, in seconds. */
+  span(path: Path, value: string | number): number {
+    const seconds = secondsIn(value);
+    if (!(seconds > 0))
+      this.file.report(
+        path,
+        "wrong-value",
+        `"${value}" is not a span of time`,
+        'write one such as "10m", "2h" or "30d"',
+      );
     return seconds;
   }
 

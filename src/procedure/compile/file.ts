@@ -100,6 +100,8 @@ function compileCommit(context: Context): Procedure["commit"] {
 
 function compileContract(context: Context, tool: string, syntax: ContractSyntax): Contract {
   const path = ["tools", tool];
+  if (syntax.once !== undefined && syntax.irreversible === false)
+    context.file.report([...path, "irreversible"], "wrong-value", "a tool with once is irreversible", "remove this");
   return {
     tool: toolPattern(tool),
     bind: context.expressions([...path, "bind"], syntax.bind, ["args"]),
@@ -108,7 +110,8 @@ function compileContract(context: Context, tool: string, syntax: ContractSyntax)
     error:
       syntax.error === undefined ? undefined : context.expression([...path, "error"], syntax.error, ["args", "result"]),
     calls: syntax.limits?.calls,
-    irreversible: syntax.irreversible ?? false,
+    irreversible: Boolean(syntax.irreversible) || syntax.once !== undefined,
+    once: syntax.once === undefined ? undefined : context.list([...path, "once"], syntax.once, ["args"]),
   };
 }
 

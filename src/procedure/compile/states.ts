@@ -116,17 +116,30 @@ function compileTransition(context: Context, path: Path, syntax: TransitionSynta
 
 function compileEnter(context: Context, path: Path, syntax: EnterSyntax | "fresh"): EnterStep {
   if (syntax === "fresh") return { kind: "fresh" };
-  const keys = syntax.rollback ? ["rollback"] : syntax.call ? ["call", "args"] : ["command", "as", "timeout"];
+  const keys = syntax.rollback
+    ? ["rollback"]
+    : syntax.call
+      ? ["call", "args", "else"]
+      : ["command", "as", "timeout", "once", "else"];
   if (Object.keys(syntax).some((key) => !keys.includes(key)) || !(syntax.rollback ?? syntax.call ?? syntax.command)) {
     context.file.report(
       path,
       "bad-step",
       "this is not one step",
-      "write { command, as }, { call, args }, { rollback } or fresh",
+      syntax.call && syntax.once !== undefined
+        ? `put once in the contract of ${syntax.call}, under tools`
+        : "write { command, as }, { call, args }, { rollback } or fresh",
     );
   }
   if (syntax.rollback) return { kind: "rollback", state: context.stateName([...path, "rollback"], syntax.rollback) };
-  if (syntax.call === undefined) return { kind: "command", command: compileCommand(context, path, syntax, []) };
+  const fallback =
+    syntax.else === undefined
+      ? undefined
+      : { state: context.stateName([...path, "else"], syntax.else), rule: path.join(".") };
+  if (syntax.call === undefined) {
+    const once = syntax.once === undefined ? undefined : context.list([...path, "once"], syntax.once);
+    return { kind: "command", command: compileCommand(context, path, syntax, []), once, else: fallback };
+  }
   if (context.surroundings.servers.length === 0) {
     context.file.report(
       [...path, "call"],
@@ -135,5 +148,5 @@ function compileEnter(context: Context, path: Path, syntax: EnterSyntax | "fresh
       "declare its server under servers",
     );
   }
-  return { kind: "call", tool: syntax.call, args: context.expressions([...path, "args"], syntax.args) };
+  return { kind: "call", tool: syntax.call, args: context.expressions([...path, "args"], syntax.args), else: fallback };
 }

@@ -1,11 +1,13 @@
 import { listed } from "../../engine/messages/clip.js";
 import { leftBehindText, undoneText } from "../../engine/messages/files.js";
 import type { Verification } from "../../protocol/audit.js";
+import type { Stamped } from "../../protocol/events.js";
 import { stringify } from "../../protocol/exact-json.js";
 import type { LogEntry } from "../../protocol/operator.js";
+import type { StoreEvent } from "../../protocol/store-events.js";
 import type { Bookkeeping } from "../bookkeeping.js";
 import { keptText } from "./kept.js";
-import { oneLine } from "./text.js";
+import { moment, oneLine } from "./text.js";
 
 const LINE_MAX = 240;
 /** A line that lists files is the only place where a person sees them all. */
@@ -14,11 +16,32 @@ const LIST_MAX = 4000;
 /** One line for an event, or undefined for bookkeeping that only `--json` shows. */
 export function logLine({ item, event }: LogEntry): string | undefined {
   const text = describe(event);
-  const time = new Date(event.at).toISOString().slice(0, 19).replace("T", " ");
+  const time = moment(event.at);
   return (
     text &&
     `${time}  ${oneLine(item ?? "(run)")}  ${oneLine(text, /^(rolled_back|files_|worktree_)/.test(event.type) ? LIST_MAX : LINE_MAX)}`
   );
+}
+
+export function storeLogLine(event: Stamped<StoreEvent>): string {
+  return `${moment(event.at)}  ${oneLine(`${event.by}: ${describeStoreEvent(event)}`)}`;
+}
+
+function describeStoreEvent(event: StoreEvent): string {
+  switch (event.type) {
+    case "user_added":
+      return `added the ${event.role} ${event.name}${event.groups.length > 0 ? `, in ${event.groups.join(", ")}` : ""}`;
+    case "page_opened":
+      return "was given the page";
+    case "user_removed":
+      return `removed ${event.name}`;
+    case "record_cleared":
+      return `cleared the record ${event.id.slice(0, 12)}${event.owner ? `-${event.owner}` : ""} of ${event.name}: ${event.reason}`;
+    case "holds_kept":
+      return `kept ${event.values.length} records of pruned runs`;
+    case "run_pruned":
+      return `pruned run ${event.id}, whose head was ${event.head}`;
+  }
 }
 
 export function verdict({ run, events, head, problem }: Verification, anchored: boolean): string {
@@ -63,6 +86,7 @@ function describe(event: LogEntry["event"]): string | undefined {
       return event.attempt > 1 ? `attempt ${event.attempt}` : undefined;
     case "entered":
       if (event.back) return `sent back to ${event.state}: it ${event.because}`;
+      if (event.rule) return `entered ${event.state}: it ${event.because}`;
       return `entered ${event.state}${event.on === undefined ? "" : ` on ${event.on} ${json(event.data)}`}`;
     case "call_admitted":
       return `admitted ${event.tool} ${json(event.args)} (${event.id})`;
@@ -95,7 +119,7 @@ function describe(event: LogEntry["event"]): string | undefined {
     case "waiting":
       return `waiting (${event.wait.kind}): ${event.wait.text}`;
     case "person_acted":
-      return `${event.by}: ${event.act}${event.act === "resolve" ? (event.ran ? " --ran" : " --not-run") : ""}${event.text ? `: ${event.text}` : ""}`;
+      return `${event.by}: ${event.act}${event.act === "resolve" ? (event.ran ? " --ran" : " --not-run") : ""}${event.partial ? ", and more must" : ""}${event.text ? `: ${event.text}` : ""}`;
     case "context_ended":
       return "needs a fresh context";
     case "rolled_back":
@@ -110,7 +134,17 @@ function describe(event: LogEntry["event"]): string | undefined {
     case "worktree_closed":
       return ["closed its worktree", leftBehindText(event)].filter(Boolean).join(": ");
     case "item_added":
-      return "added to the run";
+      return `added to the run${event.by ? ` by ${event.by}` : ""}`;
+    case "item_revised":
+      return `follows revision ${event.revision}`;
+    case "item_erased":
+      return `erased by ${event.by}`;
+    case "run_amended":
+      return `amended by ${event.by}, to revision ${event.revision}`;
+    case "approval_expired":
+      return "its approval expired";
+    case "call_reused":
+      return `did not repeat ${event.tool} ${json(event.args)}${event.origin ? `, and took the result of ${event.origin.key} in run ${event.origin.id}` : ""}`;
     case "files_put_back":
       return `put back ${listed(event.paths, 50)}`;
     case "commit_queued":

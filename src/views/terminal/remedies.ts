@@ -1,7 +1,7 @@
 import type { Action, Wait } from "../../protocol/events.js";
 import { stringify } from "../../protocol/exact-json.js";
-import type { InboxEntry } from "../../protocol/operator.js";
-import { oneLine, typed } from "./text.js";
+import type { InboxEntry, Pending } from "../../protocol/operator.js";
+import { moment, oneLine, typed } from "./text.js";
 
 /** How a wait is shown to a person, and the commands that settle it. */
 
@@ -42,12 +42,18 @@ export function actionText(action: Action): string {
   return stringify(action).replace(/(?<= ) |(?! )[\p{Cc}\p{Cf}\p{Z}]/gu, escaped);
 }
 
+export function approvalText({ needs, approvedBy, expires }: Pending): string {
+  const given = approvedBy.length > 0 ? `approved by ${oneLine(approvedBy.join(", "))}; ` : "";
+  return `${given}it ${needs}${expires === undefined ? "" : `, by ${moment(expires)} UTC`}`;
+}
+
 export function describeWait(entry: InboxEntry): string[] {
   const { key, kind, run, text, action } = entry;
   return [
     `${oneLine(key)}: ${kind === "unknown" ? "unknown outcome" : kind}, in run ${run}`,
     `  asks: ${oneLine(text)}`,
     ...(action ? [`  action: ${actionText(action)}`] : []),
+    ...(entry.approval ? [`  so far: ${approvalText(entry.approval)}`] : []),
     ...remedies(entry).map((command, i) => `  ${i === 0 ? "next" : "or"}: ${command}`),
   ];
 }

@@ -7,7 +7,7 @@ import { checkWritable, writeWhole } from "./output.js";
 import { oneLine, table } from "./text.js";
 
 const OWN_COLUMNS = ["key", "status", "reason"];
-const FILE_COLUMNS = ["commit", "branch", "files", "flaky"] as const;
+const OPTIONAL_COLUMNS = ["commit", "branch", "files", "flaky", "revision"] as const;
 const CELL_MAX = 60;
 
 const FORMATS: Record<string, (results: readonly Result[]) => string | Promise<string>> = {
@@ -39,21 +39,27 @@ export async function writeResults(path: string, results: readonly Result[]): Pr
 function rowsOf(results: readonly Result[], brief = false): string[][] {
   const outputs = [...new Set(results.flatMap(({ output }) => Object.keys(output ?? {})))];
   const branches = new Set(results.flatMap(({ branch }) => branch ?? []));
-  const ofFiles = FILE_COLUMNS.filter((name) =>
+  const optional = OPTIONAL_COLUMNS.filter((name) =>
     name === "branch" && brief
       ? branches.size > 1
       : results.some((result) => (brief ? result[name] : result[name] !== undefined)),
   );
-  const taken: string[] = [...OWN_COLUMNS, ...ofFiles];
-  const cell = (result: Result, name: (typeof FILE_COLUMNS)[number]): string =>
+  const taken: string[] = [...OWN_COLUMNS, ...optional];
+  const cell = (result: Result, name: (typeof OPTIONAL_COLUMNS)[number]): string =>
     name === "commit" && brief ? (result.commit?.slice(0, 12) ?? "") : [result[name] ?? ""].flat().join(", ");
   return [
-    ["key", "status", ...outputs.map((name) => (taken.includes(name) ? `output.${name}` : name)), ...ofFiles, "reason"],
+    [
+      "key",
+      "status",
+      ...outputs.map((name) => (taken.includes(name) ? `output.${name}` : name)),
+      ...optional,
+      "reason",
+    ],
     ...results.map((result) => [
       result.key,
       result.status,
       ...outputs.map((name) => asText(result.output?.[name] ?? "")),
-      ...ofFiles.map((name) => cell(result, name)),
+      ...optional.map((name) => cell(result, name)),
       result.reason ?? "",
     ]),
   ];

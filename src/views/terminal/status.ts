@@ -14,7 +14,7 @@ export function costOf({ tokens, usd }: Status["spent"]): string {
   return usd > 0 ? `$${usd.toFixed(usd < 0.1 ? 4 : 2)}, ${count}` : count;
 }
 
-export function countsOf({ counts }: Status): string {
+export function countsOf({ counts }: Pick<Status, "counts">): string {
   const others = ITEM_STATUSES.filter((status) => status !== "done" && counts[status] > 0).map(
     (status) => `${counts[status]} ${status}`,
   );
@@ -25,8 +25,15 @@ export function countsOf({ counts }: Status): string {
 export function summary(status: Status, itemSummaries: readonly ItemSummary[], plans: readonly TreeNode[]): string {
   const { run, reason, spent, counts } = status;
   const used = [`${spent.calls} calls`, span(spent.minutes * 60), ...(spent.tokens > 0 ? [costOf(spent)] : [])];
-  const lines = [`Run ${run} is ${status.status}: ${countsOf(status)} (${used.join(", ")}).`];
+  const lines = [
+    `Run ${run} is ${status.following ? "following" : status.status}: ${countsOf(status)} (${used.join(", ")}).`,
+  ];
   if (reason) lines.push(`It stopped because ${reason.replace(/\.$/, "")}.`);
+  if (status.revision) lines.push(`It follows revision ${status.revision} of its procedure.`);
+  if (status.undelivered)
+    lines.push(
+      `Its webhook has not taken ${status.undelivered.count} of its notices: ${status.undelivered.problem}. Pawl keeps trying.`,
+    );
   if (status.observed !== undefined)
     lines.push(
       `It is only observed: ${status.observed} actions would have been refused. \`pawl log ${run}\` shows them.`,
@@ -48,7 +55,8 @@ export function summary(status: Status, itemSummaries: readonly ItemSummary[], p
   if (unlisted > 0) lines.push("", `${unlisted} more are listed by \`pawl results ${run}\`.`);
   if (status.commits) lines.push("", ...commitLines(status, status.commits));
   if (status.status === "incomplete") lines.push("", `Carry on with: pawl resume ${run}`);
-  if (status.status === "waiting") lines.push("", `Once answered, carry on with: pawl resume ${run}`);
+  if (status.status === "waiting" && !status.following)
+    lines.push("", `Once answered, carry on with: pawl resume ${run}`);
   return lines.join("\n");
 }
 

@@ -36,3 +36,8 @@ export function span(seconds: number): string {
 export function typed(word: string): string {
   return /^[\w./:@=+-]+$/.test(word) ? word : `'${oneLine(word).replaceAll("'", "'\\''")}'`;
 }
+
+/** In UTC. */
+export function moment(at: number): string {
+  return new Date(at).toISOString().slice(0, 19).replace("T", " ");
+}

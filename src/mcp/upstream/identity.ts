@@ -1,0 +1,34 @@
+import { hash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Env } from "../../protocol/operator.js";
+import type { ServerSpec } from "../../protocol/tools.js";
+
+/** What a server's entry means on this machine. */
+
+/** A hash of its address, or of its program and arguments, and of its settings. `hide` keeps a rotated secret from counting. */
+export function identityOf(spec: ServerSpec, directory: string, env: Env, hide: (text: string) => string): string {
+  const fill = (text: string): string => {
+    try {
+      return hide(expand(text, env));
+    } catch {
+      // On a fleet, only the workers may have the variable.
+      return text;
+    }
+  };
+  const folder = resolve(directory, fill(spec.cwd ?? "."));
+  const located = (word: string): string => (word && existsSync(resolve(folder, word)) ? resolve(folder, word) : word);
+  const place =
+    spec.url === undefined ? [spec.command ?? "", ...(spec.args ?? [])].map(fill).map(located) : fill(spec.url);
+  const settings = Object.entries({ ...spec.env, ...spec.headers }).map(([name, value]) => `${name}=${fill(value)}`);
+  return hash("sha256", JSON.stringify([place, settings.sort()])).slice(0, 16);
+}
+
+/** Fills in environment variables as `.mcp.json` does, at the last moment, so that their values are never stored. */
+export function expand(text: string, env: Env): string {
+  return text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
+    const value = env[name] || (fallback ?? env[name]);
+    if (value === undefined) throw new Error(`the environment variable ${name} is not set`);
+    return value;
+  });
+}
