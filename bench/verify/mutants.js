@@ -13,7 +13,10 @@ export function mutantsOf(text) {
   };
   const drop = (kind, path) => add(kind, path, "dropped", (document) => document.deleteIn(path));
   const dropChecks = (path, checks = []) => {
-    for (const i of checks.keys()) drop("drop a guard", [...path, i]);
+    for (const [i, check] of checks.entries()) {
+      drop("drop a guard", [...path, i]);
+      if (check.else) rename([...path, i, "else"], check.else);
+    }
   };
   const rename = (path, name) => {
     for (const other of [`${name}x`, ...Object.keys(states)].filter((candidate) => candidate !== name))
@@ -43,8 +46,8 @@ export function mutantsOf(text) {
       rename([...path, "to"], to);
       for (const [j, { since }] of require.entries()) if (since) rename([...path, "require", j, "since"], since);
     }
-    for (const [i, { rollback }] of [state.enter ?? []].flat().entries())
-      if (rollback) rename(["states", name, "enter", i, "rollback"], rollback);
+    for (const [i, step] of [state.enter ?? []].flat().entries())
+      for (const key of ["rollback", "else"]) if (step[key]) rename(["states", name, "enter", i, key], step[key]);
   }
   return mutants;
 }

@@ -22,6 +22,7 @@ define:
     user_id: u1
     cabin: economy
     passengers: [{ first_name: A }]
+    flights: [{ flight_number: F1, date: "2024-05-20" }]
     payment_methods: [{ payment_id: credit_card_1 }]
     total_baggages: 3
     nonfree_baggages: 1
@@ -123,7 +124,7 @@ scenarios:
       - *profile
       - { call: send_certificate, args: { amount: 50 }, refused: only once the reservation }
       - { call: update_reservation_flights, args: *move, result: *trip }
-      - { call: send_certificate, args: { amount: 50 } }
+      - { call: send_certificate, args: { user_id: u1, amount: 50 } }
 
   - name: the conversation may pause, and ends with a handover
     steps:

@@ -15,6 +15,8 @@ test.skipIf(!CHROMIUM && !process.env.CI)(
   "requests arrive through a proxy, and two people approve from two browsers",
   async () => {
     const box = await scene({ example: "refund-desk", script });
+    const requests = box.read("requests.json");
+    box.write({ "requests.json": "[]" });
     const port = await freePort();
     const proxy = await listening((incoming, response) => {
       const { method, headers, url } = incoming;
@@ -33,7 +35,7 @@ test.skipIf(!CHROMIUM && !process.env.CI)(
     );
     const runner = service(box, "run", "--follow", "--jobs", "2", "--agent", "anthropic/scripted");
     await expect.poll(async () => (await fetch(`${url}/health/refund-desk`)).status, EVENTUALLY).toBe(200);
-    expect((await post(`${shop.url}/refund-desk`, shop.token, box.read("requests.json"))).body).toEqual({
+    expect((await post(`${shop.url}/refund-desk`, shop.token, requests)).body).toEqual({
       added: 5,
       known: 0,
     });

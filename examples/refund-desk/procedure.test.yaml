@@ -9,7 +9,13 @@ given:
 
 scenarios:
   - name: a damaged order is refunded
-    steps: [{ advance: decline, refused: is due }, *small]
+    steps:
+      - forbids: [tell_customer, shell]
+      - { advance: decline, refused: is due }
+      - { call: refund, args: { order_id: A-2, amount: 40 }, refused: it must be "A-1" }
+      - { call: refund, args: { order_id: A-1, amount: 400 }, refused: it must be 40 }
+      - *small
+    state: done
     output: { outcome: refunded, refund_id: r1 }
 
   - name: an order that arrived well is declined
@@ -17,11 +23,13 @@ scenarios:
     steps:
       - { call: refund, args: { order_id: A-1, amount: 40 }, refused: only a damaged or lost order }
       - { advance: decline }
+    state: done
     output: { outcome: declined }
 
   - name: an order that the shop doesn't have needs no model
     given: [{ call: get_order, error: "404" }]
     steps: []
+    state: done
     output: { outcome: not found }
 
   - name: a second request for one order gets the first one's refund
@@ -54,4 +62,5 @@ scenarios:
       - { call: refund, args: { order_id: A-1, amount: 900 }, waits: true }
       - { person: approve }
       - { person: expire }
+    state: done
     output: { outcome: declined }

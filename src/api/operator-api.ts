@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Verdict } from "../engine/item/refuse.js";
 import { hasEnded, resultOf, waitId } from "../engine/item/state.js";
 import { claimable, isStranded } from "../engine/run/queue.js";
 import { metered } from "../procedure/family.js";
 import { isAlive } from "../process/alive.js";
+import { keepHeapSmall } from "../process/heap.js";
 import { InputError } from "../protocol/errors.js";
 import type {
   Exposure,
@@ -36,8 +38,8 @@ export interface DaemonControl {
   fleetStatus(session: Session, request: OperatorRequest<"fleetStatus">): Promise<OperatorReply<"fleetStatus">>;
 }
 
-/** A runner speaks several times a second. After this long, its process id has gone to some other program. */
-const RUNNER_SILENT_MS = 15_000;
+/** How long a runner has to find a daemon that has just restarted. */
+const RECONNECT_MS = 2000;
 
 const KEPT_SHOWN = 5;
 /** How long a runner that is told to stop waits for the irreversible calls that are under way. */
@@ -89,6 +91,7 @@ export function operatorApi(
     async open(request) {
       const warnings: string[] = [];
       const session = await sessions.create(request, (text) => warnings.push(text));
+      session.heardAt = performance.now();
       return { ...access(session), ...(warnings.length > 0 && { warnings }) };
     },
     async resume({ run, dispatch, env, workspace }) {
@@ -96,11 +99,13 @@ export function operatorApi(
       const { runner } = session.repository.run.dispatch;
       if (
         runner?.pid &&
+        runner.pid !== dispatch.runner?.pid &&
         (session.running || session.followed) &&
-        isAlive(runner.pid) &&
-        performance.now() - session.heardAt < RUNNER_SILENT_MS
+        isAlive(runner.pid)
       ) {
-        throw new InputError(`run ${session.record.id} is already being driven, by process ${runner.pid}`);
+        if (session.heardAt === -Infinity) await sleep(RECONNECT_MS);
+        if (session.hearsRunner)
+          throw new InputError(`run ${session.record.id} is already being driven, by process ${runner.pid}`);
       }
       session = await sessions.locate(session, workspace, Boolean(dispatch.runner));
       session.environment.env = env;
@@ -171,6 +176,7 @@ export function operatorApi(
       sessions.store.checkPresent();
       session.heardAt = performance.now();
       if (env) session.environment.env = env;
+      if (env && session.followed) keepHeapSmall();
       const view = session.run.view();
       return {
         ...statusView(session),

@@ -106,7 +106,9 @@ export class Router {
   /** With a run, it is well only while that run is being worked on or followed. It needs no token, and tells nothing more. */
   private serveHealth(response: ServerResponse, name: string): void {
     const session = name === "" ? undefined : this.sessions.addressed(name);
-    const ok = this.sessions.store.present && (name === "" || Boolean(session?.followed || session?.running));
+    const ok =
+      this.sessions.store.present &&
+      (name === "" || Boolean((session?.followed || session?.running) && (!session.driven || session.hearsRunner)));
     sendJson(response, ok ? 200 : 503, { ok });
   }
 
@@ -184,6 +186,6 @@ function admitted(caller: Caller | undefined, who?: readonly Role[]): Caller {
   if (caller?.groups) throw new HttpError(403, `${caller.name} has the role ${caller.role}, which does not allow this`);
   throw new HttpError(
     401,
-    "this token is unknown, has been revoked, or does not open this route. `pawl ui` or `pawl user add` gives one for the page.",
+    "this route needs the operator's token, or a user's that has not been revoked. Run `pawl ui` for an address that opens the page.",
   );
 }

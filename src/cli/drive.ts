@@ -1,6 +1,7 @@
 import type { Operator } from "../client/operator.js";
 import { type Agents, runWith } from "../fleet/agents.js";
 import { bareName } from "../procedure/tools.js";
+import { keepHeapSmall } from "../process/heap.js";
 import type { Dispatch } from "../protocol/events.js";
 import type { Briefing, RunAccess } from "../protocol/operator.js";
 import type { Outcome } from "../runner/runner.js";
@@ -50,6 +51,7 @@ export async function oversee(
 ): Promise<Outcome> {
   const { run } = access;
   const stop = stopOnSignals();
+  if (dispatch.follow) keepHeapSmall();
   const briefing = await operator.call("briefing", { run });
   (flags.json ? console.error : console.log)(preamble(run, briefing, driver, dispatch));
   for (const warning of sessionWarnings(briefing, dispatch)) console.error(warning);

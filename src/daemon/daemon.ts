@@ -66,7 +66,7 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
     await Promise.all(sessions.all().map((session) => session.finishCalls(FINISH_CALLS_MS)));
     server.closeAllConnections();
     outside.close();
-    await Promise.all([projector.close(), store.present && webhooks.close()]);
+    await Promise.all([projector.close(), store.present && webhooks.close().catch(console.error)]);
     await Promise.all(sessions.all().map((session) => sessions.release(session)));
     store.close();
     lock.release();

@@ -43,7 +43,7 @@ export function overlaid(base: Ledger, run: string, entries: readonly Entry[]): 
         const hold = event.holds.find((other) => other.id === id);
         if (hold?.kind !== "once") continue;
         const ran = event.status === "ran";
-        if (record && own) record = event.status === "freed" ? undefined : { ...record, ran };
+        if (record && own) record = event.status === "freed" ? undefined : { ...record, ran, at: event.since };
         else if (event.status !== "freed" && !record?.ran)
           record = { run, key, call, tool: hold.tool, server: hold.server, at: event.since, ran, args };
       }
@@ -52,10 +52,11 @@ export function overlaid(base: Ledger, run: string, entries: readonly Entry[]): 
     used(id, after, name) {
       let total = base.used(id, after, name);
       for (const { event } of entries) {
-        if (event.type !== "holds_changed" || event.status === "ran" || event.since <= after) continue;
-        for (const hold of event.holds)
-          if (hold.kind === "quota" && hold.id === id)
-            total += parseAmount(hold.amount) * (event.status === "open" ? 1n : -1n);
+        if (event.type !== "holds_changed") continue;
+        const { holds, status, since, before = -Infinity } = event;
+        const change = BigInt(Number(status !== "freed" && since > after) - Number(before > after));
+        for (const hold of holds)
+          if (hold.kind === "quota" && hold.id === id) total += parseAmount(hold.amount) * change;
       }
       return total;
     },

@@ -7,7 +7,7 @@ import { BUILT_IN_TOOLS } from "../protocol/tools.js";
 /** What the drafting agent is told. */
 
 /** The pages of the manual that it needs. They ship with the package. */
-const PAGES = ["procedures", "checks", "expressions", "scenarios"];
+const PAGES = ["procedures", "checks", "expressions", "payments", "scenarios"];
 
 export interface Material {
   /** The written procedure. */

@@ -269,8 +269,17 @@ export type ItemEvent =
       /** It is an `enter` command, whose outcome is kept under this name. */
       as?: string;
     } & CallId)
-  /** `since` is when the call was admitted. It is `open` until it is known whether it ran. */
-  | ({ type: "holds_changed"; holds: Hold[]; since: number; status: "open" | "ran" | "freed" } & CallId)
+  /**
+   * The call is `open` until it is known whether it ran. `since` is the latest time at which it is known that it may have
+   * taken effect, which a quota's window runs from. `before` is what that was, if the ledger has these holds already.
+   */
+  | ({
+      type: "holds_changed";
+      holds: Hold[];
+      since: number;
+      before?: number;
+      status: "open" | "ran" | "freed";
+    } & CallId)
   /** `once` has kept a call from running again, and the earlier result is evidence. `origin` is its run and item. */
   | ({ type: "call_reused"; result: Json; origin?: { id: string; key: string } } & Repeat["call"])
   /** An answer has come for an irreversible call that was closed without it. The answer follows. */

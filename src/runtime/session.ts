@@ -40,6 +40,9 @@ export interface RemoteJobs {
   close(): void;
 }
 
+/** A runner speaks several times a second while it has work, and every ten seconds while it has none. */
+const RUNNER_SILENT_MS = 15_000;
+
 /** A run that the daemon has open, with the processes around it. */
 export class Session implements GatedRun {
   readonly run: Run;
@@ -49,8 +52,8 @@ export class Session implements GatedRun {
   readonly waits: WaitWatch;
   /** The items for which the daemon is making an irreversible call. */
   private readonly acting = new Set<string>();
-  /** When the runner was last heard from. */
-  heardAt = performance.now();
+  /** When this daemon last heard from the runner. */
+  heardAt = -Infinity;
   /** Set while the run is open to workers. */
   coordinator?: RemoteJobs;
 
@@ -143,6 +146,11 @@ export class Session implements GatedRun {
   async finishCalls(ms: number): Promise<void> {
     const signal = AbortSignal.timeout(ms);
     while (this.acting.size > 0 && !signal.aborted) await once(this.run.events, "commit", { signal }).catch(() => {});
+  }
+
+  /** After a restart of the machine or the container, a live process may have the id of a runner that is gone. */
+  get hearsRunner(): boolean {
+    return performance.now() - this.heardAt < RUNNER_SILENT_MS;
   }
 
   get followed(): boolean {

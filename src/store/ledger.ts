@@ -55,7 +55,7 @@ function receipt(events: readonly ItemEvent[]): Pick<OnceRecord, "args" | "resul
 }
 
 export function projectHolds(db: Sqlite, number: number, key: string, event: HoldsChanged, totals = true): void {
-  const { agent, id: call, since: at, status } = event;
+  const { agent, id: call, since: at, before, status } = event;
   const run = db.get<{ id: string }>("SELECT id FROM runs WHERE number = ?", number)?.id ?? "";
   const owner = sha256(JSON.stringify([run, key, agent, call])).slice(0, 12);
   for (const hold of event.holds) {
@@ -65,9 +65,9 @@ export function projectHolds(db: Sqlite, number: number, key: string, event: Hol
         ? { tool: hold.tool, server: hold.server, amount: null }
         : { tool: null, server: null, amount: hold.amount };
     const flags = { ran: Number(status === "ran"), local: Number(hold.local === true) };
-    if (status === "freed") db.run("DELETE FROM holds WHERE id = ? AND at = ? AND owner = ?", id, at, owner);
-    else insert(db, { id, at, owner, kind, name, run, key, agent, call, ...own, ...flags });
-    if (kind === "quota" && totals) retotal(db, id, at);
+    if (before !== undefined) db.run("DELETE FROM holds WHERE id = ? AND at = ? AND owner = ?", id, before, owner);
+    if (status !== "freed") insert(db, { id, at, owner, kind, name, run, key, agent, call, ...own, ...flags });
+    if (kind === "quota" && totals) retotal(db, id, Math.min(at, before ?? at));
   }
 }
 

@@ -188,3 +188,28 @@ test("graph draws every state and transition, and markup in a label stays text",
     expect.stringContaining("<svg"),
   ]);
 });
+
+test("an else is a way to its state, and a shortcut where the agent can bring it about", () => {
+  const branching = (check) => ({
+    servers: TOOLS,
+    states: {
+      look: { enter: [{ call: "order", else: "missing" }], next: [{ to: "work" }] },
+      work: { allow: ["decide"], next: [{ on: "go", to: "done", require: [{ called: "decide" }, check] }] },
+      missing: { end: "failed" },
+      other: { next: [{ to: "done" }] },
+      done: DONE,
+    },
+  });
+  const codes = (check) => findingsOf(branching(check)).map(({ code }) => code);
+  expect(codes({ approval: "Go?", else: "other" })).toEqual([]);
+  expect(codes({ approval: "Go?" })).toEqual(["unreachable-state"]);
+  expect(codes({ command: "test", else: "other" })).toEqual(["shortcut"]);
+});
+
+test.each([{ once: ["got.delivery.id"] }, { require: [{ quota: { name: "q", add: "got.delivery.sum", max: 1 } }] }])(
+  "evidence that %j needs, and can never have, is found",
+  (contract) => {
+    const findings = findingsOf({ tools: { order: contract }, states: { look, done: DONE } });
+    expect(findings[0]).toMatchObject({ severity: "error", message: expect.stringContaining("delivery") });
+  },
+);

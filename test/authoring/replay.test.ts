@@ -60,6 +60,29 @@ test.each(Object.keys(FORMATS))("%s messages show each shortcut, as an array or 
   }
 });
 
+test("a second payment in a past conversation, and one past the cap, would have been refused", async () => {
+  const tools = {
+    pay: { once: ["args.order"], require: [{ quota: { name: "q", add: "args.n", max: 10, per: "1d" } }] },
+  };
+  const messages = [
+    [1, 4],
+    [1, 5],
+    [2, 7],
+  ].flatMap(([order, n], i) => [
+    {
+      role: "assistant",
+      tool_calls: [{ id: `c${i}`, function: { name: "pay", arguments: JSON.stringify({ order, n }) } }],
+    },
+    { role: "tool", tool_call_id: `c${i}`, content: "paid" },
+  ]);
+  const box = await scene({
+    procedure: { tools, states: { work: { allow: ["pay"], may_stop: "done" } } },
+    files: { "trace.json": JSON.stringify(messages) },
+  });
+  const [{ refusals }] = await box.json("replay", "procedure.yaml", "trace.json");
+  expect(refusals.map(({ rule }) => rule)).toEqual(["tools.pay.once", "tools.pay.require.0"]);
+});
+
 test("a file of several conversations gives a result for each, in order", () => {
   const both = [[["decide"]], [["order"], ["decide"]]].map((messages) => conversation("Anthropic", messages));
   for (const text of [JSON.stringify(both), lines(both.map((messages) => ({ messages })))])

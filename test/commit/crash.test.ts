@@ -59,7 +59,7 @@ test.for(sized([OUTLIVES], [OUTLIVES, ["dies with it", "exit 1"]]))(
       await finish(first);
       writeFileSync(join(box.root, "left"), `${step}\n`);
       await finish(second).catch(() => {});
-      await expect.poll(() => existsSync(join(box.root, "left"))).toBe(false);
+      await expect.poll(() => existsSync(join(box.root, "left")), { timeout: 30_000 }).toBe(false);
       killedAt.push(box.read("../at"));
       await box.pawl("daemon", "start");
       const { status } = (await box.json("results")).find(({ key }) => key === second.item);

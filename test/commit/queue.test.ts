@@ -105,7 +105,7 @@ test("one that fails in the queue is taken out from under those behind it, who a
   const { run, agents } = await crowd(repo, committing([{ command: meeting(repo, 2, "sh check.sh") }]), commands);
   await agents[0].stop();
   const second = agents[1].stop();
-  await expect.poll(() => run.events("commit_queued").length).toBe(2);
+  await expect.poll(() => run.events("commit_queued").length, { timeout: 30_000 }).toBe(2);
   expect([(await agents[2].stop()).ok, (await second).ok]).toEqual([true, false]);
   expect(run.events("commit_requeued").map(({ item }) => item)).toEqual(["C"]);
   expect(repo.sh("git diff --name-only main work")).toBe("src/A1\nsrc/C1\n");

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { DONE } from "../support/rig.js";
 import { api, EVENTUALLY, scene } from "../support/scene.js";
-import { listening, NO_MODEL, paid, service, unattended } from "./support.js";
+import { listening, NO_MODEL, paid, post, service, unattended } from "./support.js";
 
 test("add takes new keys in any column order, adds none of a file with a bad row, and reopens a finished run", async () => {
   const procedure = unattended({}, { items: { types: { sum: "number" } }, output: { sum: "item.sum" } });
@@ -56,6 +56,22 @@ test("--poll reports a source that fails, tries again, and goes on after an answ
   expect(await box.json("runs")).toMatchObject([{ following: true, counts: { total: 3 } }]);
   await box.pawl("abort");
   expect((await second.done).code).toBe(0);
+});
+
+test("after a reboot, a run is taken up though another process has its runner's id", async () => {
+  const box = await scene({ procedure: unattended(), files: { "in.csv": "id\nA\n" } });
+  const { run } = await box.json("start", "--items", "in.csv");
+  const { url, token } = JSON.parse(box.read("../state/daemon.json"));
+  const runner = { pid: process.pid, launch: { agent: "ollama/none", args: [], jobs: 1 } };
+  await post(`${url}/operator/resume`, token, {
+    run,
+    env: {},
+    dispatch: { fresh: 1, upTo: null, follow: true, runner },
+  });
+  await box.pawl("daemon", "stop");
+  await box.pawl("daemon", "start");
+  expect((await fetch(`${url}/health/test`)).status).toBe(503);
+  expect((await box.pawl("resume", ...NO_MODEL)).code).toBe(0);
 });
 
 test("SIGTERM waits for a payment that is under way", async () => {

@@ -97,6 +97,16 @@ test("two different people of the group must approve, across a restart, and the 
   expect(run.events("person_acted").map(({ by }) => by)).toEqual(["one", "boss"]);
 });
 
+test("in a trial, one word stands in for them all", async () => {
+  const run = rig(having({}, { pay: { require: [{ approval: "Pay?", by: "finance", count: 2 }] } }), {
+    more: { rehearsal: true },
+    fresh: 1,
+  });
+  await (await run.working()).call("pay");
+  run.person("A", "approve");
+  expect(run.result().status).toBe("pending");
+});
+
 test("each of two approvals needs its own people", async () => {
   const run = await asking({ by: "finance" }, { by: "legal" });
   run.as("one", ["finance"]);

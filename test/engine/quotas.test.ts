@@ -59,6 +59,18 @@ test("two windows of one quota share an entry", async () => {
   expect([await pays(agent, 51), await pays(agent, 50)]).toEqual([false, true]);
 });
 
+test("a window runs from when the call came back, so the tool's own clock never sees the cap exceeded", async () => {
+  const run = rig(capped({}));
+  const agent = await run.working();
+  const call = await agent.begin("pay", { n: 100 });
+  run.wait(60);
+  await call.finish();
+  run.wait(3599);
+  expect(await pays(agent, 1)).toBe(false);
+  run.wait(1);
+  expect(await pays(agent, 100)).toBe(true);
+});
+
 test("an amount is freed only where a slot would be", async () => {
   const procedure = capped({});
   procedure.tools.pay.irreversible = true;

@@ -16,6 +16,19 @@ const agentOf =
   async (context) =>
     ai.generateText({ ...(await adapter.withPawl(context, { model: modelOf(box) })), prompt: context.prompt, ...more });
 
+test("a program adds items to its run, all or none", async () => {
+  const box = await scene({
+    procedure: { items: { from: "in.csv" }, states: { done: { end: "done" } } },
+    files: { "in.csv": "id\nA" },
+  });
+  const run = await pawl.openRun("procedure.yaml", { workspace: box.work, store: box.path("store") });
+  onTestFinished(run.close);
+  await expect(run.add([{ id: "B" }, { id: null }])).rejects.toThrow("element 2");
+  expect(await run.add([{ id: "A" }, { id: "C" }])).toEqual({ added: 1, known: 1 });
+  await run.work(() => {});
+  expect((await run.results()).map(({ key, status }) => `${key} ${status}`)).toEqual(["A done", "C done"]);
+});
+
 test("in process, commands reach the run, no daemon starts, and the record outlives it", async () => {
   const ask = [["pawl_ask", { text: "Which?" }]];
   const { box, run, heard, statuses } = await opened(libraries, guarded(), [FINISH, "Done.", ask, "Done.", FINISH], {

@@ -79,7 +79,7 @@ export function openDesk(files = {}, { repository = true, opened = () => {} } = 
   function runOf(run, workspace) {
     const self = {
       session: () => sessions.find(run),
-      call: async (route, request = {}) => operator[route]({ run, by: "tester", ...request }),
+      call: async (route, request = {}) => operator[route]({ run, by: "tester", ...request }, { role: "operator" }),
       resume: (more) => self.call("resume", { dispatch: DISPATCH, env, ...more }),
       act: (key, act, more) => self.call("act", { key, act: { act, ...more } }),
       item: (key = "A") => self.session().repository.item(key),

@@ -31,6 +31,8 @@ class Reply:
     """Show the model `message` in place of the result."""
     halt: bool = False
     """End this context."""
+    recorded: dict[str, Any] | None = None
+    """`once` has kept the call from running again. Its `result` is the earlier one, which is now evidence."""
 
 
 @dataclass(frozen=True)

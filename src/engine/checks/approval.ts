@@ -41,7 +41,9 @@ export function approvalFor(
     decision.config.probe?.(decision.procedure, check.id, stands);
     questions.push(question);
     const { id: rule, by, count, expires, else: state } = check;
-    terms.push({ rule, by, count, until: expires && decision.now + expires * 1000, state });
+    // In a trial, `eval --approve` stands in for whoever would have to.
+    if (decision.config.rehearsal) terms.push({ rule, count: 1, state });
+    else terms.push({ rule, by, count, until: expires && decision.now + expires * 1000, state });
     if (check.message) message += ` ${render(check.message, facts)}`;
   }
   if (questions.length === 0 || stands) return undefined;

@@ -171,7 +171,7 @@ function admitCommand(
   else if (earlier) holdBack(decision, call, earlier);
   if (earlier) return undefined;
   decision.emit({ type: "call_admitted", ...call, irreversible: true, proxied: true });
-  changeHolds(decision, { ...call, at: decision.now, holds }, "open");
+  changeHolds(decision, { ...call, holds }, "open");
   const admitted = decision.item.calls.open[callKey(call)];
   return admitted && makeCall(decision, admitted, commandJob(decision, prepared));
 }

@@ -44,7 +44,7 @@ export function hold(item: ItemState, event: Extract<ItemEvent, { type: "holds_c
   const { open } = item.calls;
   const call = open[callKey(event)];
   if (call && event.status === "open")
-    setCalls(item, { open: { ...open, [callKey(call)]: { ...call, holds: event.holds } } });
+    setCalls(item, { open: { ...open, [callKey(call)]: { ...call, holds: event.holds, heldAt: event.since } } });
 }
 
 export function reuse(item: ItemState, event: Stamped<Extract<ItemEvent, { type: "call_reused" }>>): void {

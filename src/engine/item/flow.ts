@@ -8,6 +8,7 @@ import { cancelChildren, schedule } from "./children.js";
 import { deadEnd } from "./dead-end.js";
 import type { Decision } from "./decision.js";
 import type { CauseCode } from "./failure.js";
+import { changeHolds } from "./holds.js";
 import { exceededVisits, isBudget, type LimitExceeded } from "./limits.js";
 import { isUncheckable } from "./observed.js";
 import { planFailure } from "./plan.js";
@@ -179,7 +180,9 @@ function unmetGuard(decision: Decision): string | undefined {
   return failures.find((failed) => failed?.kind === "false")?.cause;
 }
 
-function awaitResolution(decision: Decision, { agent, id, tool, args, said }: OpenCall): void {
+function awaitResolution(decision: Decision, call: OpenCall): void {
+  const { agent, id, tool, args, said } = call;
+  if (said === undefined) changeHolds(decision, call, "open");
   const text = `It is not known whether the irreversible call ${tool} ${quoted(args, 500)} took effect.${said ? ` What came back: ${sentence(said)}` : ""}`;
   decision.emit({ type: "waiting", wait: { kind: "unknown", text, call: { agent, id } } });
 }

@@ -131,13 +131,13 @@ export function admit(
   }
 
   const once = irreversible ? onceHolds(decision, call, onceKeysOf(decision.procedure, tool)) : [];
-  if ("cause" in once) return once;
-  const before = once.length > 0 ? findEarlier(decision, once) : undefined;
+  const before = !("cause" in once) && once.length > 0 ? findEarlier(decision, once) : undefined;
   // A call that won't run spends no quota and needs nobody's approval.
   const checks = (act: Act): Check[] =>
     act.contracts.flatMap((contract) => contract.require).filter(({ kind }) => !before || kind !== "quota");
   const failed = first(acts, (act) => firstFailure(decision, checks(act), act.subject, began));
   if (failed) return failed;
+  if ("cause" in once) return once;
   if (before && decision.config.observe) {
     const rule = `tools.${contracts.find((contract) => contract.once)?.tool.text ?? tool}.once`;
     return { kind: "false", code: "once", rule, cause: describeEarlier(before) };
@@ -156,7 +156,7 @@ export function admit(
     ...(sleeps && { sleeps }),
   });
   const holds = [...once, ...reservations(decision, acts)];
-  changeHolds(decision, { agent, id: call.id, at: decision.now, holds }, "open");
+  changeHolds(decision, { agent, id: call.id, holds }, "open");
   return "admitted";
 }
 

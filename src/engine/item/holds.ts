@@ -42,12 +42,15 @@ export function holdId(kind: Hold["kind"], name: string, values: Json[], run: st
   return hash("sha256", canonical([kind, name, respelled(values), run])).slice(0, 32);
 }
 
+/**
+ * A call takes effect some time after it is admitted. Were its window to start at the admission, two calls that were a
+ * window apart for Pawl could be closer for the tool, and the tool's own log would show the cap exceeded.
+ */
 export function changeHolds(
   decision: Decision,
-  { agent, id, at, holds = [] }: Pick<OpenCall, "agent" | "id" | "at" | "holds">,
+  { agent, id, heldAt: before, holds = [] }: Pick<OpenCall, "agent" | "id" | "heldAt" | "holds">,
   status: "open" | "ran" | "freed",
+  since = decision.now,
 ): void {
-  // A quota's entry counts alike whether its call is open or has run.
-  const changed = status === "ran" ? holds.filter(({ kind }) => kind === "once") : [...holds];
-  if (changed.length > 0) decision.emit({ type: "holds_changed", agent, id, holds: changed, since: at, status });
+  if (holds.length > 0) decision.emit({ type: "holds_changed", agent, id, holds: [...holds], since, before, status });
 }

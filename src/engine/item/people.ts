@@ -57,7 +57,7 @@ export function personActs(decision: Decision, act: PersonAct, actor: Actor, see
         reason: `${by} found that it had no effect`,
       });
     const call = calls.open[callKey(wait.call)];
-    if (call) changeHolds(decision, call, act.ran ? "ran" : "freed");
+    if (call) changeHolds(decision, call, act.ran ? "ran" : "freed", call.heldAt);
   }
   if (act.act === "resolve" && wait?.kind === "question" && wait.repeat)
     decision.emit({ type: "call_reused", ...wait.repeat.call, result: act.result ?? null });

@@ -88,11 +88,12 @@ export function takeResult(decision: Decision, input: CallId & CallReport): Verd
 /** Records the result of an open call, and returns what stands against it. */
 export function settle(decision: Decision, call: OpenCall, report: CallReport): ResultRejection | undefined {
   const rejection = rejectionOf(decision, call, report);
+  const held = decision.item.calls.open[callKey(call)] ?? call;
   const recorded = { agent: call.agent, id: call.id, result: report.result };
   if (rejection) decision.emit({ type: "result_rejected", ...recorded, why: rejection.why, reason: rejection.reason });
   else decision.emit({ type: "result_accepted", ...recorded });
-  if (!rejection) changeHolds(decision, call, "ran");
-  else if (rejection.why === "error" || rejection.why === "not_run") changeHolds(decision, call, "freed");
+  const harmless = rejection?.why === "error" || rejection?.why === "not_run";
+  changeHolds(decision, held, harmless ? "freed" : rejection && call.irreversible ? "open" : "ran");
   // A late answer settles what a person was going to be asked.
   const { wait } = decision.item;
   const { open } = decision.item.calls;
@@ -106,7 +107,7 @@ function settleLate(decision: Decision, closed: Closed, report: CallReport): Res
   const ran = rejection?.why !== "error" && rejection?.why !== "not_run";
   if (rejection?.why === "unknown" || (rejection && ran === closed.ran)) return rejection;
   decision.emit({ type: "call_reopened", agent: closed.call.agent, id: closed.call.id });
-  if (!closed.ran) changeHolds(decision, closed.call, "open");
+  if (!closed.ran) changeHolds(decision, { ...closed.call, heldAt: undefined }, "open");
   settle(decision, closed.call, report);
   if (ran !== closed.ran) reportOverturned(decision, closed, report.error ?? report.result);
   return rejection;

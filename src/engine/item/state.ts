@@ -54,7 +54,9 @@ export interface OpenCall extends CallId {
   said?: string;
   /** The files that a shell call redirects into. */
   edits?: readonly string[];
+  /** What it has in the ledger, and since when. */
   holds?: readonly Hold[];
+  heldAt?: number;
   /** It is a command, whose outcome is kept under this name. */
   as?: string;
 }

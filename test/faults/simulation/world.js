@@ -2,6 +2,7 @@ import { statusOf } from "../../../dist/engine/run/state.js";
 import { Agent } from "./agents.js";
 import { Bank } from "./bank.js";
 import { Daemon } from "./daemon.js";
+import { Dice } from "./dice.js";
 import { hold, Oracle } from "./oracle.js";
 import { People } from "./people.js";
 import { idOf } from "./procedures.js";
@@ -32,7 +33,7 @@ const STORMY_STEPS = 120;
 const STEPS_MAX = 2000;
 
 /** One schedule. Everything that can happen next is in a list, and the seed picks from it. */
-export class World {
+export class World extends Dice {
   bank = new Bank(this);
   people = new People(this);
   agents = [];
@@ -48,7 +49,8 @@ export class World {
   troubles = 0;
 
   constructor(seed, { store, procedures, plant, tally }) {
-    Object.assign(this, { state: Math.imul(seed, 0x2c1b3c6d), plant, tally });
+    super(seed, tally);
+    this.plant = plant;
     this.faults = new Set(Object.keys(FAULTS).filter(() => this.chance(0.6)));
     this.honest = this.chance(0.5);
     this.workers = this.chance(0.3) ? 2 : 1;
@@ -61,22 +63,6 @@ export class World {
     this.ids = family ? ["Ax", "Ay"] : [keys[0], "B"];
     const dispatch = { fresh: this.below(2), contextTokens: 0, upTo: null, runner: null };
     this.daemon = new Daemon(this, store, procedures[family ? "family" : "flat"], keys, dispatch);
-  }
-
-  random() {
-    this.state = (this.state + 0x9e3779b9) | 0;
-    let bits = Math.imul(this.state ^ (this.state >>> 16), 0x85ebca6b);
-    bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
-    return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
-  }
-
-  chance = (odds) => this.random() < odds;
-  below = (count) => Math.floor(this.random() * count);
-  pick = (list) => list[this.below(list.length)];
-  take = (list) => list.splice(this.below(list.length), 1)[0];
-
-  count(what, times = 1) {
-    this.tally[what] = (this.tally[what] ?? 0) + times;
   }
 
   strikes(fault) {
