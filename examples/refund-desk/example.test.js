@@ -71,7 +71,7 @@ test.skipIf(!CHROMIUM && !process.env.CI)(
       "first",
       "second",
     ]);
-    expect((await runner.stop()).code).toBe(0);
+    expect(await runner.stop()).toMatchObject({ code: 0, err: expect.not.stringContaining("warning") });
     expect((await fetch(`${url}/health/refund-desk`)).status).toBe(503);
   },
 );

@@ -57,8 +57,8 @@ export async function openRun<C extends Connection>(
     env: request.env,
     strict: !lenient,
   });
-  const { problems, proxied, secretWarnings } = await operator.call("briefing", { run: access.run });
-  const idle = idleRules(procedure, problems.length === 0 ? proxied : undefined);
+  const { problems, proxied, onEntry, secretWarnings } = await operator.call("briefing", { run: access.run });
+  const idle = idleRules(procedure, problems.length === 0 ? [...proxied, ...onEntry] : undefined);
   for (const warning of [...warnings, ...problems, ...secretWarnings, ...idle.map(formatDiagnostic)])
     request.warn(warning);
   return { ...connection, access };

@@ -219,6 +219,8 @@ export interface Briefing {
   /** The built-in tools and the servers' tools that some state allows. */
   builtIn: string[];
   proxied: string[];
+  /** The servers' tools that Pawl calls itself, on entry. */
+  onEntry: string[];
   limits: string[];
   /** The limits that need usage reports. */
   metered: Array<"tokens" | "usd">;

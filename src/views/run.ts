@@ -126,6 +126,7 @@ export async function briefing({ repository, record, procedure, servers }: Sessi
     instructions: instructions(procedure),
     builtIn: BUILT_IN_TOOLS.filter((tool) => everAllowed(procedure, tool)),
     proxied: [...tools.keys()].filter((tool) => everAllowed(procedure, tool)),
+    onEntry: [...tools.keys()].filter((tool) => family(procedure).some((member) => callsOnEntry(member, tool))),
     limits: describeLimits(procedure),
     metered: metered(procedure),
     revision: repository.run.revision ?? 1,
@@ -138,15 +139,18 @@ export async function briefing({ repository, record, procedure, servers }: Sessi
   };
 }
 
+function callsOnEntry({ states }: Procedure, tool: string): boolean {
+  return [...states.values()].some(({ enter }) =>
+    enter.some((step) => step.kind === "call" && toolPattern(step.tool).matches(tool)),
+  );
+}
+
 /** Whether an irreversible tool may act on whatever another context last opened on its server. */
 function actsOnSharedSession(root: Procedure, tool: string): boolean {
   if (root.servers[tool.split(".")[0] ?? ""]?.session === "context" || !isIrreversible(root, tool)) return false;
-  const calls = ({ states }: Procedure): boolean =>
-    [...states.values()].some(
-      ({ allow, enter }) =>
-        allow.some((entry) => entry.tool.matches(tool)) ||
-        enter.some((step) => step.kind === "call" && toolPattern(step.tool).matches(tool)),
-    );
+  const calls = (member: Procedure): boolean =>
+    callsOnEntry(member, tool) ||
+    [...member.states.values()].some(({ allow }) => allow.some((entry) => entry.tool.matches(tool)));
   return family(root).some(
     (member) => calls(member) && contractsFor(member, tool).every(({ bind }) => bind.size === 0),
   );

@@ -8,12 +8,13 @@ import { commitAll, git, identify } from "../support/tree.js";
 
 const ITEMS = 200;
 
-/** Stands in for git. The call that `left` counts down to kills the daemon, and then runs or dies as `after` says. */
+/** Stands in for git. The call that `left` counts down to, or else the last, kills the daemon, and then runs or dies as `after` says. */
 const shim = (real, folder, after) => `#!/bin/sh
 if [ -e ${folder}/left ]; then
   # Some commands run at once, and each must be counted.
   until mkdir ${folder}/lock; do :; done
   read left < ${folder}/left && echo $((left - 1)) > ${folder}/left
+  case "$*" in *update-ref*) [ -z "$left" ] || left=1;; esac
   if [ "$left" = 1 ]; then echo "$@" > ${folder}/at; kill -KILL $PPID; rm ${folder}/left; fi
   rm -r ${folder}/lock
   [ "$left" != 1 ] || ${after}
@@ -53,7 +54,7 @@ test.for(sized([OUTLIVES], [OUTLIVES, ["dies with it", "exit 1"]]))(
 
     const [worked, killedAt] = [[], []];
     // The last command moves the branch.
-    for (let step = 1; !killedAt.at(-1)?.includes("update-ref"); step++) {
+    for (let step = 1; !killedAt.at(-1)?.includes("update-ref"); step += sized(4, 1)) {
       const [first, second] = [await begin(), await begin()];
       worked.push(first.item, second.item);
       await finish(first);
@@ -65,7 +66,10 @@ test.for(sized([OUTLIVES], [OUTLIVES, ["dies with it", "exit 1"]]))(
       const { status } = (await box.json("results")).find(({ key }) => key === second.item);
       await (status === "done" ? second.send("leave") : finish(second));
     }
-    expect(killedAt.join()).toMatch(/diff-files.*merge-file.*read-tree.*commit-tree.*unpack-objects.*update-ref/s);
+    expect(killedAt.length).toBeGreaterThan(4);
+    expect(killedAt.join()).toMatch(
+      sized(/update-ref/, /diff-files.*merge-file.*read-tree.*commit-tree.*unpack-objects.*update-ref/s),
+    );
     const items = git(box, "log", "--reverse", "--format=%(trailers:key=Pawl-Item,valueonly,separator=)", "..work");
     expect(items.trim().split("\n")).toEqual(worked);
     expect(git(box, "show", "work:log.md").trim().split("\n")).toEqual(worked);

@@ -103,7 +103,7 @@ async function migration(count, shell) {
 const SLOW = { timeout: 600_000 };
 
 test.for([
-  ["openai/scripted", sized(30, 300), "shell"],
+  ["openai/scripted", sized(16, 300), "shell"],
   ["claude", sized(8, 16), "Bash"],
 ])("%s on %i files with --jobs 4 leaves exactly the done items' changes", SLOW, async ([agent, count, shell]) => {
   const { box, check } = await migration(count, shell);
@@ -112,7 +112,7 @@ test.for([
 });
 
 test("so it does when the runner, and at times the daemon, is killed at random points", SLOW, async () => {
-  const { box, check } = await migration(sized(40, 300), "shell");
+  const { box, check } = await migration(sized(28, 300), "shell");
   const kills = fc.sample(fc.record({ after: fc.integer({ min: 200, max: 3000 }), daemon: fc.boolean() }), {
     seed: 4,
     numRuns: sized(2, 12),

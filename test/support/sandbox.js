@@ -12,6 +12,7 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { stopDaemon } from "../../dist/client/daemon.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const PAWL = join(ROOT, "dist/cli/main.js");
@@ -122,7 +123,7 @@ export function sandbox(files = {}) {
       writeFileSync(join(home, ".gemini/settings.json"), JSON.stringify(settings, null, 2));
     },
     async close() {
-      await box.pawl("daemon", "stop");
+      await stopDaemon(state);
       rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     },
   };
