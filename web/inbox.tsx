@@ -150,7 +150,7 @@ export function Settle({
         <p class="quiet">
           {approval.approvedBy.length > 0 && `Approved by ${approval.approvedBy.join(", ")}. `}
           It {approval.needs}
-          {approval.expires !== undefined && `, by ${new Date(approval.expires).toLocaleString()}`}.
+          {approval.expires !== undefined && `, by ${moment(approval.expires)}`}.
         </p>
       )}
       {me?.canAct === false && <p class="quiet">As a viewer, you can't answer this.</p>}

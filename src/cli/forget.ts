@@ -32,7 +32,7 @@ async function forget(key: string | undefined, flags: Printing & { before?: numb
     ),
     erased.length === 0 && "No item ended that long ago.",
     elsewhere.length > 0 && `These runs have that key too, and were left as they are: ${listed(elsewhere)}`,
-    reused.length > 0 && `These items took a result from it, and keep their copy: ${named(reused)}`,
+    reused.length > 0 && `These items repeated one of its calls, and keep their copy of that: ${named(reused)}`,
     checkpoints.length > 0 &&
       `These failed or unfinished items keep their checkpoints, which have the workspace's files as they were: ${named(checkpoints)}`,
   ];

@@ -43,6 +43,8 @@ export interface ApprovalTerm {
 export interface Repeat {
   call: CallId & { tool: string; args: JsonObject; as?: string };
   record: { id: string; ran: boolean };
+  /** The run and the item that made the earlier call. */
+  origin: { id: string; key: string };
 }
 
 /**

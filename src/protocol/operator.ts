@@ -307,7 +307,7 @@ interface OperatorApi {
   /** One key, or the items that ended `before` so many seconds ago: in `run`, or in the runs of `workspace`. */
   forget(request: Of & { workspace?: string; key?: string; before?: number; by: string }): {
     erased: Array<{ run: string; count: number }>;
-    /** Where its data may still be: other runs with the key, items that took its result, and those with whole checkpoints. */
+    /** Where its data may still be: other runs with the key, items that repeated its calls, and those with whole checkpoints. */
     elsewhere: string[];
     reused: Array<{ run: string; key: string }>;
     checkpoints: Array<{ run: string; key: string }>;

@@ -77,11 +77,12 @@ export function childKeys(store: Store, run: number): string[] {
   return store.tables.all<{ key: string }>(sql, run, CHILDREN_FROM).map(({ key }) => key);
 }
 
-/** The items of any run that took a result from one of these, and have not been erased. */
+/** The items of any run that repeated a call of one of these, and so quote its arguments or its result. */
 export function reusers(store: Store, run: string, keys: readonly string[]): Array<{ run: string; key: string }> {
-  const sql = `SELECT DISTINCT id AS run, item AS key FROM events JOIN runs ON number = run
-    WHERE instr(body, '"type":"call_reused"') AND payload IS NOT NULL AND body ->> '$.origin.id' = ?
-    AND body ->> '$.origin.key' IN (SELECT value FROM json_each(?))`;
+  const sql = `SELECT DISTINCT id AS run, item AS key
+    FROM (SELECT run, item, coalesce(body -> 'origin', body -> '$.wait.repeat.origin') AS origin FROM events
+      WHERE instr(body, '"origin":{"id":') AND payload IS NOT NULL) JOIN runs ON number = run
+    WHERE origin ->> 'id' = ? AND origin ->> 'key' IN (SELECT value FROM json_each(?))`;
   return store.tables.all(sql, run, JSON.stringify(keys));
 }
 

@@ -39,16 +39,15 @@ const PATIENCE_MAX_SECONDS = 7 * 24 * 3600;
 
 export function statusView({ record, repository: { run, secrets }, procedure }: Session): Status {
   const status = statusOf(run);
+  // A followed run can be stopped with no item left.
+  const stopped = status === "incomplete" || (run.dispatch.follow && run.halted !== null);
   return {
     run: record.id,
     status,
     counts: run.counts,
     procedure: procedure.name,
-    reason:
-      status === "incomplete"
-        ? (secrets.hide(run.halted) ?? "its runner had ended before these items were ready")
-        : null,
-    ...(status === "incomplete" && run.haltCode && { code: run.haltCode }),
+    reason: stopped ? (secrets.hide(run.halted) ?? "its runner had ended before these items were ready") : null,
+    ...(stopped && run.haltCode && { code: run.haltCode }),
     spent: run.spent,
     ...(isFollowed(run) && { following: true }),
     ...(run.revision && { revision: run.revision }),

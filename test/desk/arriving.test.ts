@@ -33,6 +33,10 @@ test("add takes new keys in any column order, adds none of a file with a bad row
   expect(again.err).toContain("leaves out 2 items");
   expect((await box.pawl("run", "--items", "first.csv", ...NO_MODEL)).err).not.toContain("makes them again");
   expect((await box.json("runs")).map(({ counts }) => counts.done)).toEqual([3, 1, 2]);
+  expect(await box.json("run", "--items", "first.csv", "--skip-done", ...NO_MODEL)).toMatchObject({
+    status: "finished",
+    counts: { total: 0 },
+  });
   expect(paid(box)).toEqual(["A", "B", "C"]);
   expect((await box.json("log", "--verify")).ok).toBe(true);
 });
@@ -55,7 +59,7 @@ test("--poll reports a source that fails, tries again, and goes on after an answ
   await expect.poll(() => paid(box), EVENTUALLY).toEqual(["A", "B", "C"]);
   expect(await box.json("runs")).toMatchObject([{ following: true, counts: { total: 3 } }]);
   await box.pawl("abort");
-  expect((await second.done).code).toBe(0);
+  expect(await second.done).toMatchObject({ code: 0, out: expect.stringContaining("because it was aborted") });
 });
 
 test("after a reboot, a run is taken up though another process has its runner's id", async () => {
@@ -147,6 +151,7 @@ test("a person lists the records and clears one, which is logged and wakes what 
   expect(await box.json("inbox")).toMatchObject([
     { text: expect.stringContaining(records[0].id), action: { args: { n: 5 } } },
   ]);
+  expect((await box.json("forget", "A", "--run", records[0].run)).reused).toMatchObject([{ key: "A" }]);
   expect((await box.pawl("records", "clear", records[0].id)).code).toBe(2);
   for (const { id } of records) await box.pawl("records", "clear", id, "the bank sent it back");
   await second.send("brief");

@@ -54,14 +54,14 @@ export function holdBack(decision: Decision, call: Repeat["call"], { hold, recor
   if (!record.ran && decision.now - record.at < RECENT_MS)
     decision.ask(`settle ${hold.id}`, { kind: "settle", calls: [], record: hold.id });
   const doubt = doubtOf(decision, call, { hold, record });
+  const origin = { id: record.run, key: record.key ?? "" };
   if (doubt === undefined) {
-    const origin = { id: record.run, key: record.key ?? "" };
     decision.emit({ type: "call_reused", ...call, result: record.result ?? null, origin });
     return "reused";
   }
   const ways = `To go on as if it had been done for this item, resolve it as having run. To let it run again: pawl records clear ${shortId(hold.id)} REASON`;
   const text = `${describeEarlier({ hold, record })}, ${doubt}. Pawl did not run it again. ${ways}`;
-  const repeat = { call, record: { id: hold.id, ran: record.ran } };
+  const repeat = { call, record: { id: hold.id, ran: record.ran }, origin };
   decision.emit({ type: "waiting", wait: { kind: "question", text, repeat } });
   return "diverted";
 }

@@ -17,9 +17,11 @@ export function identityOf(spec: ServerSpec, directory: string, env: Env, hide: 
     }
   };
   const folder = resolve(directory, fill(spec.cwd ?? "."));
-  const located = (word: string): string => (word && existsSync(resolve(folder, word)) ? resolve(folder, word) : word);
+  const words = [spec.command ?? "", ...(spec.args ?? [])].map(fill);
+  // The first file is the program. A later one may be a log, which is there only from its first call on.
+  const program = words.findIndex((word) => word && existsSync(resolve(folder, word)));
   const place =
-    spec.url === undefined ? [spec.command ?? "", ...(spec.args ?? [])].map(fill).map(located) : fill(spec.url);
+    spec.url === undefined ? words.map((word, i) => (i === program ? resolve(folder, word) : word)) : fill(spec.url);
   const settings = Object.entries({ ...spec.env, ...spec.headers }).map(([name, value]) => `${name}=${fill(value)}`);
   return hash("sha256", JSON.stringify([place, settings.sort()])).slice(0, 16);
 }
