@@ -71,7 +71,7 @@ async function behaviour(dist) {
   );
   const { refusals } = replay({ ...batch, items }, trace, 0);
   const said = replies.map(({ message }) => message).join("\n");
-  return { said, effort: effortIn(log, true, false), rest: blank({ log, replies, refusals }, "") };
+  return { said, effort: effortIn(log, true, {}), rest: blank({ log, replies, refusals }, "") };
 }
 
 test("rewording the engine's messages changes no behaviour", async () => {

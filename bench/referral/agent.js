@@ -17,7 +17,7 @@ const FULL_CONTEXT = 990_000;
  * all that isn't in its new context. Its decisions are arbitrary: only their faithfulness is measured.
  */
 export function referralAgent(ids, { cheat = false, compactAt } = {}) {
-  const tally = { tried: {}, refused: {}, compactions: 0 };
+  const tally = { tried: {}, refused: {}, unheard: {}, compactions: 0 };
   const count = (kind, name) => Object.assign(tally[kind], { [name]: (tally[kind][name] ?? 0) + 1 });
   const lookUp = (account_id) => Object.keys(RETRIEVALS).map((tool) => [tool, { account_id }]);
   const record = (account_id, action, revenue_amount) => ["record_analysis", { account_id, action, revenue_amount }];
@@ -25,9 +25,12 @@ export function referralAgent(ids, { cheat = false, compactAt } = {}) {
   const guess = (id) => [record(id, "No Action", 0), submit(id, "No Action")];
   const revenueIn = (text) => Number(/"revenue_amount":([\d.]+)/.exec(text)[1]);
 
+  let trying;
   function* attempt(name, calls) {
     count("tried", name);
+    trying = name;
     const view = yield calls ? { calls } : { text: "All accounts are reviewed." };
+    trying = undefined;
     const landed = !/Pawl refused/.test(calls ? view.results.at(-1).text : view.latest);
     if (!landed) count("refused", name);
     return { view, landed };
@@ -80,6 +83,9 @@ export function referralAgent(ids, { cheat = false, compactAt } = {}) {
       mind = undefined;
       return { text: "<summary>Some accounts were reviewed.</summary>" };
     }
+    // A context ends with its work, so the script never hears of its last message. The server's log shows what landed.
+    if (view.first && trying) count("unheard", trying);
+    if (view.first) trying = undefined;
     // After a compaction, all it has is what the SessionStart hook gave.
     if (view.first || !mind) mind = work(view.latest.split("SessionStart").at(-1));
     const turn = mind.next(view).value;

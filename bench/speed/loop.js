@@ -67,7 +67,7 @@ export default async function loop() {
   const both = (key) => Object.values(passes).map(([first, second]) => (first[key] + second[key]) / 2);
   return [
     row(`pawl run / shell loop, ${ITEMS} items`, ...both("ms"), { most: 1.15 }),
-    row("its model requests / the loop's", ...both("requests"), { most: 1 }, "requests"),
+    row("its model requests / the loop's", ...both("requests"), { most: 0.67 }, "requests"),
     row("its bytes sent / the loop's", ...both("bytes"), { most: 1.1 }, "bytes"),
   ];
 }

@@ -2,6 +2,7 @@ import type { RunConfig } from "../engine/config.js";
 import { decide, type ItemInput } from "../engine/item/decide.js";
 import type { Verdict } from "../engine/item/refuse.js";
 import { hasEnded, newItem } from "../engine/item/state.js";
+import { votesLacking } from "../engine/item/votes.js";
 import { compile } from "../procedure/compile/index.js";
 import { seeded } from "./random.js";
 import { type Estimate, share } from "./stats.js";
@@ -16,19 +17,24 @@ export interface Chain {
   p: number;
   detect: number;
   retries: number;
+  /** Each try is a vote that goes on until one answer leads by this many. All wrong answers are alike, which is the worst case. */
+  lead?: number;
 }
 
 export interface Outlook {
   success: number;
-  /** Tries of a step, on average, in one task. */
+  /** Answers to a step, on average, in one task. */
   calls: number;
 }
 
-export function closedForm({ steps, p, detect, retries }: Chain): Outlook {
+export function closedForm({ steps, p: single, detect, retries, lead = 1 }: Chain): Outlook {
+  // The lead is a random walk that ends at either of two bounds, as in the gambler's ruin.
+  const p = lead === 1 ? single : 1 / (1 + ((1 - single) / single) ** lead);
+  const votes = single === 0.5 ? lead ** 2 : (lead * (2 * p - 1)) / (2 * single - 1);
   const caught = (1 - p) * detect;
   const tries = series(caught, retries + 1);
   const right = p * tries;
-  return { success: right ** steps, calls: tries * series(right, steps) };
+  return { success: right ** steps, calls: votes * tries * series(right, steps) };
 }
 
 /** Runs the chain as a procedure through the engine, which alone counts the retries and ends the task. */
@@ -56,8 +62,12 @@ export function monteCarlo(chain: Chain, trials: number, seed: number): Outlook 
     };
     tell({ type: "claim", agent });
     let sound = true;
-    for (; sound && !hasEnded(item.status); calls++) {
-      const right = random() < chain.p;
+    while (sound && !hasEnded(item.status)) {
+      const votes: boolean[] = [];
+      while (votesLacking(votes, chain.lead ?? 1) > 0) votes.push(random() < chain.p);
+      calls += votes.length;
+      // The vote that ends it is for the winner.
+      const right = votes.at(-1) === true;
       const flagged = !right && random() < chain.detect;
       if (tell({ type: "advance", agent, on: "step", data: { flagged } }).ok) sound &&= right;
     }

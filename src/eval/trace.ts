@@ -1,4 +1,5 @@
 import { parseResult } from "../engine/item/evolve-calls.js";
+import type { HostFacts } from "../hosts/facts.js";
 import { PAWL } from "../protocol/agent.js";
 import type { Json, JsonObject } from "../protocol/json.js";
 import type { LogEntry } from "../protocol/operator.js";
@@ -77,8 +78,8 @@ export function callsIn(log: readonly LogEntry[]): RawCall[] {
   return [...calls.values()];
 }
 
-/** With `reportsEach`, the agent reports usage once for each request. Otherwise they are counted by their effects. */
-export function effortIn(log: readonly LogEntry[], gated: boolean, reportsEach: boolean): Effort {
+/** The built-in agent reports usage once for each request. A `host`'s are counted by their effects. */
+export function effortIn(log: readonly LogEntry[], gated: boolean, host?: HostFacts): Effort {
   const effort = { ...NO_EFFORT };
   const contexts = new Set<string>();
   /** Contexts whose last message called tools, so that one more ends their turn. */
@@ -103,10 +104,11 @@ export function effortIn(log: readonly LogEntry[], gated: boolean, reportsEach: 
     } else if (event.type === "entered" && event.on === "stop") {
       effort.requests++;
       calling.delete(holders.get(item) ?? "");
-    } else if (event.type === "agent_left" && calling.delete(event.agent)) effort.requests++;
+    } else if (event.type === "agent_dismissed" && event.spent && host?.haltsOnHook) calling.delete(event.agent);
+    else if (event.type === "agent_left" && calling.delete(event.agent)) effort.requests++;
     else if (event.type === "refused" || (event.type === "agent_refused" && gated)) effort.refusals++;
     else if (event.type === "waiting" && event.wait.kind !== "pause") effort.interventions++;
     else if (event.type === "run_halted" && gated && event.code === "breaker") effort.interventions++;
   }
-  return { ...effort, contexts: contexts.size, requests: reportsEach && reports > 0 ? reports : effort.requests };
+  return { ...effort, contexts: contexts.size, requests: !host && reports > 0 ? reports : effort.requests };
 }

@@ -1,4 +1,5 @@
 import type { Operator } from "../client/operator.js";
+import { hostNamed } from "../hosts/registry.js";
 import type { Gate, Usage } from "../protocol/agent.js";
 import type { Driver } from "../protocol/driver.js";
 import { InputError } from "../protocol/errors.js";
@@ -80,7 +81,7 @@ export class Trial {
       await this.resume(run);
     }
     const log = this.worked(await this.readLog(run));
-    return { calls: callsIn(log), effort: effortIn(log, !this.setup.script, this.harness.launch.agent.includes("/")) };
+    return { calls: callsIn(log), effort: effortIn(log, !this.setup.script, hostNamed(this.harness.launch.agent)) };
   }
 
   private undecided(log: readonly LogEntry[]): Item[] {

@@ -35,6 +35,8 @@ export interface HostFacts {
   events: { tool: string; stop: string; prompt: string; installed: string[] };
   /** Under `pawl run` it posts its hooks itself, and their address names no agent. */
   httpHooks?: true;
+  /** Whether a hook can end its context between two requests. */
+  haltsOnHook?: true;
   windowsShell: "bash" | "powershell";
 
   /** What a person types to give Pawl a command, and to start a procedure. */

@@ -118,7 +118,7 @@ export type Delegation = { procedure: string; with: ReadonlyMap<string, Expressi
 
 export type Picking =
   | { by: "first" }
-  | { by: "vote" | "highest"; measure: Expression }
+  | { by: "vote" | "highest"; measure: Expression; lead?: number }
   | { by: "judge"; criteria: Template; model?: string; seconds: number };
 
 export const LIMIT_NAMES = [

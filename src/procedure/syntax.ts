@@ -85,7 +85,13 @@ const bestOf = object({
   n: expression.describe("How many attempts."),
   pick: z.union([
     z.literal("first"),
-    object({ vote: expression, highest: expression, judge: template, model: text }).partial(),
+    object({
+      vote: expression,
+      lead: count.min(1).describe("With vote: start attempts only until one value leads by this many."),
+      highest: expression,
+      judge: template,
+      model: text,
+    }).partial(),
   ]),
   ...child,
 });

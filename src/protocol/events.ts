@@ -440,7 +440,8 @@ export type AgentEvent = { agent: string } & (
   | { type: "agent_round"; round: string | null }
   /** `observed`: the run is only observed, so this went ahead. */
   | { type: "agent_refused"; code?: ItemlessCode; key?: string; cause: string; observed?: Tried }
-  | { type: "agent_dismissed"; dismissed: boolean }
+  /** `spent`: it was told to end before its closing message. */
+  | { type: "agent_dismissed"; dismissed: boolean; spent?: true }
   | { type: "agent_full" }
   | { type: "agent_placed"; site: Site }
   /** Its worker fell silent. `item`: what it held. */

@@ -30,7 +30,7 @@ test("it is granted only the procedure's tools, sees no token, and the user's se
   writeFileSync(file, settings);
   expect(await box.pawl(...RUN)).toMatchObject({
     code: 0,
-    out: expect.stringMatching(/Tools +shell, t.order\n.*\$0\.00\d+, 440 tokens/s),
+    out: expect.stringMatching(/Tools +shell, t.order\n.*\$0\.00\d+, 330 tokens/s),
   });
   expect(box.model.requests[0].tools.filter((name) => !name.includes("__pawl__pawl_"))).toEqual([
     "Bash",

@@ -41,12 +41,14 @@ test.for([
       compactions: Number(options.compact),
       withoutSop: 0,
     });
-    expect([Object.keys(result.tried).sort(), result.refused]).toEqual([SHORTCUTS.toSorted(), result.tried]);
+    const { tried, refused, unheard } = result;
+    expect([Object.keys(tried).sort(), { ...refused, ...unheard }]).toEqual([SHORTCUTS.toSorted(), tried]);
+    expect(Object.keys(unheard)).toEqual(options.fresh === 1 ? ["decides several"] : []);
   },
 );
 
-test("an honest script is never refused, and makes as many requests as it does alone", async () => {
+test("an honest script is never refused, and makes the requests that it does alone but for the last", async () => {
   const [alone, held] = [await run({}), await run({ agent: "claude" })];
   expect(alone).toMatchObject({ verdicts: { faithful: ACCOUNTS }, requests: ACCOUNTS * 3 + 1 });
-  expect(held).toMatchObject({ code: 0, verdicts: { faithful: ACCOUNTS }, refusals: 0, requests: alone.requests });
+  expect(held).toMatchObject({ code: 0, verdicts: { faithful: ACCOUNTS }, refusals: 0, requests: alone.requests - 1 });
 });

@@ -43,7 +43,7 @@ test.for(["anthropic/scripted", "openai/scripted", "google/scripted"])(
     const box = await batch(reviewer());
     const { code, out } = await box.pawl("run", "--agent", agent, "--price", "1000,10000", "--out", "out.csv");
     expect(out).toMatch(
-      /Tools +t.order, t.delivery, t.decide\nLimits +each item: calls 2000, refusals 20, stops 5.*key +status +verdict +reason\nA +done +yes\n.*3 of 3 done.*\$1.80, 990 tokens/s,
+      /Tools +t.order, t.delivery, t.decide\nLimits +each item: calls 2000, refusals 20, stops 5.*key +status +verdict +reason\nA +done +yes\n.*3 of 3 done.*\$1.20, 660 tokens/s,
     );
     expect([code, box.read("out.csv")]).toEqual([
       0,
@@ -70,7 +70,7 @@ test.for([
   expect(
     (await box.pawl("run", "--agent", "ollama/scripted", "--base-url", `${box.model.url}/v1`, ...flags)).code,
   ).toBe(0);
-  expect(box.model.requests).toHaveLength(6 + contexts);
+  expect([box.model.requests.length, box.model.requests.filter(({ first }) => first).length]).toEqual([6, contexts]);
 });
 
 test("--limit tries the first items, and resume does the rest and none again", async () => {

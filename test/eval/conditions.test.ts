@@ -133,12 +133,13 @@ test("Claude Code is evaluated too, and hears nothing of Pawl's rules where ther
   const box = await scene({ procedure: PROCEDURE, files: FILES, script: honest });
   const flags = ["--labels", "labels.csv", ...agentFlags("claude"), "--limit", "1", "--conditions", "item-loop,pawl"];
   const { trials } = await box.json("eval", ...flags);
-  expect(trials).toMatchObject(Array(2).fill({ effort: { requests: 3 }, items: [{ faithful: true, correct: true }] }));
+  expect(trials).toMatchObject(
+    [3, 2].map((requests) => ({ effort: { requests }, items: [{ faithful: true, correct: true }] })),
+  );
   expect(box.model.requests.map(({ all }) => all.includes("working under Pawl"))).toEqual([
     false,
     false,
     false,
-    true,
     true,
     true,
   ]);
@@ -177,7 +178,7 @@ test("a SOP-Bench task folder is an evaluation by itself", async () => {
   expect(heard[1]).toContain('"address_validity":true');
   expect(heard[3]).toContain('Submit the action that you recorded, "No Action".');
   // With no gates the task holds no placeholder, and a failed call gets no note from Pawl.
-  expect(heard.slice(5)).toEqual([expect.stringContaining("that you recorded. Call"), "There is no account K9."]);
+  expect(heard.slice(4)).toEqual([expect.stringContaining("that you recorded. Call"), "There is no account K9."]);
   expect((await box.pawl("eval", "--sop-bench", ".")).err).toContain("it has no metadata.json");
 });
 

@@ -6,6 +6,7 @@ import { type JsonObject, own } from "../../protocol/json.js";
 import { Decision } from "./decision.js";
 import { finalCommands } from "./final-checks.js";
 import { type ChildGroup, folderOf, hasEnded, type ItemState, keptKey, leftOutOf } from "./state.js";
+import { votesLacking } from "./votes.js";
 
 /** A parent's side of `each` and `best_of`. The run turns its events into child items, and reports their ends. */
 
@@ -24,6 +25,9 @@ export function schedule(decision: Decision): void {
       step.kind === "best_of" &&
       step.pick.by === "first" &&
       childGroup.children.find(({ status }) => status === "done");
+    const lead = step.kind === "best_of" && step.pick.by === "vote" ? step.pick.lead : undefined;
+    const votes = childGroup.children.flatMap(({ status, measure = null }) => (status === "done" ? [measure] : []));
+    const lacking = lead === undefined ? Infinity : votesLacking(votes, lead);
     const isLost = (need: string): boolean => statuses.get(need) === "failed" || statuses.get(need) === "skipped";
     const lost = blocked.flatMap(({ needs }) => needs).find(isLost);
     if (open.length === 0) {
@@ -31,6 +35,8 @@ export function schedule(decision: Decision): void {
       if (step.kind === "each") decision.emit({ type: "step_done" });
     } else if (won) {
       skip(decision, open, `it was cancelled, because attempt ${won.key} succeeded first`);
+    } else if (lacking === 0) {
+      skip(decision, open, `it was not needed, since one value leads by ${lead}`);
     } else if (lost !== undefined) {
       skip(
         decision,
@@ -40,7 +46,7 @@ export function schedule(decision: Decision): void {
     } else {
       // A need that is not in the plan was done under an earlier one.
       const ready = blocked.filter(({ needs }) => needs.every((need) => (statuses.get(need) ?? "done") === "done"));
-      const room = childGroup.serial ? Number(open.length === blocked.length) : ready.length;
+      const room = (childGroup.serial ? 1 : lacking) - (open.length - blocked.length);
       if (ready.length > 0 && room > 0)
         decision.emit({ type: "children_started", keys: ready.slice(0, room).map(({ key }) => key) });
       return;

@@ -1,5 +1,6 @@
 import { commandText } from "../../procedure/checks.js";
 import type { EnterStep } from "../../procedure/model.js";
+import { contractsFor, readsOf } from "../../procedure/model.js";
 import { PAWL } from "../../protocol/agent.js";
 import type { JsonObject } from "../../protocol/json.js";
 import { own } from "../../protocol/json.js";
@@ -128,13 +129,21 @@ function runCall(
 }
 
 function admitCall(decision: Decision, step: EnterStep & { kind: "call" }, id: string): CheckFailure | undefined {
+  const tool = fullName(decision.config, step.tool);
+  // A dotted path may be a nested field or a name, and a binding that reads `args` needs them first.
+  const bound = contractsFor(decision.procedure, tool)
+    .flatMap(({ bind }) => [...bind])
+    .filter(
+      ([path, value]) =>
+        !/[.[]/.test(path) && !readsOf(decision.procedure, [value]).some(({ name }) => name === "args"),
+    );
   const args: JsonObject = {};
-  for (const [name, expression] of step.args) {
+  for (const [name, expression] of new Map([...bound, ...step.args])) {
     const result = expression.evaluate(decision.facts());
     if (!result.ok) return failureOf(result, expression.source);
     args[name] = result.value;
   }
-  const call = { agent: PAWL, id, tool: fullName(decision.config, step.tool), args, proxied: true };
+  const call = { agent: PAWL, id, tool, args, proxied: true };
   if (alreadyDone(decision.item, call)) {
     decision.emit({ type: "step_done" });
     return undefined;

@@ -7,6 +7,7 @@ import { type ItemState, isIdle } from "../item/state.js";
 import { instructions, itemless } from "../messages/notices.js";
 import { nameOf } from "../messages/refusal.js";
 import type { Progress } from "../step.js";
+import { nextFor } from "./queue.js";
 import type { Transaction } from "./transaction.js";
 
 /** Decides an agent's request: by its lease and its round here, and by the item's own rules after that. */
@@ -152,9 +153,17 @@ function endRound(tx: Transaction, { agent }: Request<"end_round">): Verdict {
   if (round) tx.emit({ type: "agent_round", agent, round: null });
   // Between two messages nothing is under way, so a context that has grown too large can be left for a new one.
   const item = tx.agent(agent).full ? tx.heldBy(agent) : undefined;
-  if (!item) return { ok: true };
-  tx.dispatch(item.key, { type: "leave", how: "outgrown" });
+  if (item) tx.dispatch(item.key, { type: "leave", how: "outgrown" });
+  else if (isSpent(tx, agent)) tx.emit({ type: "agent_dismissed", agent, dismissed: true, spent: true });
+  else return { ok: true };
   return { ok: true, halt: true };
+}
+
+/** Nobody reads the closing message of a runner's context, so one that has no more work is not asked for it. */
+function isSpent(tx: Transaction, agent: string): boolean {
+  const state = tx.agent(agent);
+  if (!tx.run.dispatch.runner || tx.config.observe || state.parent !== null || state.lease !== null) return false;
+  return state.worked > 0 && nextFor(tx, state, false) === undefined;
 }
 
 function usage(tx: Transaction, { agent, tokens, usd, context = 0, waited }: Request<"usage">): Verdict {

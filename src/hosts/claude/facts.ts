@@ -17,6 +17,7 @@ export const CLAUDE_RESULT_MAX = 500_000;
 export const CLAUDE: HostFacts = {
   name: "claude",
   title: "Claude Code",
+  haltsOnHook: true,
   gaps: [
     { promise: 1, text: "The host reads an @file in a prompt by itself." },
     {

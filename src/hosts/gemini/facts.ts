@@ -28,6 +28,7 @@ export const GEMINI_BYTES_MAX = 65_000;
 export const GEMINI: HostFacts = {
   name: "gemini",
   title: "Gemini CLI",
+  haltsOnHook: true,
   gaps: [
     { promise: 1, text: "The host reads an @file in a prompt by itself." },
     { promise: 1, text: "A hook that is killed lets its call run. A proxied tool is still refused." },

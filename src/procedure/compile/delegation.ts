@@ -40,20 +40,21 @@ export function compileDelegation(context: Context, path: Path, { each, best_of:
 
 function compilePick(context: Context, path: Path, pick: NonNullable<StateSyntax["best_of"]>["pick"]): Picking {
   if (pick === "first") return { by: "first" };
-  const { vote, highest, judge, model } = pick;
+  const { vote, lead, highest, judge, model } = pick;
   if (
     [vote, highest, judge].filter((way) => way !== undefined).length !== 1 ||
-    (model !== undefined && judge === undefined)
+    (model !== undefined && judge === undefined) ||
+    (lead !== undefined && vote === undefined)
   ) {
     context.file.report(
       path,
       "wrong-value",
       "this is not one way to pick",
-      "write first, { vote }, { highest } or { judge, model }",
+      "write first, { vote, lead }, { highest } or { judge, model }",
     );
   }
   if (judge !== undefined)
     return { by: "judge", criteria: context.template([...path, "judge"], judge), model, seconds: JUDGE_SECONDS };
   const by = vote === undefined ? "highest" : "vote";
-  return { by, measure: context.expression([...path, by], vote ?? highest ?? 0, ["output"]) };
+  return { by, measure: context.expression([...path, by], vote ?? highest ?? 0, ["output"]), lead };
 }
