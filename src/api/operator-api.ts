@@ -4,7 +4,6 @@ import { hasEnded, resultOf, waitId } from "../engine/item/state.js";
 import { claimable, isStranded } from "../engine/run/queue.js";
 import { metered } from "../procedure/family.js";
 import { isAlive } from "../process/alive.js";
-import { keepHeapSmall } from "../process/heap.js";
 import { InputError } from "../protocol/errors.js";
 import type {
   Exposure,
@@ -176,7 +175,6 @@ export function operatorApi(
       sessions.store.checkPresent();
       session.heardAt = performance.now();
       if (env) session.environment.env = env;
-      if (env && session.followed) keepHeapSmall();
       const view = session.run.view();
       return {
         ...statusView(session),

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { findDaemon } from "../client/daemon.js";
+import { keepHeapSmall } from "../process/heap.js";
 import { messageOf } from "../protocol/errors.js";
 import { startDaemon } from "./daemon.js";
 
@@ -16,6 +17,7 @@ async function main(home: string): Promise<void> {
     if (daemon) {
       for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, daemon.stop);
       process.send?.({ ready: true }, () => process.disconnect());
+      keepHeapSmall();
       await daemon.stopped;
       return;
     }
