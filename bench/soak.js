@@ -4,7 +4,7 @@ import { soak } from "../test/faults/soak/soak.js";
 
 /** npm run bench:soak [-- REQUESTS KILLS CAP]. It reads memory and processor time from Linux's /proc. */
 
-const [requests = 20_000, kills = 100, cap = 1200] = process.argv.slice(2).map(Number);
+const [requests = 20_000, kills = 100, cap = 800] = process.argv.slice(2).map(Number);
 const IDLE_SECONDS = 30;
 const TICKS_IN_A_SECOND = 100;
 
