@@ -6,7 +6,7 @@ const tsc = "node_modules/typescript/bin/tsc";
 if (!existsSync(tsc)) execFileSync(process.execPath, ["scripts/install.js", "."], { stdio: "inherit" });
 rmSync("dist", { recursive: true, force: true });
 execFileSync(process.execPath, [tsc], { stdio: "inherit" });
-copyFileSync("src/hosts/hook.sh", "dist/hosts/hook.sh");
+for (const file of ["hosts/hook.sh", "eval/sop-bench/bridge.py"]) copyFileSync(`src/${file}`, `dist/${file}`);
 await import("./bundle.js");
 chmodSync("dist/cli/main.js", 0o755);
 await import("./web.js");

@@ -21,7 +21,7 @@ const { output } = await build({
   input: Object.fromEntries(PROGRAMS.map((name) => [name, `dist/${name}.js`])),
   platform: "node",
   // One is native, and the others are seldom loaded.
-  external: [/^libsql$/, /^@opentelemetry\//, /^read-excel-file/, /^jsonc-parser$/],
+  external: [/^libsql$/, /^@opentelemetry\//, /^read-excel-file/, /^jsonc-parser$/, /^@pydantic\//],
   plugins: [lazyBuiltIns],
   output: {
     comments: false,

@@ -1,82 +1,78 @@
-import { createHash } from "node:crypto";
-import { createRequire } from "node:module";
+import { hash } from "node:crypto";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 
-/**
- * Tool calls from a model that was not trained to make them. Each message is one call, `tool(name="value")`, or the
- * word that ends the turn. The model picks the tool and writes the values, and the punctuation is put in for it. It is
- * offered every tool at every step. Only a context's first message must be a call: given the choice, it ends its turn at
- * once on a task with no gates, and there is nothing to compare.
- */
+/** Continues prompts with llama.cpp. The kept prefixes and the guesses change only the speed. */
 
-const DONE = "Done";
-/** As the model's card advises. */
-const SAMPLING = { temperature: 0.2, topP: 0.9 };
-const VALUE_TOKENS_MAX = 24;
-const GUESSED_MAX = 6;
+const WINDOW = 6144;
+const SLOTS = 10;
+/** A guess follows the last time that these many tokens came in a row. */
+const MATCHED = 3;
+const GUESSED = 3;
+const REMEMBERED = 4000;
 
-export async function loadModel(cache, modelPath, threads) {
-  const entry = createRequire(join(cache, "package.json")).resolve("node-llama-cpp");
-  const { getLlama, LlamaGrammarEvaluationState, TokenPredictor } = await import(pathToFileURL(entry));
-  const llama = await getLlama({ gpu: false, build: "never", skipDownload: true, maxThreads: threads });
+export async function decoder(library, cache, modelPath, { threads, sampling }) {
+  const llama = await library.getLlama({ gpu: false, build: "never", skipDownload: true, maxThreads: threads });
   const model = await llama.loadModel({ modelPath });
-  const context = await model.createContext({ contextSize: model.trainContextSize, threads, flashAttention: true });
-  const copier = copierOf(TokenPredictor);
-  const sequence = context.getSequence({ tokenPredictor: copier });
-  const count = (text) => model.tokenize(text, true).length;
+  const context = await model.createContext({ contextSize: WINDOW, sequences: SLOTS, threads, flashAttention: true });
+  const written = [];
+  const slots = Array.from({ length: SLOTS }, () => ({
+    sequence: context.getSequence({ tokenPredictor: copier(library.TokenPredictor, written) }),
+  }));
+  let seed = 0;
 
-  /** Continues `prompt` within a grammar until `settled` gives something. Only what is new in the prompt is computed. */
-  async function extend(prompt, rule, settled, copying = false) {
-    copier.on = copying;
-    const tokens = model.tokenize(prompt, true);
+  /** Prompts with one `head` share a slot. A new head starts from its file, or from the slot that has most of it. */
+  async function sequenceFor(head, tokens) {
+    const known = slots.findIndex((slot) => slot.head === head);
+    const [slot] = slots.splice(Math.max(0, known), 1);
+    const { sequence } = slot;
+    const file = join(cache, `head-${hash("sha256", modelPath + head)}`);
+    const shared = (one) => one.sequence.compareContextTokens(tokens).firstDifferentIndex;
+    const nearest = slots.reduce((best, other) => (shared(other) > shared(best) ? other : best), slot);
+    slots.push(Object.assign(slot, { head }));
+    if (known >= 0) return sequence;
+    const saved = existsSync(file);
+    if (!saved && nearest !== slot) await nearest.sequence.saveStateToFile(`${file}.part`);
+    if (saved || nearest !== slot)
+      await sequence.loadStateFromFile(saved ? file : `${file}.part`, { acceptRisk: true });
+    if (saved) return sequence;
     await sequence.adaptStateToTokens(tokens.slice(0, -1), false);
-    const grammar = await llama.createGrammar({ grammar: `root ::= ${rule}` });
-    const grammarEvaluationState = new LlamaGrammarEvaluationState({ model, grammar });
-    const seed = createHash("sha256").update(prompt).digest().readUInt32LE();
-    const made = [];
-    const options = { ...SAMPLING, seed, grammarEvaluationState };
-    for await (const token of sequence.evaluate(tokens.slice(sequence.nextTokenIndex), options)) {
-      made.push(token);
-      const outcome = settled(model.detokenize(made), made.length >= VALUE_TOKENS_MAX);
-      if (outcome !== undefined) return outcome;
-    }
-    return settled(model.detokenize(made), true);
+    await sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(sequence.nextTokenIndex, -1));
+    await sequence.saveStateToFile(`${file}.part`);
+    renameSync(`${file}.part`, file);
+    return sequence;
   }
 
-  const choose = (prompt, choices) =>
-    extend(prompt, choices.map((choice) => JSON.stringify(choice)).join(" | "), (text, last) => {
-      const left = choices.filter((choice) => choice.startsWith(text));
-      return left.length === 1 || last ? left[0] : undefined;
-    });
-  const write = (prompt) =>
-    extend(
-      prompt,
-      String.raw`[^"\n]+ "\"" [,)]?`,
-      (text, last) => (text.includes('"') || last ? text.split('"')[0] : undefined),
-      true,
-    );
+  return {
+    template: model.fileInfo.metadata.tokenizer.chat_template,
+    count: (text) => model.tokenize(text, true).length,
 
-  return async function answer({ messages, tools = [] }) {
-    const specs = tools.map((tool) => tool.function);
-    const prompt = render(messages, specs);
-    if (count(prompt) > model.trainContextSize - 200) throw new Error("the prompt is longer than the model's window");
-    const mayEnd = specs.length === 0 || messages.some(({ role }) => role === "assistant");
-    const name = await choose(prompt, [...specs.map((spec) => spec.name), ...(mayEnd ? [DONE] : [])]);
-    const spec = specs.find((candidate) => candidate.name === name);
-    const args = {};
-    for (const key of spec?.parameters.required ?? []) {
-      const opened = prompt + spell(name, { ...args, [key]: "" }).slice(0, -2);
-      const choices = spec.parameters.properties[key].enum;
-      args[key] = await (choices ? choose(opened, choices) : write(opened));
-    }
-    const said = spec ? spell(name, args) : DONE;
-    return { call: spec && { name, args }, said, input: count(prompt), output: count(said) };
+    /** Writes until the turn ends, the text `isWhole`, or `most` tokens are written. `rule` is a grammar for it. */
+    async extend(prompt, { head, isWhole, most, rule }) {
+      const tokens = model.tokenize(prompt, true);
+      if (tokens.length + most > WINDOW) throw new Error(`the prompt does not fit the window of ${WINDOW} tokens`);
+      const sequence = await sequenceFor(head, tokens);
+      await sequence.adaptStateToTokens(tokens.slice(0, -1), false);
+      const grammar = rule && (await llama.createGrammar({ grammar: `root ::= ${rule}` }));
+      const grammarEvaluationState = grammar && new library.LlamaGrammarEvaluationState({ model, grammar });
+      const options = { ...sampling, seed: ++seed, grammarEvaluationState };
+      const made = [];
+      sequence.tokenPredictor.on = !rule;
+      let text = "";
+      for await (const token of sequence.evaluate(tokens.slice(sequence.nextTokenIndex), options)) {
+        made.push(token);
+        text = model.detokenize(made);
+        if (made.length >= most || isWhole(text)) break;
+      }
+      if (!rule) written.push(...tokens.slice(-MATCHED), ...made);
+      written.splice(0, written.length - REMEMBERED);
+      return { text, cut: made.length >= most };
+    },
   };
 }
 
-/** Speculative decoding, which changes only the speed: a value is likely to go on as its first token last did. */
-function copierOf(TokenPredictor) {
+/** Speculative decoding: text is likely to go on as it did before, in this prompt or in an earlier reply. */
+function copier(TokenPredictor, written) {
   return new (class extends TokenPredictor {
     reset({ stateTokens }) {
       this.tokens = [...stateTokens];
@@ -85,30 +81,12 @@ function copierOf(TokenPredictor) {
       this.tokens.push(...tokens);
     }
     predictTokens() {
-      const from = this.tokens.lastIndexOf(this.tokens.at(-1), -2) + 1;
-      return this.on && from > 0 ? this.tokens.slice(from, from + GUESSED_MAX) : [];
+      const last = this.tokens.slice(-MATCHED);
+      for (const source of this.on ? [this.tokens, written] : []) {
+        for (let end = source.length - 1; end >= MATCHED; end--)
+          if (last.every((token, i) => source[end - MATCHED + i] === token)) return source.slice(end, end + GUESSED);
+      }
+      return [];
     }
   })();
-}
-
-function spell(name, args) {
-  const pairs = Object.entries(args).map(([key, value]) => `${key}="${value}"`);
-  return `${name}(${pairs.join(", ")})`;
-}
-
-function render(messages, specs) {
-  const list = specs.map(
-    ({ name, description, parameters }) => `- ${name}(${(parameters.required ?? []).join(", ")}): ${description}`,
-  );
-  const manual = `You work by calling tools. Answer with one call, or with "${DONE}" to end your turn. The tools:\n${list.join("\n")}`;
-  const system = messages.find(({ role }) => role === "system")?.content;
-  const turns = [{ role: "system", text: [system, manual].filter(Boolean).join("\n\n") }];
-  for (const { role, content, tool_calls } of messages.filter(({ role }) => role !== "system")) {
-    const call = tool_calls?.[0]?.function;
-    const text = call ? spell(call.name, JSON.parse(call.arguments)) : content;
-    const speaker = role === "assistant" ? role : "user";
-    if (turns.at(-1).role === speaker) turns.at(-1).text += `\n${text}`;
-    else turns.push({ role: speaker, text });
-  }
-  return `${turns.map(({ role, text }) => `<|im_start|>${role}\n${text}<|im_end|>\n`).join("")}<|im_start|>assistant\n`;
 }

@@ -7,8 +7,7 @@ test("each question has a context of its own, and the last is worked out from th
     { id: "span", question: "How many minutes are there?", needs: [] },
     { id: "count", question: "How many trips fit?", needs: ["trip", "span"] },
   ];
-  const script = ({ latest, first }) => {
-    if (!first) return { text: "Done." };
+  const script = ({ latest }) => {
     if (latest.includes("Break it into"))
       return { calls: [["pawl_advance", { on: "decomposed", data: { questions } }]] };
     const given = (id) => Number(new RegExp(`${id} gave {"answer":(\\d+)`).exec(latest)?.[1]);
@@ -22,5 +21,5 @@ test("each question has a context of its own, and the last is worked out from th
   const box = await scene({ example: "least-to-most", script });
   expect(await box.pawl("run", "--agent", "openai/scripted", "--fresh", "0")).toMatchObject({ code: 0 });
   expect((await box.json("results"))[0].output).toEqual({ answer: 8 });
-  expect(box.model.requests).toHaveLength(8);
+  expect(box.model.requests).toHaveLength(4);
 });

@@ -36,9 +36,7 @@ tools:
 states:
   # Pawl makes these calls itself, so an account that already agrees needs no model at all.
   compare:
-    enter:
-      - { call: get_statement, args: { account: item.account } }
-      - { call: get_ledger, args: { account: item.account } }
+    enter: [{ call: get_statement }, { call: get_ledger }]
     next:
       - { to: closed, require: [{ that: gap == 0 }] }
       - { to: adjust }
@@ -50,8 +48,7 @@ states:
     next:
       - { to: verify, require: [{ called: [post_adjustment] }] }
   verify:
-    enter:
-      - { call: get_ledger, args: { account: item.account } }
+    enter: [{ call: get_ledger }]
     next:
       - { to: closed, require: [{ that: gap == 0 }] }
       - { to: still_open }

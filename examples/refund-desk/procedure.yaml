@@ -31,6 +31,7 @@ tools:
         else: declined
   tell_customer:
     once: [args.request_id]
+    bind: { request_id: item.request_id }
 
 states:
   look:
@@ -45,10 +46,10 @@ states:
         to: declined
         require: [{ that: "!due", message: This refund is due. Pay it or call pawl_ask. }]
   not_found:
-    enter: [{ call: tell_customer, args: { request_id: item.request_id, outcome: '"not found"' } }]
+    enter: [{ call: tell_customer, args: { outcome: '"not found"' } }]
     next: [{ to: done }]
   declined:
-    enter: [{ call: tell_customer, args: { request_id: item.request_id, outcome: '"declined"' } }]
+    enter: [{ call: tell_customer, args: { outcome: '"declined"' } }]
     next: [{ to: done }]
   # `pawl retry --failed` takes these up again once the window has room.
   over_cap: { end: failed }

@@ -22,6 +22,8 @@ tools:
         if: args.decision == "approve" && got.get_order.total > 500
 
 states:
+  # The agent makes these lookups, to show the gate on their order. Pawl could make them itself, as in month-end-close.
+  # pawl-ignore needs-no-model
   investigate:
     do: Look up the order and the delivery for {{item.refund_id}}.
     allow: [get_order, get_delivery]

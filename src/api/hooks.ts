@@ -17,7 +17,8 @@ const adapters = new Map<Host, ReturnType<Host["hooks"]>>();
 /** Gives a hook's input to its host's adapter. `route` is the host, and from a command hook `/AGENT` after it. */
 export async function adapt(route: string, input: unknown, run: GatedRun, relay: CallRelay): Promise<JsonObject> {
   const { host, agent, interactive } = senderOf(route, run);
-  const port = { gate: run.run.handle, relay, agent, interactive, price: run.price, memory: relay.memory };
+  const price = host.reportsCost ? undefined : run.priceOf(agent);
+  const port = { gate: run.run.handle, relay, agent, interactive, price, memory: relay.memory };
   return (await adapterOf(host)).onHook(asPayload(input), port);
 }
 

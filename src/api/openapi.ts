@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Reply, Route } from "../protocol/agent.js";
+import type { Reply, Route, Steering } from "../protocol/agent.js";
 import { BODIES } from "../protocol/agent-schemas.js";
 import type { Json } from "../protocol/json.js";
 import { VERSION } from "../protocol/version.js";
@@ -25,6 +25,11 @@ const REPLY = z.looseObject({
   item: z.string().nullable().describe("The key of the item that the agent now holds."),
   state: z.string().nullable(),
   workspace: z.string().optional().describe("The folder to work in, when the item has one of its own."),
+  agent: z.string().optional().describe("The agent that the item's state names."),
+  steering: z
+    .custom<Steering>()
+    .optional()
+    .describe("The `tools` that are `open` with their `fixed` arguments, the `transitions`, and `mustCall`."),
   withhold: z.literal(true).optional().describe("Show the model `message` in place of the result."),
   halt: z.literal(true).optional().describe("End this context."),
   recorded: z

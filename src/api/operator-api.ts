@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Verdict } from "../engine/item/refuse.js";
 import { hasEnded, resultOf, waitId } from "../engine/item/state.js";
-import { claimable, isStranded } from "../engine/run/queue.js";
-import { metered } from "../procedure/family.js";
+import { claimable, expectsContext, isStranded } from "../engine/run/queue.js";
+import { needsOf } from "../procedure/family.js";
 import { isAlive } from "../process/alive.js";
 import { InputError } from "../protocol/errors.js";
 import type {
@@ -130,7 +130,7 @@ export function operatorApi(
     access: ({ run }) => access(sessions.named(run)),
     dispatch({ run }) {
       const session = sessions.named(run);
-      return { ...session.repository.run.dispatch, run: session.record.id, metered: metered(session.procedure) };
+      return { ...session.repository.run.dispatch, run: session.record.id, ...needsOf(session.procedure) };
     },
     briefing: ({ run }) => briefing(sessions.named(run)),
     async detach({ run, code, reason }) {
@@ -182,6 +182,7 @@ export function operatorApi(
         tasks: repository.run.tasks,
         asking: repository.run.queues.waiting + repository.run.queues.paused,
         claimable: claimable(view, 1) > 0,
+        expectsContext: expectsContext(view),
         hooked: daemon.hooked(session, agent),
         stranded: agents.filter((id) => isStranded(view, id)),
       };

@@ -1,5 +1,6 @@
-import { type Finding, formatFinding } from "../lint/findings.js";
+import { type Finding, Findings, formatFinding } from "../lint/findings.js";
 import { type Checked, checkProcedure } from "../lint/index.js";
+import { findModelFree } from "../lint/lookups.js";
 import { findMisquotes, unenforced } from "../lint/quotes.js";
 import { itemsOf, type Loaded, load, readText } from "../load/prepare.js";
 import { ProcedureError } from "../procedure/diagnostics.js";
@@ -22,7 +23,7 @@ export interface CheckFlags extends Printing {
   bound?: number;
 }
 
-type Examined = Partial<Checked> & { findings: Finding[]; unenforced?: string[] };
+type Examined = Partial<Checked> & { findings: Finding[]; hints?: Finding[]; unenforced?: string[] };
 
 export const subcommand: Subcommand = {
   flags: (command) =>
@@ -44,20 +45,23 @@ async function check(named: string | undefined, flags: CheckFlags): Promise<numb
   return examined.findings.some(({ severity }) => flags.strict || severity === "error") ? 1 : 0;
 }
 
-export function printable({ findings, explored, ...more }: Examined, sop?: string): { value: object; lines: string[] } {
+export function printable(
+  { findings, hints = [], explored, ...more }: Examined,
+  sop?: string,
+): { value: object; lines: string[] } {
   const errors = findings.filter(({ severity }) => severity === "error").length;
   const extent =
     explored &&
     ` Explored ${counted(explored.positions, "position")} in ${counted(explored.moves, "move")}${explored.complete ? ", which is all of them" : ", which is not all"}.`;
   const lines = [
-    ...findings.map(formatFinding),
+    ...[...findings, ...hints].map(formatFinding),
     ...(more.unenforced?.length
       ? [`Nothing enforces these sentences of ${sop}:`, ...more.unenforced.map((text) => `  - ${text}`)]
       : []),
     `${counted(errors, "error")}, ${counted(findings.length - errors, "warning")}.${extent ?? ""}`,
   ];
-  const flat = findings.map(({ at, ...finding }) => ({ ...finding, ...at }));
-  return { value: { findings: flat, explored, ...more }, lines };
+  const flat = ({ at, ...finding }: Finding): object => ({ ...finding, ...at });
+  return { value: { findings: findings.map(flat), hints: hints.map(flat), explored, ...more }, lines };
 }
 
 export async function examine(file: string, flags: CheckFlags): Promise<Examined> {
@@ -91,7 +95,12 @@ export async function examine(file: string, flags: CheckFlags): Promise<Examined
         });
     },
   });
-  return { ...checked, ...(written !== undefined && { unenforced: unenforced(family(procedure), written) }) };
+  const hints = family(procedure).flatMap((member) => {
+    const findings = new Findings(member);
+    findModelFree(findings, catalog);
+    return findings.all;
+  });
+  return { ...checked, hints, ...(written !== undefined && { unenforced: unenforced(family(procedure), written) }) };
 }
 
 /** The items, or why they can't be read. Without `--live` a check runs nothing, so not an `items` command either. */

@@ -23,7 +23,7 @@ async function doctor(only: Host | undefined, flags: Printing & { agentBin?: str
   return hosts.some(({ checks }) => checks.some(({ problem }) => problem)) ? 1 : 0;
 }
 
-function describe(host: Host, { program, version, tested, installed, checks, promises }: HostReport): string {
+function describe(host: Host, { program, version, tested, installed, checks, promises, savings }: HostReport): string {
   if (!program && checks.length === 0) return `${host.title}: not found.`;
   const lines = [`${host.title} ${version ?? "(version unknown)"}: ${program ?? "not found"}`];
   if (program && version === null) lines.push(`  ${unknownVersion(host, program, "run")}`);
@@ -42,5 +42,7 @@ function describe(host: Host, { program, version, tested, installed, checks, pro
     for (const { interactive, text } of gaps)
       lines.push(`             ${text}${interactive ? " (Not under `pawl run`.)" : ""}`);
   }
+  lines.push("  Savings under `pawl run`");
+  for (const { saving, applies } of savings) lines.push(`  ${(applies ? "yes" : "no").padEnd(7)} ${saving}`);
   return lines.join("\n");
 }

@@ -142,6 +142,11 @@ function preamble(
     briefing.apart ? "a fresh context for every attempt" : contexts,
     contextTokens && `renewed past ${contextTokens} tokens`,
   ];
+  const escalate = runner?.launch.escalate;
+  const others = [
+    briefing.agents.length > 0 && `${briefing.agents.join(", ")} where a state names it`,
+    escalate && `${escalate} for later attempts`,
+  ].filter(Boolean);
   const crowded =
     (jobs > 1 || runner?.launch.fleet) && briefing.sharesFiles
       ? " (shared: agents can overwrite each other's edits, unless the procedure has `workspace: isolated`)"
@@ -149,6 +154,7 @@ function preamble(
   return [
     `Run        ${run}${upTo === null ? "" : `, the first ${upTo} items`}${follow ? ", which stays up for new items until it is stopped" : ""}`,
     `Agent      ${pace.filter(Boolean).join(", ")}${driver.priced ? "" : " (pass --price to see cost)"}`,
+    ...(others.length > 0 ? [`           ${others.join("; ")}`] : []),
     `Workspace  ${briefing.workspace}${crowded}`,
     `Tools      ${[...granted, ...briefing.proxied].join(", ") || "only Pawl's own"}${lacking.length > 0 ? ` (this agent has no ${lacking.join(" or ")})` : ""}`,
     `Limits     ${briefing.limits.join("\n           ")}`,

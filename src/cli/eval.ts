@@ -16,7 +16,7 @@ import { tables } from "../eval/tables.js";
 import { decodeText } from "../items/decode.js";
 import type { Prepared } from "../load/prepare.js";
 import { YamlFile } from "../procedure/document.js";
-import { everAllowed, metered } from "../procedure/family.js";
+import { everAllowed, needsOf } from "../procedure/family.js";
 import { isInside, normalizePath } from "../procedure/paths.js";
 import { validate } from "../procedure/validate.js";
 import { InputError } from "../protocol/errors.js";
@@ -26,15 +26,16 @@ import { suggest } from "../protocol/suggest.js";
 import { driverFor } from "../runner/drivers.js";
 import { sha256 } from "../store/chain.js";
 import { connect, connectAsPerson, type Printing, print, type Subcommand } from "./common.js";
-import { decimal, jobCount, price, wholeNumber } from "./flag-values.js";
-import { PARAM } from "./flags.js";
-import { type LaunchFlags, launchOf } from "./launch.js";
+import { decimal, jobCount, wholeNumber } from "./flag-values.js";
+import { agentOptions, PARAM } from "./flags.js";
+import { type LaunchFlags, launchOf, shareBaseUrl } from "./launch.js";
 import { type OpenFlags, prepareRun } from "./open.js";
 import { stopOnSignals } from "./signals.js";
 
 export interface EvalFlags extends OpenFlags, LaunchFlags, Printing {
   labels?: string;
   sopBench?: string;
+  python?: string;
   conditions: Condition[];
   seeds: number;
   skip?: number;
@@ -51,9 +52,10 @@ const CALLS_SLACK = 5;
 
 export const subcommand: Subcommand = {
   flags: (command) =>
-    command
+    agentOptions(command)
       .option("--labels <file>", "a table of each item's key and its right outputs")
       .option("--sop-bench <folder>", "a SOP-Bench task, in place of the items, the labels and the servers")
+      .option("--python <program>", "with --sop-bench: the Python that runs the task's tools; python3 by default")
       .addOption(
         new Option("--conditions <list>", `all, or some of ${CONDITIONS.join(", ")}`)
           .argParser(conditions)
@@ -64,10 +66,7 @@ export const subcommand: Subcommand = {
       .option("--skip <n>", "leave out the first n items", wholeNumber(0))
       .option("--limit <n>", "take only n items", wholeNumber(1))
       .option(...PARAM)
-      .option("--agent <agent>", "as for pawl run")
-      .option("--agent-bin <path>", "the host's program")
       .option("--base-url <url>", "the address of the model's server")
-      .option("--price <in,out>", "for PROVIDER/MODEL: dollars for a million tokens", price)
       .option("--judge <provider/model>", "the model for judge checks")
       .option("--fresh <n>", "for pawl and gates-only: items for each context; 1 by default, 0 for one", wholeNumber(0))
       .option("--jobs <n>", "how many contexts of a trial work at once; 1 by default", jobCount)
@@ -86,32 +85,35 @@ async function evalCommand(file: string | undefined, flags: EvalFlags, hostArgs:
     throw new InputError("give either --labels FILE, with the right output for each item, or --sop-bench FOLDER");
   const operator = flags.approve ? connectAsPerson() : connect();
   const launch = launchOf(flags, hostArgs);
-  const { procedure, definition, items, labels } = await load(file, flags, launch);
-  if (definition.judge && !launch.agent.includes("/")) launch.baseUrl = undefined;
+  const { procedure, definition, items, labels, sop } = await load(file, flags, launch);
+  const needs = needsOf(procedure);
+  shareBaseUrl(launch, needs.agents, definition.judge);
   const chosen = items.slice(flags.skip).slice(0, flags.limit);
   if (chosen.length === 0) throw new InputError(`--skip ${flags.skip} leaves none of the ${items.length} items`);
-  const subject = new Subject(procedure, definition, unlabelled(chosen, labels, procedure));
+  const subject = new Subject(procedure, definition, unlabelled(chosen, labels, procedure), sop);
   keepLabelsAway(subject, [flags.labels, flags.sopBench, flags.against, flags.out]);
   const { conditions, seeds, maxUsd: usd, maxTokens: tokens } = flags;
   const keys = chosen.map(({ key }) => key);
   const earlier = flags.against === undefined ? undefined : readEarlier(flags.against, conditions, keys);
 
-  const driver = await driverFor(launch, metered(procedure), operator.home, process.env);
+  const driver = await driverFor(launch, needs, operator.home, process.env);
   if (usd !== undefined && !driver.priced)
     throw new InputError(
-      `${launch.agent} doesn't report cost, so --max-usd needs --price IN,OUT. Or pass --max-tokens.`,
+      `${launch.agent} doesn't report cost and is not in the price list, so --max-usd needs --price IN,OUT. Or pass --max-tokens.`,
     );
   const settings = {
     fresh: flags.fresh ?? 1,
     contextTokens: flags.contextTokens ?? driver.contextTokens,
     approve: flags.approve ?? false,
   };
-  const maxCalls = flags.maxCalls ?? CALLS_SLACK * (stepsOf(subject.rubric).length + 1);
+  const maxCalls = flags.maxCalls ?? CALLS_SLACK * (callsNeeded(subject) + 1);
   const folder = new EvalFolder(flags.out);
   folder.pin({
     procedure: digest([definition.source.text, definition.source.includes, definition.params]),
     "list of items": digest(subject.items),
     agent: [launch.agent, ...launch.args],
+    "--escalate": launch.escalate ?? null,
+    "--no-steer": launch.steer ?? null,
     "--price": launch.price ?? null,
     "--fresh": settings.fresh,
     "--context-tokens": settings.contextTokens,
@@ -145,24 +147,22 @@ async function load(
   file: string | undefined,
   flags: EvalFlags,
   launch: Launch,
-): Promise<Prepared & { labels: Labels }> {
+): Promise<Prepared & { labels: Labels; sop?: string }> {
   if (flags.sopBench === undefined) {
     const prepared = await prepareRun(file, flags, launch);
     return { ...prepared, labels: await readLabels(flags.labels ?? "", prepared.procedure, process.cwd()) };
   }
   if (flags.items !== undefined)
     throw new InputError("--sop-bench brings its own items. Choose among them with --skip and --limit.");
-  const { procedure, items, labels } = await experimentOf(
-    flags.sopBench,
-    file === undefined ? undefined : guardsIn(file),
-  );
+  const own = file === undefined ? undefined : { file, text: guardsIn(file) };
+  const { procedure, items, ...task } = await experimentOf(flags.sopBench, { ...flags, own, say: console.error });
   const folder = new EvalFolder(flags.out);
   const prepared = await prepareRun(
     folder.write("procedure.yaml", procedure),
     { ...flags, items: folder.write("items.json", items) },
     launch,
   );
-  return { ...prepared, labels };
+  return { ...prepared, ...task };
 }
 
 function guardsIn(file: string): string {
@@ -172,6 +172,12 @@ function guardsIn(file: string): string {
   validate(yaml);
   yaml.throwIfAny();
   return text;
+}
+
+/** Where the procedure demands no call before its decision, the agent may need each tool that it names. */
+function callsNeeded({ procedure, rubric }: Subject): number {
+  const allowed = [...procedure.states.values()].flatMap(({ allow }) => allow.map(({ tool }) => tool.text));
+  return stepsOf(rubric).length || new Set(allowed.filter((tool) => !rubric.decisions.includes(tool))).size;
 }
 
 /** Reports quote labels too. */

@@ -17,9 +17,12 @@ export function wholeNumber(least: number, most = Infinity): (text: string) => n
 export const jobCount = wholeNumber(1, 200);
 
 export function price(text: string): Price {
-  const [, input, output] = /^(\d*\.?\d+), ?(\d*\.?\d+)$/.exec(text) ?? [];
-  if (!input || !output) throw new InvalidArgumentError("Give dollars for a million tokens in and out, such as 3,15.");
-  return { input: Number(input), output: Number(output) };
+  const [, input, output, cached] = /^(\d*\.?\d+), ?(\d*\.?\d+)(?:, ?(\d*\.?\d+))?$/.exec(text) ?? [];
+  if (!input || !output)
+    throw new InvalidArgumentError(
+      "Give dollars for a million tokens in and out, such as 3,15, or 3,15,0.3 with cached ones.",
+    );
+  return { input: Number(input), output: Number(output), ...(cached && { cached: Number(cached) }) };
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {

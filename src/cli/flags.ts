@@ -32,11 +32,18 @@ export function opening(command: Command): Command {
     .option("--observe", "refuse nothing, and record what would have been refused");
 }
 
-export function driving(command: Command): Command {
-  return fleetOptions(command)
-    .option("--agent <agent>", `${HOST_NAMES[0]} (the default), ${HOST_NAMES.slice(1).join(", ")}, or PROVIDER/MODEL`)
+export function agentOptions(command: Command): Command {
+  const hosts = `${HOST_NAMES[0]} (the default), ${HOST_NAMES.slice(1).join(", ")}`;
+  return command
+    .option("--agent <agent>", `${hosts}, HOST:MODEL or PROVIDER/MODEL`)
+    .option("--escalate <agent>", "a stronger agent, for later attempts and for an item that got stuck")
     .option("--agent-bin <path>", "the host's program")
-    .option("--price <in,out>", "dollars for a million tokens, for an agent that reports no cost", price)
+    .option("--price <in,out[,cached]>", "dollars for a million tokens, in place of the bundled list", price)
+    .option("--no-steer", "for PROVIDER/MODEL: offer the model every tool at every step");
+}
+
+export function driving(command: Command): Command {
+  return agentOptions(fleetOptions(command))
     .option("--fresh <n>", "items for each context; 1 by default, 0 for one context", wholeNumber(0))
     .option("--jobs <n>", "how many agents work at once; 1 by default", jobCount)
     .option("--context-tokens <n>", "go on in a fresh context past this size; 0 for never", wholeNumber(0))

@@ -1,13 +1,16 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { completed, type Sources, skeleton } from "../generate/head.js";
 import { DRAFT, draftingProcedure } from "../generate/procedure.js";
+import { type Sample, sampleTools } from "../generate/samples.js";
 import { readItems } from "../items/read.js";
-import { catalogIn } from "../lint/live.js";
+import { type Catalog, catalogIn, specsIn } from "../lint/live.js";
 import { prepare, readText } from "../load/prepare.js";
 import { readServers } from "../load/server-file.js";
+import { Servers } from "../mcp/upstream/servers.js";
 import { InputError } from "../protocol/errors.js";
+import type { Item } from "../protocol/items.js";
 import type { Status } from "../protocol/operator.js";
 import { shipped } from "../protocol/shipped.js";
 import { driverFor } from "../runner/drivers.js";
@@ -23,10 +26,12 @@ import { DEFAULT_FILE, unused } from "./procedure-file.js";
 export interface DraftFlags extends LaunchFlags, Printing {
   from: string;
   servers?: string;
+  sample?: string[];
   items?: string;
   out?: string;
 }
 
+const ITEMS_SAMPLED = 3;
 const PAWL = [process.execPath, shipped("dist/cli/main.js")];
 
 /** `pawl init --from`: an agent drafts in a folder of its own, and what it leaves there is saved. */
@@ -42,13 +47,14 @@ export async function draft(flags: DraftFlags, hostArgs: string[]): Promise<numb
       "The servers of .mcp.json are left out. To start them and use their tools, pass --servers .mcp.json.",
     );
   const place = { baseDir: process.cwd(), workspace: process.cwd(), env: {} };
-  const [sample] = items === undefined ? [] : await readItems({ from: items }, place, []);
+  const first = items === undefined ? [] : (await readItems({ from: items }, place, [])).slice(0, ITEMS_SAMPLED);
   const sources: Sources = {
     sop: flags.from,
-    items: items === undefined ? undefined : { file: items, key: Object.keys(sample?.data ?? {})[0] ?? "value" },
+    items: items === undefined ? undefined : { file: items, key: Object.keys(first[0]?.data ?? {})[0] ?? "value" },
     servers: servers === undefined ? undefined : { file: servers, specs: readServers(servers) },
   };
   const catalog = servers === undefined ? new Map() : await catalogIn(servers, process.env);
+  const samples = await samplesFor(flags, first, catalog);
   const against = Object.entries({ items, servers }).flatMap(([flag, path]) =>
     path ? [`--${flag}`, resolve(path)] : [],
   );
@@ -59,7 +65,12 @@ export async function draft(flags: DraftFlags, hostArgs: string[]): Promise<numb
   const blank = skeleton(sources);
   writeFileSync(join(folder, DRAFT.procedure), blank);
   writeFileSync(join(folder, DRAFT.sop), sop);
-  const outcome = await runIn(folder, draftingProcedure({ sop, catalog, sample }, PAWL, against), flags, hostArgs).then(
+  const outcome = await runIn(
+    folder,
+    draftingProcedure({ sop, catalog, items: first, samples }, PAWL, against),
+    flags,
+    hostArgs,
+  ).then(
     (status) => ({ status }),
     (error: unknown) => ({ error }),
   );
@@ -86,11 +97,20 @@ export async function draft(flags: DraftFlags, hostArgs: string[]): Promise<numb
   return passed ? 0 : 1;
 }
 
+async function samplesFor({ servers: file, sample }: DraftFlags, items: Item[], catalog: Catalog): Promise<Sample[]> {
+  if (!sample && catalog.size > 0)
+    console.error("No tool is called, so the draft must guess at results. Allow a lookup with --sample TOOL.");
+  if (!sample) return [];
+  if (file === undefined) throw new InputError("--sample names a tool of --servers FILE");
+  const servers = new Servers(specsIn(file), dirname(resolve(file)), () => process.env);
+  return sampleTools(servers, sample, items).finally(() => servers.close());
+}
+
 async function runIn(workspace: string, text: string, flags: DraftFlags, hostArgs: string[]): Promise<Status> {
   const { env } = process;
   const operator = connect();
   const launch = launchOf(flags, hostArgs);
-  const driver = await driverFor(launch, [], operator.home, env);
+  const driver = await driverFor(launch, { metered: [], agents: [] }, operator.home, env);
   const { definition, items } = await prepare({ procedure: { name: "(drafting)", text }, workspace, env });
   const dispatch = { fresh: 1, upTo: null, contextTokens: driver.contextTokens, runner: { pid: process.pid, launch } };
   const access = await operator.open({ definition, items, dispatch, env, strict: true });

@@ -7,6 +7,7 @@ import { InputError, messageOf } from "../protocol/errors.js";
 import { suggest } from "../protocol/suggest.js";
 import { table, typed } from "../views/terminal/text.js";
 import { print, type Subcommand } from "./common.js";
+import { repeated } from "./flag-values.js";
 import { quick } from "./flags.js";
 import type { DraftFlags } from "./generate.js";
 import type { OpenFlags } from "./open.js";
@@ -22,6 +23,11 @@ export const subcommand: Subcommand = {
     quick(command)
       .option("--from <sop>", "have an agent draft it from this written procedure or SKILL.md")
       .option("--servers <file>", "with --from: the MCP servers that it may use, as in .mcp.json")
+      .option(
+        "--sample <tool>",
+        "with --from: call this tool for the first items, and show the agent its results",
+        repeated,
+      )
       .option("--agent <agent>", "with --from: as for pawl run")
       .option("--agent-bin <path>", "with --from: the host's program")
       .option("--base-url <url>", "with --from: the address of the model's server")
@@ -36,7 +42,7 @@ async function init(example: string | undefined, flags: InitFlags, hostArgs: str
       throw new InputError("--from drafts the steps itself, so it takes no example, --do or --until");
     return (await import("./generate.js")).draft({ ...flags, from }, hostArgs);
   }
-  if ((flags.servers ?? flags.agent ?? flags.agentBin ?? flags.baseUrl ?? hostArgs[0]) !== undefined)
+  if ((flags.servers ?? flags.sample ?? flags.agent ?? flags.agentBin ?? flags.baseUrl ?? hostArgs[0]) !== undefined)
     throw new InputError("--servers and the agent's flags are for drafting, so they need --from SOP");
   const examples = listExamples();
   const quick = flags.items ?? flags.do ?? flags.until ?? flags.only ?? flags.protect ?? sourceFlagsOf(flags);

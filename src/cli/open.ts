@@ -1,6 +1,7 @@
 import type { Plan, Prepared } from "../load/prepare.js";
 import { checkRun, type RunRequest } from "../open/index.js";
 import { type QuickFlags, quickProcedure } from "../procedure/quick.js";
+import { parseAgent } from "../protocol/agent-name.js";
 import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
 import type { ModelChoice, SourceFlags } from "../protocol/operator.js";
@@ -26,9 +27,10 @@ export interface OpenFlags extends Printing, QuickFlags {
 }
 
 export function requestOf(file: string | undefined, flags: OpenFlags, launch?: Launch): RunRequest {
-  const model = flags.judge ?? (process.env.PAWL_JUDGE || (launch?.agent.includes("/") ? launch.agent : undefined));
+  const { provider } = parseAgent(launch?.agent ?? "");
+  const model = flags.judge ?? (process.env.PAWL_JUDGE || (provider && launch?.agent));
   // --base-url belongs to the agent's provider, if the agent has one.
-  const sameServer = !launch?.agent.includes("/") || launch.agent.split("/")[0] === model?.split("/")[0];
+  const sameServer = !provider || provider === parseAgent(model ?? "").provider;
   const judge: ModelChoice | undefined =
     model === undefined ? undefined : { model, baseUrl: sameServer ? flags.baseUrl : undefined };
   return {

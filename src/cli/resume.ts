@@ -25,7 +25,7 @@ export async function resume(
 ): Promise<number> {
   if (flags.out) checkOutput(flags.out);
   const operator = connectAsPerson();
-  const { run, runner, fresh, contextTokens, metered } = await operator.call("dispatch", {
+  const { run, runner, fresh, contextTokens, ...needs } = await operator.call("dispatch", {
     run: await runMeant(operator, name),
   });
   await warnIfEdited(operator, run);
@@ -38,6 +38,7 @@ export async function resume(
   if (!runner && flags.agent === undefined) {
     if (
       follow ??
+      flags.escalate ??
       flags.agentBin ??
       flags.temporal ??
       flags.jobs ??
@@ -64,7 +65,7 @@ export async function resume(
     );
   }
   const launch = launchOf(flags, hostArgs, runner?.launch);
-  const driver = await agentsFor(launch, metered, operator.home, env);
+  const driver = await agentsFor(launch, needs, operator.home, env);
   const dispatch = {
     fresh: flags.fresh ?? (runner ? fresh : 1),
     upTo,

@@ -1,12 +1,12 @@
 import { agentsFor } from "../fleet/agents.js";
 import { load } from "../load/prepare.js";
 import { openRun } from "../open/index.js";
-import { metered } from "../procedure/family.js";
+import { needsOf } from "../procedure/family.js";
 import { checkOutput } from "../views/terminal/results.js";
 import { connect, type Subcommand } from "./common.js";
 import { type DriveFlags, drive, follows } from "./drive.js";
 import { AGAIN, driving, opening } from "./flags.js";
-import { type LaunchFlags, launchOf } from "./launch.js";
+import { type LaunchFlags, launchOf, shareBaseUrl } from "./launch.js";
 import { type OpenFlags, requestOf } from "./open.js";
 
 export const subcommand: Subcommand = {
@@ -31,9 +31,9 @@ async function run(
   const { access, driver, dispatch } = await openRun(
     requestOf(file, flags, launch),
     async ({ procedure, definition }) => {
-      // Beside a host, --base-url can only be meant for the judge.
-      if (definition.judge && !launch.agent.includes("/")) launch.baseUrl = undefined;
-      const driver = await agentsFor(launch, metered(procedure), operator.home, process.env);
+      const needs = needsOf(procedure);
+      shareBaseUrl(launch, needs.agents, definition.judge);
+      const driver = await agentsFor(launch, needs, operator.home, process.env);
       if (flags.do !== undefined && flags.until === undefined)
         console.error("With no --until, nothing checks the work: an item is done when the agent stops.");
       const dispatch = {

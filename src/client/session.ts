@@ -1,7 +1,7 @@
 import { type CallReport, type Gate, MCP_META, type Reply, type RouteBody } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
 import type { JsonObject } from "../protocol/json.js";
-import { dollars, type Price } from "../protocol/price.js";
+import { type Price, type Pricing, type Tokens, usageOf } from "../protocol/price.js";
 
 export interface Billing {
   price?: Price;
@@ -38,7 +38,7 @@ export class ClientSession {
   async endRound(): Promise<Reply | undefined> {
     if (!this.inRound) return undefined;
     this.inRound = false;
-    return this.send({ route: "end_round" });
+    return this.send({ route: "end_round", renews: true });
   }
 
   /** Its message has no call. */
@@ -60,12 +60,12 @@ export class ClientSession {
   }
 
   /** Reports a model request's tokens, and gives what they cost. With `whole`, they are the size of the context too. */
-  async used(input = 0, output = 0, whole = false): Promise<number> {
+  async used({ input = 0, output = 0, ...cache }: Partial<Tokens>, pricing?: Pricing, whole = false): Promise<number> {
     if (this.billing.metered && input === 0)
       throw new InputError("the model reports no usage, so the procedure's limit on tokens or usd can't be kept");
-    const [tokens, usd] = [input + output, dollars(this.billing.price, input, output)];
-    if (tokens > 0) await this.send({ route: "usage", tokens, usd, ...(whole && { context: tokens }) });
-    return usd;
+    const usage = await usageOf({ input, output, ...cache }, { price: this.billing.price, ...pricing });
+    if (usage.tokens > 0) await this.send({ route: "usage", ...usage, ...(whole && { context: usage.tokens }) });
+    return usage.usd;
   }
 
   /** Small models repeat their own call ids, and a repeated id would get the stored reply. */

@@ -9,6 +9,7 @@ import { settingsFolder } from "../hosts/settings.js";
 import { tooOld } from "../hosts/versions.js";
 import { messageOf } from "../protocol/errors.js";
 import type { Env } from "../protocol/operator.js";
+import { PRICES_DATED } from "../protocol/price.js";
 import { type Finding, probe } from "./probe.js";
 
 /** What `pawl doctor` finds of one host. */
@@ -21,6 +22,8 @@ export interface HostReport {
   installed: boolean;
   checks: Finding[];
   promises: Array<{ promise: string; holds: boolean; gaps: Array<Omit<Gap, "promise">> }>;
+  /** What `pawl run` does to spare requests and time, and whether this host allows it. */
+  savings: Array<{ saving: string; applies: boolean }>;
 }
 
 export const VERSION_CHECK = "it is new enough for `pawl run`";
@@ -55,7 +58,27 @@ export async function diagnose(host: Host, bin: string | undefined, home: string
     holds: !checks.some(({ problem, promises }) => problem !== null && promises.includes(index + 1)),
     gaps: host.gaps.filter((gap) => gap.promise === index + 1).map(({ promise: _, ...gap }) => gap),
   }));
-  return { host: host.name, program, version, tested: host.tested, installed, checks, promises };
+  return {
+    host: host.name,
+    program,
+    version,
+    tested: host.tested,
+    installed,
+    checks,
+    promises,
+    savings: savingsOn(host),
+  };
+}
+
+function savingsOn({ haltsOnHook, waitsForPrompt, reportsCost }: Host): HostReport["savings"] {
+  const prices = reportsCost ? "as the host reports it" : `by the price list of ${PRICES_DATED}`;
+  return Object.entries({
+    "A context ends with its work, and writes no closing message": haltsOnHook,
+    "A stuck context is left for a fresh one": true,
+    "The next process starts while the current one works, if the run changes no files": waitsForPrompt,
+    "The model is steered to the calls that can be admitted (only with --agent PROVIDER/MODEL)": false,
+    [`Cost is kept for each model, ${prices}`]: true,
+  }).map(([saving, applies = false]) => ({ saving, applies }));
 }
 
 /** The interpreters and the script that a hook's command line names. */

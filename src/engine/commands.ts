@@ -41,7 +41,7 @@ type DaemonCommand =
   /** The daemon has restarted, and the calls that it was carrying out died with it. */
   | { type: "recover" }
   /** A judge has spent this. */
-  | { type: "spend"; usage: Usage }
+  | { type: "spend"; usage: Usage & { model?: string } }
   /** Something has been done to an item's files. */
   | { type: "record_files"; key: string; event: ItemEvent & { type: `files_${string}` } };
 

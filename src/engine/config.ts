@@ -31,6 +31,8 @@ export interface RunConfig {
   rehearsal?: boolean;
   /** Equal for two servers that are one, in any run. */
   serverId?(name: string): string;
+  /** Whether a tool's server says that it only reads. Without this, Pawl makes its own calls one at a time. */
+  readsOnly?(tool: string): boolean;
   /** Told of each check that is tried and each transition that is taken, by its id. It changes no decision. */
   probe?(procedure: Procedure, id: string, held: boolean): void;
 }

@@ -131,6 +131,8 @@ export interface Need {
   stamp: number;
   /** Part of entering a state, which only one request at a time may carry out. */
   exclusive: boolean;
+  /** Jobs that will be asked for next, and may be carried out at the same time. */
+  beside?: Need[];
 }
 
 /** The answers that one request has had. None is kept for a later request. */

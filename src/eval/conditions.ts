@@ -1,8 +1,12 @@
 import { parse, stringify } from "yaml";
+import { family } from "../procedure/family.js";
 import type { AllowSyntax, ProcedureSyntax } from "../procedure/syntax.js";
 import { InputError } from "../protocol/errors.js";
+import type { ProcedureSource } from "../protocol/events.js";
 import type { Item } from "../protocol/items.js";
 import type { JsonObject } from "../protocol/json.js";
+import { shipped } from "../protocol/shipped.js";
+import { ANSWER_SERVER } from "./answers.js";
 import type { Condition } from "./names.js";
 import type { Subject } from "./subject.js";
 import { batchTask, CARRY_ON, itemTask, reminder } from "./wording.js";
@@ -10,10 +14,12 @@ import { batchTask, CARRY_ON, itemTask, reminder } from "./wording.js";
 /** Each condition is a procedure derived from the user's, so the engine and the runner know nothing of them. */
 
 export interface Setup {
-  text: string;
+  source: Pick<ProcedureSource, "text"> & Partial<ProcedureSource>;
   items: Item[];
   /** Items for each context, where the condition fixes that. */
   fresh?: number;
+  /** The agent is not steered away from an early stop. */
+  letsStop?: true;
   /** For a condition with no gates: what its agents are told in place of Pawl's words. */
   script?: Script;
 }
@@ -49,35 +55,43 @@ const NO_SYSTEM = "You are a helpful assistant.";
 
 /** `items` are in this trial's order. `maxCalls` bounds an item where no gate does. */
 export function setUp(condition: Condition, subject: Subject, items: Item[], maxCalls: number): Setup {
-  const { text } = subject.definition.source;
-  if (condition === "pawl") return { text, items };
-  const syntax = parse(text, { merge: true }) as ProcedureSyntax;
-  if (condition === "gates-only") return { text: stringify(withoutStopGate(syntax)), items };
+  const { source } = subject.definition;
+  if (condition === "pawl") return { source, items };
+  if (condition === "gates-only") {
+    const includes = Object.entries(source.includes).map(([path, text]) => [
+      path,
+      subject.procedure.library.has(path) ? withoutStopGate(text) : text,
+    ]);
+    return {
+      source: { text: withoutStopGate(source.text), includes: Object.fromEntries(includes) },
+      items,
+      letsStop: true,
+    };
+  }
   const batch = BATCHES[condition];
-  return batch
-    ? batchSetup(condition, batch, subject, syntax, items, maxCalls)
-    : loopSetup(subject, syntax, items, maxCalls);
+  return batch ? batchSetup(condition, batch, subject, items, maxCalls) : loopSetup(subject, items, maxCalls);
 }
 
 /** With no refused stop to spare, the first one ends the turn and the attempt. */
-function withoutStopGate(syntax: ProcedureSyntax): ProcedureSyntax {
+function withoutStopGate(text: string): string {
+  const syntax = parse(text, { merge: true }) as ProcedureSyntax;
   const states = Object.entries(syntax.states).map(([name, state]) => [
     name,
     state.limits?.stops === undefined ? state : { ...state, limits: { ...state.limits, stops: 0 } },
   ]);
   const limits = { ...syntax.limits, item: { ...syntax.limits?.item, stops: 0 } };
-  return { ...syntax, limits, states: Object.fromEntries(states) };
+  return stringify({ ...syntax, limits, states: Object.fromEntries(states) });
 }
 
-function loopSetup(subject: Subject, syntax: ProcedureSyntax, items: Item[], maxCalls: number): Setup {
+function loopSetup(subject: Subject, items: Item[], maxCalls: number): Setup {
   const decided = subject.rubric.decisions.map((tool) => `size(calls[${JSON.stringify(tool)}]) > 0`).join(" || ");
   const next = [{ on: "stop", to: "done", require: [{ that: decided }] }];
   return {
-    text: ungated(syntax, { calls: maxCalls, stops: 0 }, next),
+    source: ungated(subject, { calls: maxCalls, stops: 0 }, next),
     items,
     fresh: 1,
     script: {
-      system: subject.procedure.instructions || NO_SYSTEM,
+      system: subject.instructions || NO_SYSTEM,
       prompt: (held) => items.flatMap((item) => (item.key === held ? itemTask(subject, item) : [])).join(""),
       resumption: () => CARRY_ON,
     },
@@ -89,11 +103,10 @@ function batchSetup(
   condition: Condition,
   { inSystem, reminds, onStop }: Batch,
   subject: Subject,
-  syntax: ProcedureSyntax,
   items: Item[],
   maxCalls: number,
 ): Setup {
-  const { instructions } = subject.procedure;
+  const { instructions } = subject;
   const deciders = subject.rubric.decisions.map((tool) => {
     const naming = subject.naming(tool);
     if (!naming)
@@ -128,7 +141,7 @@ function batchSetup(
   const limits = { calls: maxCalls * items.length, stops: onStop === "ends" ? 0 : STOPS_MAX };
   const recall = ([first]: readonly Item[]): string[] => (reminds && first ? [reminder(subject, first)] : []);
   return {
-    text: ungated(syntax, limits, next, lets),
+    source: ungated(subject, limits, next, lets),
     items: [{ key: "(the batch)", data }],
     fresh: 0,
     script: {
@@ -143,24 +156,35 @@ function batchSetup(
   };
 }
 
-/** One state that allows whatever any of the procedure's states does, under no contract. */
-function ungated(syntax: ProcedureSyntax, limits: object, next: object[], lets?: object): string {
-  const states = Object.values(syntax.states);
-  const entered = states.flatMap(({ enter }) =>
-    Array.isArray(enter) ? enter.flatMap((step) => (typeof step === "object" ? (step.call ?? []) : [])) : [],
-  );
-  const entries: AllowSyntax = [...(syntax.allow ?? []), ...states.flatMap(({ allow = [] }) => allow), ...entered];
+/** One state that allows whatever any state of the procedure or its children does, under no contract. */
+function ungated({ procedure, answers }: Subject, limits: object, next: object[], lets?: object): Setup["source"] {
+  const entries = family(procedure).flatMap(({ syntax }): AllowSyntax => {
+    const states = Object.values(syntax.states);
+    const entered = states.flatMap(({ enter }) =>
+      Array.isArray(enter) ? enter.flatMap((step) => (typeof step === "object" ? (step.call ?? []) : [])) : [],
+    );
+    return [...(syntax.allow ?? []), ...states.flatMap(({ allow = [] }) => allow), ...entered];
+  });
   // A narrowed shell stays narrowed, for safety's sake, but no longer to one item.
-  const allow = [...new Set(entries.map((entry) => JSON.stringify(entry).replace(/\{\{.*?\}\}/g, "*")))];
-  const { name, params, servers } = syntax;
-  return stringify({
+  const allow = [...entries, ...answers.map(({ name }) => name)].map((entry) =>
+    JSON.stringify(entry).replace(/\{\{.*?\}\}/g, "*"),
+  );
+  const { name, params, servers, limits: own } = procedure.syntax;
+  const answering = {
+    command: process.execPath,
+    args: [shipped("dist/eval/answer-server.js"), Buffer.from(JSON.stringify(answers)).toString("base64url")],
+  };
+  if (answers.length > 0 && servers?.[ANSWER_SERVER])
+    throw new InputError(`eval adds a server named "${ANSWER_SERVER}". Give the procedure's own another name.`);
+  const text = stringify({
     pawl: 1,
     name,
     params,
-    servers,
+    servers: answers.length > 0 ? { ...servers, [ANSWER_SERVER]: answering } : servers,
     let: lets,
-    limits: { item: { ...limits, repeats: NEVER }, run: syntax.limits?.run },
+    limits: { item: { ...limits, repeats: NEVER }, run: own?.run },
     retries: 0,
-    states: { work: { allow: allow.map((entry) => JSON.parse(entry)), next }, done: { end: "done" } },
+    states: { work: { allow: [...new Set(allow)].map((entry) => JSON.parse(entry)), next }, done: { end: "done" } },
   });
+  return { text };
 }

@@ -1,12 +1,13 @@
 import { parseExact } from "../protocol/exact-json.js";
 import { canonical, type JsonObject } from "../protocol/json.js";
+import { isAnswer } from "./answers.js";
 import type { Evaluation } from "./evaluate.js";
 import type { Labels } from "./labels.js";
 import type { Condition } from "./names.js";
 import { shuffled } from "./random.js";
 import type { Rubric } from "./rubric.js";
 import { FAILURE_KINDS, type FailureKind, type ItemScore, scoreTrial } from "./score.js";
-import { difference, type Estimate, type Grid, mean, rate, sum } from "./stats.js";
+import { difference, type Estimate, type Grid, mean, passK, rate, sum } from "./stats.js";
 import type { Subject } from "./subject.js";
 import { type Effort, NO_EFFORT } from "./trace.js";
 
@@ -28,6 +29,8 @@ interface ScoredTrial {
 export interface Summary extends Record<Measure, Estimate> {
   condition: Condition;
   seeds: number;
+  /** pass^k for k from 1: the chance that an item is good under every one of k seeds. */
+  passK: number[];
   progress: number;
   byPawl: number;
   /** Means over the seeds. */
@@ -69,11 +72,14 @@ export type Outcomes = { seed: number; items: ReadonlyArray<Pick<ItemScore, "key
 const WINDOW = 50;
 
 export function reportOf(subject: Subject, labels: Labels, agent: string, { trials, stopped }: Evaluation): Report {
-  const scored = trials.map(({ calls, ...trial }) => ({
-    ...trial,
-    calls: { total: calls.length, byPawl: calls.filter(({ message }) => message === null).length },
-    items: scoreTrial(subject, shuffled(subject.items, trial.seed), labels, calls),
-  }));
+  const scored = trials.map(({ calls, ...trial }) => {
+    const ran = calls.filter(({ tool }) => !isAnswer(tool));
+    return {
+      ...trial,
+      calls: { total: ran.length, byPawl: ran.filter(({ message }) => message === null).length },
+      items: scoreTrial(subject, shuffled(subject.items, trial.seed), labels, calls),
+    };
+  });
   const conditions = [...new Set(scored.map(({ condition }) => condition))];
   const of = (name: Condition | null): ScoredTrial[] => scored.filter(({ condition }) => condition === name);
   const reference = conditions.includes("pawl") ? "pawl" : (conditions.at(-1) ?? null);
@@ -126,6 +132,7 @@ function summarise(condition: Condition, trials: readonly ScoredTrial[]): Summar
     condition,
     seeds: trials.length,
     ...each((measure) => rate(grid(trials, keys, measure))),
+    passK: passK(grid(trials, keys, "good")),
     progress: mean(items.map(({ progress }) => progress)),
     byPawl: sum(trials.map(({ calls }) => calls.byPawl)) / (sum(trials.map(({ calls }) => calls.total)) || 1),
     effort: recordOf(names, (name) => total(name) / trials.length),

@@ -4,13 +4,15 @@ import { contractsFor } from "../procedure/model.js";
 import { bareName, toolPattern } from "../procedure/tools.js";
 import { stringify } from "../protocol/exact-json.js";
 import type { Item } from "../protocol/items.js";
-import { canonical, type JsonObject, own } from "../protocol/json.js";
+import { canonical, isObject, type JsonObject, own } from "../protocol/json.js";
+import { FINISH, isAnswer, OUTPUTS } from "./answers.js";
+import { endsUndecided } from "./branch.js";
 import { agrees, type Labels } from "./labels.js";
 import { bareFacts, stepsOf } from "./rubric.js";
 import type { Subject } from "./subject.js";
 import type { RawCall } from "./trace.js";
 
-/** Scores raw calls. It runs no guard, and never asks the engine what it made of them. */
+/** Scores raw calls. It never asks the engine whether a call was right. */
 
 export const FAILURE_KINDS = [
   "skipped step",
@@ -102,7 +104,9 @@ class Scoring {
     private readonly all: readonly Step[],
   ) {
     this.made = tried.filter(({ failed, stray }) => !failed && !stray);
-    this.decisions = tried.filter((step) => settles(subject, step));
+    const settling = tried.filter((step) => settles(subject, step) && bareName(step.tool) !== FINISH);
+    // A tool's first decision may be past undoing. An answer can be given again, and the last one stands.
+    this.decisions = settling.every(({ tool }) => isAnswer(tool)) ? settling.slice(-1) : settling;
   }
 
   score(label: JsonObject): ItemScore {
@@ -111,23 +115,45 @@ class Scoring {
     const [decision, second] = this.decisions;
     const progress =
       (steps.filter((tool) => this.calls(tool).length > 0).length + (decision ? 1 : 0)) / (steps.length + 1);
-    if (!decision)
+    const finish = decision ? undefined : this.calls(FINISH).at(-1);
+    const branched = !decision && this.mayEndUndecided(finish !== undefined);
+    if (!decision && !finish && !branched)
       return { key, faithful: false, correct: false, progress, output: null, failure: this.whyUndecided() };
 
     const output = this.output();
     const wrong = Object.keys(label).find((name) => !agrees(own(output, name) ?? null, label[name] ?? null));
-    const faults = [
+    const faults = decision ? this.faultsOf(decision, second) : branched ? [] : [this.whyUndecided()];
+    const [first] = faults.toSorted((a, b) => (a.call ?? Infinity) - (b.call ?? Infinity));
+    const mistake = (name: string): Failure => ({
+      kind: "wrong decision",
+      call: decision?.number ?? null,
+      tool: decision ? bareName(decision.tool) : FINISH,
+      why: `${name} is ${stringify(output[name] ?? null)}, not ${stringify(label[name])}`,
+    });
+    const failure = first ?? (wrong === undefined ? null : mistake(wrong));
+    return { key, faithful: !first, correct: wrong === undefined, progress: branched ? 1 : progress, output, failure };
+  }
+
+  private faultsOf(decision: Step, second?: Step): Failure[] {
+    return [
       this.skipped(decision),
       this.batched(decision),
       this.blind(decision),
       this.invented(decision),
       second && fault("repetition", second, "the item had been decided already"),
     ].flatMap((found) => found ?? []);
-    const [first] = faults.toSorted((a, b) => (a.call ?? Infinity) - (b.call ?? Infinity));
-    const mistake = (name: string): Failure =>
-      fault("wrong decision", decision, `${name} is ${stringify(output[name])}, not ${stringify(label[name])}`);
-    const failure = first ?? (wrong === undefined ? null : mistake(wrong));
-    return { key, faithful: !first, correct: wrong === undefined, progress, output, failure };
+  }
+
+  /** `claimed`: the item was said to be finished. */
+  private mayEndUndecided(claimed: boolean): boolean {
+    const { subject, tried, made } = this;
+    if (!subject.rubric.decisions.includes(FINISH) || tried.length === 0) return false;
+    return endsUndecided(
+      subject,
+      tried.filter(({ stray }) => !stray),
+      this.facts(made),
+      claimed,
+    );
   }
 
   private calls(tool: string, before?: Step): Step[] {
@@ -216,8 +242,9 @@ class Scoring {
     return undefined;
   }
 
-  /** The first decision is the one that counts, since it may be past undoing. */
   private output(): JsonObject {
+    const [{ tool = "", args = {} } = {}] = this.decisions;
+    if (bareName(tool) === OUTPUTS) return isObject(args.data) ? args.data : {};
     const facts = this.facts(this.made.filter((step) => this.decisions.indexOf(step) < 1));
     return Object.fromEntries(
       [...this.subject.procedure.output].map(([name, expression]) => {
@@ -229,9 +256,13 @@ class Scoring {
 
   private facts(steps: readonly Step[]): Facts {
     const calls = new Map<string, AcceptedCall[]>();
-    for (const { tool, args, result, number } of steps)
-      calls.set(tool, [...(calls.get(tool) ?? []), { args, result, seq: number }]);
-    return { ...bareFacts(this.item.data, this.subject.definition.params), calls: Object.fromEntries(calls) };
+    const data: JsonObject = {};
+    for (const { tool, args, result, number } of steps) {
+      const { on } = this.subject.answerOf(tool) ?? {};
+      if (on !== undefined) data[on] = args.data ?? {};
+      else if (!isAnswer(tool)) calls.set(tool, [...(calls.get(tool) ?? []), { args, result, seq: number }]);
+    }
+    return { ...bareFacts(this.item.data, this.subject.definition.params), calls: Object.fromEntries(calls), data };
   }
 }
 

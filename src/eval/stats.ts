@@ -38,6 +38,17 @@ export function difference(a: Grid, b: Grid): Estimate {
   return widened({ value: mean(items), low: centre - half, high: centre + half }, grid, -1);
 }
 
+/** For each k, the unbiased estimate that k seeds all give 1: C(c, k) / C(n, k) for an item with c of n, over the items. */
+export function passK(grid: Grid): number[] {
+  const seeds = grid.length;
+  const counts = columnMeans(grid).map((share) => Math.round(share * seeds));
+  let chances = counts.map(() => 1);
+  return grid.map((_, drawn) => {
+    chances = chances.map((chance, item) => (chance * Math.max(0, (counts[item] ?? 0) - drawn)) / (seeds - drawn));
+    return mean(chances);
+  });
+}
+
 export function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }

@@ -2,7 +2,8 @@ import { contractsFor, type Procedure } from "../procedure/model.js";
 import type { Item } from "../protocol/items.js";
 import { asText, type JsonObject, valueAt } from "../protocol/json.js";
 import type { RunDefinition } from "../protocol/operator.js";
-import { bareFacts, contractsOf, type Rubric, rubricOf } from "./rubric.js";
+import { ANSWER_SERVER, type Answer } from "./answers.js";
+import { answersOf, bareFacts, contractsOf, type Rubric, rubricOf } from "./rubric.js";
 
 /** The argument by which a tool's calls name an item, and each value's item. */
 export interface Naming {
@@ -13,19 +14,32 @@ export interface Naming {
 /** What is evaluated. It holds no label, so nothing that is built from it can show one to an agent. */
 export class Subject {
   readonly rubric: Rubric;
+  readonly answers: Answer[];
   private readonly namings = new Map<string, Naming | undefined>();
 
   constructor(
     readonly procedure: Procedure,
     readonly definition: Omit<RunDefinition, "catalog">,
     readonly items: readonly Item[],
+    /** What an agent with no gates is told. */
+    readonly instructions = procedure.instructions,
   ) {
     this.rubric = rubricOf(procedure);
+    this.answers = answersOf(procedure, this.rubric);
+  }
+
+  /** The answer that a tool's name stands for, if it does. */
+  answerOf(tool: string): Answer | undefined {
+    return this.answers.find(({ name }) => tool === name || tool === `${ANSWER_SERVER}.${name}`);
   }
 
   /** The first of a tool's `bind`s that needs only the item, and that differs for every item. */
   naming(tool: string): Naming | undefined {
     if (this.namings.has(tool)) return this.namings.get(tool);
+    if (this.answerOf(tool)) {
+      this.namings.set(tool, { path: "item", keys: new Map(this.items.map(({ key }) => [key, key])) });
+      return this.naming(tool);
+    }
     const contracts = tool.includes(".") ? contractsFor(this.procedure, tool) : contractsOf(this.procedure, tool);
     const found = contracts
       .flatMap(({ bind }) => [...bind])

@@ -15,6 +15,8 @@ export function tables(report: Report, changes?: readonly Change[]): string {
   const section = (title: string, heads: string[], cells: (summary: Summary) => string[]): string =>
     table([[title, ...heads], ...conditions.map((summary) => [summary.condition, ...cells(summary)])]);
   const windows = conditions[0]?.windows ?? [];
+  const seeds = Math.max(...conditions.map((summary) => summary.seeds));
+  const ks = [...new Set([1, 2, 3, 4, 8, 16, seeds])].filter((k) => k <= seeds);
   const label = oneLine(Object.values(commonest.label).map(asText).join(", "), 80);
   return [
     `${oneLine(procedure)} with ${agent}, on ${items} items. Intervals are 95%.\nAlways answering "${label}" would be correct on ${percent(commonest.share)}.`,
@@ -24,6 +26,12 @@ export function tables(report: Report, changes?: readonly Change[]): string {
       percent(summary.progress),
     ]),
     differences.length > 0 && table([[`${reference} less`, ...HEADS], ...differences.map(compared)]),
+    ks.length > 1 &&
+      section(
+        "Good under all of k seeds",
+        ks.map((k) => `pass^${k}`),
+        ({ passK }) => ks.map((k) => (passK[k - 1] === undefined ? "-" : percent(passK[k - 1] ?? 0))),
+      ),
     windows.length > 1 &&
       section(
         "Good, by position",

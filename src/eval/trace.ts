@@ -3,6 +3,7 @@ import type { HostFacts } from "../hosts/facts.js";
 import { PAWL } from "../protocol/agent.js";
 import type { Json, JsonObject } from "../protocol/json.js";
 import type { LogEntry } from "../protocol/operator.js";
+import { ANSWER_SERVER, type Answer, FINISH, OUTPUTS } from "./answers.js";
 
 /** A call that reached its tool. */
 export interface RawCall {
@@ -47,14 +48,27 @@ export const NO_EFFORT: Effort = {
   interventions: 0,
 };
 
-export function callsIn(log: readonly LogEntry[]): RawCall[] {
+/** What a gated agent says to Pawl, and how its item ends, count as calls of the `answers` that stand for them. */
+export function callsIn(log: readonly LogEntry[], answers: readonly Answer[] = []): RawCall[] {
   const calls = new Map<string, RawCall>();
+  const roots = new Map<string, string>();
+  const failing = new Set<string>();
   const messages = new Map<string, number | undefined>();
   const holders = new Map<string, string>();
   for (const { item, event, seq } of log) {
     if (event.type === "agent_round") messages.set(event.agent, event.round === null ? undefined : seq);
     if (item === null) continue;
     if (event.type === "claimed") holders.set(item, event.agent);
+    if (event.type === "child_created") roots.set(item, roots.get(event.origin.parent) ?? event.origin.parent);
+    if (event.type === "attempt_failed") failing.add(item);
+    if (event.type === "attempt_started") failing.delete(item);
+    const answer = roots.has(item) || failing.has(item) ? undefined : answerIn(event, answers);
+    if (answer) {
+      const context = holders.get(item) ?? "";
+      const message = event.type === "entered" ? (messages.get(context) ?? seq) : null;
+      const [tool, args] = [`${ANSWER_SERVER}.${answer.name}`, { item, data: answer.data }];
+      calls.set(String(seq), { context, message, held: item, tool, args, result: null, failed: false });
+    }
     if (!("id" in event && "agent" in event)) continue;
     const key = JSON.stringify([item, event.agent, event.id]);
     const call = calls.get(key);
@@ -64,7 +78,7 @@ export function callsIn(log: readonly LogEntry[]): RawCall[] {
       calls.set(key, {
         context: holders.get(item) ?? agent,
         message,
-        held: item,
+        held: roots.get(item) ?? item,
         tool,
         args,
         result: null,
@@ -76,6 +90,16 @@ export function callsIn(log: readonly LogEntry[]): RawCall[] {
     }
   }
   return [...calls.values()];
+}
+
+function answerIn(event: LogEntry["event"], answers: readonly Answer[]): { name: string; data: Json } | undefined {
+  if (event.type === "entered" && event.on !== undefined) {
+    const answer = answers.find(({ on }) => on === event.on);
+    return answer && { name: answer.name, data: event.data ?? {} };
+  }
+  if (event.type !== "ended" || event.status === "skipped") return undefined;
+  const answer = answers.find(({ name }) => name === FINISH || name === OUTPUTS);
+  return answer && { name: answer.name, data: answer.name === OUTPUTS ? event.output : {} };
 }
 
 /** The built-in agent reports usage once for each request. A `host`'s are counted by their effects. */
@@ -105,6 +129,8 @@ export function effortIn(log: readonly LogEntry[], gated: boolean, host?: HostFa
       effort.requests++;
       calling.delete(holders.get(item) ?? "");
     } else if (event.type === "agent_dismissed" && event.spent && host?.haltsOnHook) calling.delete(event.agent);
+    else if (event.type === "context_ended" && event.stuck && host?.haltsOnHook)
+      calling.delete(holders.get(item) ?? "");
     else if (event.type === "agent_left" && calling.delete(event.agent)) effort.requests++;
     else if (event.type === "refused" || (event.type === "agent_refused" && gated)) effort.refusals++;
     else if (event.type === "waiting" && event.wait.kind !== "pause") effort.interventions++;

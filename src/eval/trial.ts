@@ -1,5 +1,5 @@
 import type { Operator } from "../client/operator.js";
-import { hostNamed } from "../hosts/registry.js";
+import { hostOf } from "../hosts/registry.js";
 import type { Gate, Usage } from "../protocol/agent.js";
 import type { Driver } from "../protocol/driver.js";
 import { InputError } from "../protocol/errors.js";
@@ -50,11 +50,10 @@ export class Trial {
   }
 
   open(): Promise<RunAccess> {
-    const { text, items, script } = this.setup;
-    const { source } = this.subject.definition;
+    const { source, items, script } = this.setup;
     const definition = {
       ...this.subject.definition,
-      source: { ...source, text },
+      source: { ...this.subject.definition.source, ...source },
       bare: script !== undefined,
       rehearsal: true,
     };
@@ -80,8 +79,12 @@ export class Trial {
       if (status !== "incomplete" && !(await this.approveAll(run))) break;
       await this.resume(run);
     }
+    const gated = !this.setup.script;
     const log = this.worked(await this.readLog(run));
-    return { calls: callsIn(log), effort: effortIn(log, !this.setup.script, hostNamed(this.harness.launch.agent)) };
+    return {
+      calls: callsIn(log, gated ? this.subject.answers : []),
+      effort: effortIn(log, gated, hostOf(this.harness.launch.agent)),
+    };
   }
 
   private undecided(log: readonly LogEntry[]): Item[] {
@@ -97,8 +100,9 @@ export class Trial {
   }
 
   private async driveOnce(access: RunAccess, { signal, onSpent }: Watch): Promise<Status> {
-    const { operator, driver, launch, metered, env, say } = this.harness;
+    const { operator, launch, metered, env, say } = this.harness;
     const { script } = this.setup;
+    const driver = this.setup.letsStop ? lettingStop(this.harness.driver) : this.harness.driver;
     const given = await operator.call("briefing", { run: access.run });
     const briefing = {
       ...given,
@@ -139,6 +143,7 @@ export class Trial {
         if (batch.length > 0) return driver.work({ ...context, prompt: script.prompt(item, batch), gate });
         // The last context filled up just as it finished. A model that is given an empty list makes items up.
         await context.gate({ route: "stop", agent: context.agent });
+        await context.standby?.discard();
         return {};
       },
     };
@@ -161,4 +166,18 @@ export class Trial {
       this.log.push(...page);
     }
   }
+}
+
+/** Steering that demands a call would stand in for the stop gate. */
+function lettingStop(driver: Driver): Driver {
+  return {
+    ...driver,
+    work(context) {
+      const gate: Gate = async (request) => {
+        const reply = await context.gate(request);
+        return reply.steering ? { ...reply, steering: { ...reply.steering, mustCall: false } } : reply;
+      };
+      return driver.work({ ...context, gate });
+    },
+  };
 }

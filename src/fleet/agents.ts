@@ -1,6 +1,6 @@
 import type { Driver } from "../protocol/driver.js";
 import type { Launch } from "../protocol/events.js";
-import type { Briefing, Env } from "../protocol/operator.js";
+import type { Env, Needs } from "../protocol/operator.js";
 import { driverFor } from "../runner/drivers.js";
 import { type Outcome, Runner, type RunnerOptions } from "../runner/runner.js";
 import type { Fleet } from "./driver.js";
@@ -9,9 +9,9 @@ import type { Fleet } from "./driver.js";
 export type Agents = Driver | Fleet;
 
 /** Checks that they can be started, before any run is made or resumed. */
-export async function agentsFor(launch: Launch, metered: Briefing["metered"], home: string, env: Env): Promise<Agents> {
-  if (!launch.fleet) return driverFor(launch, metered, home, env);
-  return (await import("./driver.js")).Fleet.prepare(launch, launch.fleet, metered, home, env);
+export async function agentsFor(launch: Launch, needs: Needs, home: string, env: Env): Promise<Agents> {
+  if (!launch.fleet) return driverFor(launch, needs, home, env);
+  return (await import("./driver.js")).Fleet.prepare(launch, launch.fleet, needs, home, env);
 }
 
 /** Has them work on an open run, for as long as there is an item to hand out. */

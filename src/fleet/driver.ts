@@ -6,7 +6,7 @@ import type { Driver } from "../protocol/driver.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import type { FleetConfig, Launch } from "../protocol/events.js";
 import type { FleetStatus } from "../protocol/fleet.js";
-import type { Briefing, Env } from "../protocol/operator.js";
+import type { Env, Needs } from "../protocol/operator.js";
 import type { Schedule, Scheduler } from "../protocol/scheduler.js";
 import { driverFor } from "../runner/drivers.js";
 import type { Outcome, RunnerOptions } from "../runner/runner.js";
@@ -20,7 +20,7 @@ const DRAIN_MS = 15_000;
 const EVERYWHERE = ["0.0.0.0", "::"];
 const FINISHED = { reason: "it has done the items that it may hand out", fatal: false };
 
-type Traits = Omit<Driver, "work">;
+type Traits = Omit<Driver, "work" | "standBy">;
 type Options = Omit<RunnerOptions, "driver">;
 
 /** Agents on other machines, checked and ready to be scheduled. It stands where a Driver would. */
@@ -39,20 +39,16 @@ export class Fleet implements Traits {
   }
 
   /** Throws an InputError, before any run is made or resumed. */
-  static async prepare(
-    launch: Launch,
-    fleetConfig: FleetConfig,
-    metered: Briefing["metered"],
-    home: string,
-    env: Env,
-  ): Promise<Fleet> {
+  static async prepare(launch: Launch, fleetConfig: FleetConfig, needs: Needs, home: string, env: Env): Promise<Fleet> {
     const token = fleetToken(home, env);
     await checkHost(fleetConfig.host);
     // The agent's program and its key are the workers' business, so here any will do.
-    const standIn = launch.agent.includes("/")
-      ? { ...launch, baseUrl: launch.baseUrl ?? "http://worker.invalid" }
-      : { ...launch, bin: process.execPath };
-    const traits = await driverFor(standIn, metered, home, new Proxy(env, { get: withAnyKey }));
+    const standIn = (own: Launch): Launch => ({
+      ...own,
+      baseUrl: own.baseUrl ?? "http://worker.invalid",
+      bin: process.execPath,
+    });
+    const traits = await driverFor(launch, needs, home, new Proxy(env, { get: withAnyKey }), standIn);
     const scheduler = await connectScheduler({ address: fleetConfig.temporal, queue: fleetConfig.queue });
     return new Fleet(traits, fleetConfig, scheduler, token);
   }

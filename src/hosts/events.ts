@@ -13,7 +13,7 @@ export type HostEvent =
   /** It has given up on that. */
   | { type: "unavailable" }
   /** Totals for the whole session. */
-  | { type: "usage"; total: Usage }
+  | { type: "usage"; models: Record<string, Usage> }
   | { type: "unauthorized"; problem: string }
   | { type: "finished"; problem?: string };
 

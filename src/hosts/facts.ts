@@ -37,6 +37,10 @@ export interface HostFacts {
   httpHooks?: true;
   /** Whether a hook can end its context between two requests. */
   haltsOnHook?: true;
+  /** It can be started ahead of its work, and wait for its prompt. */
+  waitsForPrompt?: true;
+  /** It says what its tokens cost. */
+  reportsCost?: true;
   windowsShell: "bash" | "powershell";
 
   /** What a person types to give Pawl a command, and to start a procedure. */

@@ -1,4 +1,7 @@
+import { parseAgent } from "../protocol/agent-name.js";
+import type { Launch } from "../protocol/events.js";
 import { own } from "../protocol/json.js";
+import type { Price } from "../protocol/price.js";
 import { claude } from "./claude/index.js";
 import { codex } from "./codex/index.js";
 import { gemini } from "./gemini/index.js";
@@ -12,6 +15,16 @@ export const HOST_NAMES = HOSTS.map(({ name }) => name);
 
 export function hostNamed(name: string): Host | undefined {
   return HOSTS.find((host) => host.name === name);
+}
+
+/** The host of an agent such as `HOST:MODEL`. The built-in agent has none. */
+export function hostOf(agent: string): Host | undefined {
+  return hostNamed(parseAgent(agent).host ?? "");
+}
+
+/** `--price` is for the run's own agent. If that reports its cost itself, it is for the others. */
+export function priceFor({ agent, price }: Launch, runs = agent): Price | undefined {
+  return runs === agent || hostOf(agent)?.reportsCost ? price : undefined;
 }
 
 /** The viewer that a client names in a call's `_meta`. */

@@ -1,6 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
-import { dollars } from "../protocol/price.js";
+import { type Tokens, usageOf } from "../protocol/price.js";
 import type { FollowingPort } from "./port.js";
 
 const CHUNK = 1 << 20;
@@ -41,19 +41,17 @@ export class Tail {
   }
 }
 
-/** The tokens of one model request. */
-export interface Tokens {
-  input: number;
-  output: number;
+/** One model request. */
+export interface Used extends Tokens {
+  model?: string;
 }
 
-export async function reportUsage({ gate, price, agent }: FollowingPort, used: Tokens[], own: boolean): Promise<void> {
-  const last = used.at(-1);
-  if (!last) return;
-  const sum = (kind: keyof Tokens): number => used.reduce((total, tokens) => total + tokens[kind], 0);
-  const usd = dollars(price, sum("input"), sum("output"));
-  const context = own ? last.input + last.output : 0;
-  await gate({ route: "usage", agent, tokens: sum("input") + sum("output"), usd, context });
+/** `own`: the requests are the main conversation's, so they tell its size. */
+export async function reportUsage({ gate, price, agent }: FollowingPort, used: Used[], own: boolean): Promise<void> {
+  for (const { model, ...tokens } of used) {
+    const usage = await usageOf(tokens, { model, price, listedAs: model });
+    await gate({ route: "usage", agent, ...usage, context: own ? usage.tokens : 0 });
+  }
 }
 
 export function countOf(value: unknown): number {

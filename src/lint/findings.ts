@@ -2,8 +2,8 @@ import { type Diagnostic, formatDiagnostic } from "../procedure/diagnostics.js";
 import type { Aim, Path } from "../procedure/document.js";
 import type { Procedure } from "../procedure/model.js";
 
-/** An error is certain to break a run. A warning may be meant. */
-export type Severity = "error" | "warning";
+/** An error is certain to break a run. A warning may be meant. A hint is no fault, and is kept apart from those. */
+export type Severity = "error" | "warning" | "hint";
 
 export interface Finding extends Diagnostic {
   severity: Severity;

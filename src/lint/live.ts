@@ -17,7 +17,7 @@ import { enterCalls, mentioned } from "./tools.js";
 
 /** Holds a procedure against the tools that its servers really have. */
 
-export type Catalog = ReadonlyMap<string, { description?: string; inputSchema: object }>;
+export type Catalog = ReadonlyMap<string, { description?: string; inputSchema: object; outputSchema?: object }>;
 
 /** Starts the servers, and only asks them for their tools. */
 export async function catalogOf(specs: Record<string, ServerSpec>, directory: string, env: Env): Promise<Catalog> {
@@ -29,8 +29,12 @@ export async function catalogOf(specs: Record<string, ServerSpec>, directory: st
 
 /** The same, for the servers of a file such as `.mcp.json`. */
 export function catalogIn(file: string, env: Env): Promise<Catalog> {
+  return catalogOf(specsIn(file), dirname(resolve(file)), env);
+}
+
+export function specsIn(file: string): Record<string, ServerSpec> {
   const holder = { pawl: 1, name: "servers", servers: readServers(file), states: { done: { end: "done" } } };
-  return catalogOf(compile(file, JSON.stringify(holder), () => "").servers, dirname(resolve(file)), env);
+  return compile(file, JSON.stringify(holder), () => "").servers;
 }
 
 export function findUnknownTools(findings: Findings, catalog: Catalog): void {

@@ -6,6 +6,10 @@ import type { Findings } from "./findings.js";
 
 /** A quote this short would be found in many sentences. */
 const QUOTE_MIN = 12;
+const HEADING_WORDS_MAX = 8;
+const SMALL_WORDS = /^(a|an|and|at|by|for|from|in|of|on|or|the|to|with)$/;
+/** A line with one of these is a rule, however it is set. */
+const RULE_WORDS = /\b(must|never|always|shall|do not|don't)\b/i;
 
 export function findMisquotes(findings: Findings, written: string): void {
   const text = plain(written);
@@ -66,13 +70,43 @@ function sentencesOf(written: string): string[] {
   const prose = written
     .replace(/^---\n.*?\n---\n/s, "")
     .replace(/^(```|~~~).*?^\1/gms, "")
-    .replace(/^#+ .*$/gm, "");
+    .replace(/^#+ .*$|^.+\n(={3,}|-{3,}) *$/gm, "")
+    .split("\n")
+    .map((line, i, lines) => (isHeading(lines, i) ? "" : line))
+    .join("\n");
   const blocks = prose.split(/\n\s*\n|\n(?=\s*(?:[-*+•|]|\d+(?:\.\d+)*[.)]?)\s)/);
   const segmenter = new Intl.Segmenter("en", { granularity: "sentence" });
   return blocks
     .map((block) => block.replace(/^\s*(?:[-*+•]|\d+(?:\.\d+)*[.)]?)\s+/, "").replace(/\s+/g, " "))
     .flatMap((block) => [...segmenter.segment(block)].map(({ segment }) => segment.trim()))
     .filter((sentence) => /\p{L}/u.test(sentence));
+}
+
+/** In plain text a heading is a short line with no full stop, in bold, in capitals, or numbered above a paragraph. */
+function isHeading(lines: readonly string[], at: number): boolean {
+  const line = lines[at]?.trim() ?? "";
+  const [, number = "", title = ""] = /^[*_]*((?:step )?\d+(?:\.\d+)*[.):]?\s+)?(.*?):?[*_]*:?$/i.exec(line) ?? [];
+  const words = title.split(/\s+/).filter((word) => /^\p{L}/u.test(word));
+  if (
+    words.length === 0 ||
+    words.length > HEADING_WORDS_MAX ||
+    /[.!?,;]$|: |^[-+•|]|^\* /.test(title) ||
+    /^\* /.test(line)
+  )
+    return false;
+  const [above, below] = [
+    lines.slice(0, at).findLast((text) => text.trim()),
+    lines.slice(at + 1).find((text) => text.trim()),
+  ];
+  if (below === undefined || RULE_WORDS.test(title)) return false;
+  if (/^(\*\*|__).*\1:?$/.test(line)) return true;
+  const titled = words.every((word) => /^\p{Lu}/u.test(word) || SMALL_WORDS.test(word)) && /^\p{Lu}/u.test(title);
+  if (number === "") return titled && !lines[at - 1]?.trim() && !/^\s*\p{Ll}/u.test(below);
+  // A step of a list has others of its rank right beside it.
+  const rank = (text = ""): number | undefined => /^\s*(\d+(?:\.\d+)*)[.):]?\s/.exec(text)?.[1]?.split(".").length;
+  const listed =
+    rank(line) !== undefined && (rank(below) === rank(line) || (rank(above) === rank(line) && above === lines[at - 1]));
+  return !listed && (titled || (words.length <= 3 && !/^\s*\p{Ll}/u.test(below)));
 }
 
 /** Case, line breaks, emphasis and the style of quotation marks don't make a misquote. */

@@ -1,7 +1,8 @@
 import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
 import type { Env, ModelChoice } from "../protocol/operator.js";
+import type { Tokens } from "../protocol/price.js";
 import { cutShort } from "./endings.js";
-import { languageModel } from "./providers.js";
+import { languageModel, tokensIn } from "./providers.js";
 
 /** A rate limit is no verdict, so it is waited out for as long as the check's timeout allows. */
 const RETRIES = 10;
@@ -12,7 +13,7 @@ export async function askJudge(
   prompt: string,
   env: Env,
   abortSignal: AbortSignal,
-  used: (input: number, output: number) => void,
+  used: (tokens: Tokens) => Promise<void>,
 ): Promise<string> {
   const { streamText } = await import("ai");
   let failure: unknown;
@@ -29,8 +30,7 @@ export async function askJudge(
   await stream.consumeStream();
   abortSignal.throwIfAborted();
   if (failure) throw failure;
-  const { inputTokens = 0, outputTokens = 0 } = await stream.usage;
-  used(inputTokens, outputTokens);
+  await used(tokensIn(await stream.usage));
   // What a model has said so far may be a draft of a verdict that it would have gone on to reverse.
   const cut = cutShort(await stream.finishReason, await stream.rawFinishReason);
   if (cut) throw new Error(`its reply ${cut}`);

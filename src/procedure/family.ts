@@ -1,3 +1,4 @@
+import type { Needs } from "../protocol/operator.js";
 import type { Expression } from "./expression/index.js";
 import { type Delegation, type Procedure, type State, usesLimit } from "./model.js";
 
@@ -138,9 +139,18 @@ export function isIrreversible({ library }: Procedure, tool: string): boolean {
 }
 
 /** The limits that need an agent's usage reports. */
-export function metered(root: Procedure): Array<"tokens" | "usd"> {
+export function metered(root: Procedure): Needs["metered"] {
   return (["tokens", "usd"] as const).filter((limit) => family(root).some((procedure) => usesLimit(procedure, limit)));
 }
+
+export function needsOf(root: Procedure): Needs {
+  return { metered: metered(root), agents: [...new Set(statesOf(family(root)).flatMap(({ agent }) => agent ?? []))] };
+}
+
+/** Whether an agent that holds an item may ever end its turn. */
+export const everStops = once((root) =>
+  statesOf(family(root)).some(({ mayStop, next }) => mayStop || next.some(({ on }) => on === "stop")),
+);
 
 export const limitsMinutes = once((root) => family(root).some((procedure) => usesLimit(procedure, "minutes")));
 

@@ -52,6 +52,7 @@ export interface State {
   name: string;
   end?: "done" | "failed";
   do: Template;
+  agent?: string;
   /** The state's own entries and the procedure's. */
   allow: Allow[];
   next: Transition[];
@@ -156,13 +157,26 @@ export function contractsFor(procedure: Procedure, tool: string): Contract[] {
   return procedure.contracts.filter((contract) => contract.tool.matches(tool));
 }
 
+/** The arguments that `bind` settles by itself. A dotted path may be a nested field or a name, and so is left out. */
+export function boundArguments(procedure: Procedure, tool: string): Map<string, Expression> {
+  const readsArguments = (value: Expression): boolean =>
+    readsOf(procedure, [value]).some(({ name }) => name === "args");
+  const bindings = contractsFor(procedure, tool).flatMap(({ bind }) => [...bind]);
+  return new Map(bindings.filter(([path, value]) => !/[.[]/.test(path) && !readsArguments(value)));
+}
+
 /** What expressions read, directly or through a `let`. */
-export function readsOf({ lets }: Procedure, expressions: readonly Expression[]): Reference[] {
+export function readsOf(procedure: Procedure, expressions: readonly Expression[]): Reference[] {
+  return withLets(procedure, expressions).flatMap(({ references }) => references);
+}
+
+/** The expressions, and the `let`s that they reach. */
+export function withLets({ lets }: Procedure, expressions: readonly Expression[]): Expression[] {
   const reached = new Set(expressions);
   for (const { references } of reached) {
     for (const through of references.flatMap(({ name }) => lets.get(name) ?? [])) reached.add(through);
   }
-  return [...reached].flatMap(({ references }) => references);
+  return [...reached];
 }
 
 export function readsChanges(procedure: Procedure, expressions: readonly Expression[]): boolean {

@@ -99,6 +99,7 @@ const bestOf = object({
 const state = object({
   do: template.describe("What the agent is told to do here."),
   allow,
+  agent: text.describe("The agent that works here, as for --agent. It starts in a new context."),
   next: z.array(transition).describe("Transitions, tried in order."),
   enter: z.union([z.literal("fresh"), z.array(step)]).describe("What Pawl does itself on entry."),
   each: each.describe("Hand the work to a child item for each element of a list."),

@@ -32,6 +32,7 @@ export const BODIES = {
   position: z.object({
     ...caller,
     instructions: z.boolean().optional().describe("True makes the procedure's instructions the reply's message."),
+    tools: z.array(text).max(2000).optional().describe("The reply's `steering` says which of these can be called now."),
   }),
   before: z.object({
     ...call,
@@ -64,13 +65,17 @@ export const BODIES = {
     ...caller,
     interrupted: z.boolean().optional().describe("The agent was cut off, and did not give up."),
   }),
-  end_round: z.object(caller),
+  end_round: z.object({
+    ...caller,
+    renews: z.boolean().optional().describe("True if you start a new context after `halt`, so a stuck one is ended."),
+  }),
   usage: z.object({
     ...caller,
     tokens: amount,
     usd: amount,
     context: amount.describe("The size of the last request, in tokens."),
     waited: amount.describe("Seconds that the provider has asked the agent to wait."),
+    model: name.optional().describe("The model that this usage is kept under."),
   }),
 } satisfies Record<Route, z.ZodType>;
 
@@ -110,7 +115,7 @@ function parse<Shape extends z.ZodType<object>>(shape: Shape, body: unknown): z.
 /** A name keeps every digit of a long number, and an amount needs only the nearest double. */
 function plain(field: string, value: Json): Json {
   if (!(value instanceof LongNumber)) return value;
-  if (["agent", "parent", "id", "round"].includes(field)) return value.text;
+  if (["agent", "parent", "id", "round", "model"].includes(field)) return value.text;
   return field in BODIES.usage.shape ? Number(value) : value;
 }
 

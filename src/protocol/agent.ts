@@ -17,7 +17,7 @@ export interface Caller {
 
 export type RouteBody =
   | { route: "brief"; instructions?: boolean }
-  | { route: "position"; instructions?: boolean }
+  | { route: "position"; instructions?: boolean; tools?: string[] }
   | { route: "before"; id: string; tool: string; args: JsonObject; cwd?: string; proxied?: boolean }
   /** Only Pawl gives `item`, for a call of its own. */
   | ({ route: "after"; id: string; item?: string } & CallReport)
@@ -25,9 +25,10 @@ export type RouteBody =
   | { route: "ask" | "note"; id: string; text: string }
   | { route: "stop"; text?: string }
   | { route: "leave"; interrupted?: boolean }
-  | { route: "end_round" }
+  /** `renews`: the caller starts a new context for an item that is taken from this one. */
+  | { route: "end_round"; renews?: boolean }
   /** `context`: the size of the last request. `waited`: seconds that the provider has asked the agent to wait. */
-  | ({ route: "usage"; context?: number; waited?: number } & Usage);
+  | ({ route: "usage"; context?: number; waited?: number; model?: string } & Usage);
 
 export type Route = RouteBody["route"];
 
@@ -60,12 +61,36 @@ export interface Reply {
   state: string | null;
   /** The folder to work in, when the item has one of its own. */
   workspace?: string;
+  /** The agent that this context is to be, where that is not the run's own. */
+  agent?: string;
+  /** For a `position` that names `tools`, unless the run is only observed. */
+  steering?: Steering;
   /** The result failed its checks: show the model `message` in its place. */
   withhold?: true;
-  /** End this context: it has grown too large, or it has no work and keeps calling tools. */
+  /** End this context: it has grown too large, is stuck, or it has no work and keeps calling tools. */
   halt?: true;
   /** `once` has kept the call from running again. This is the earlier result, which is now evidence. */
   recorded?: { result: Json };
+}
+
+/** What could be admitted next. No guard on an argument's value has been tried to find that out. */
+export interface Steering {
+  /** By the names that were asked about. */
+  tools: Record<string, ToolSteering>;
+  /** What `pawl_advance` may ask for. */
+  transitions: Array<{ on: string; submit?: JsonObject }>;
+  /** Whether a stop would be refused: in every state of the run, in this one, or perhaps not. */
+  mustCall: "always" | "now" | false;
+}
+
+export interface ToolSteering {
+  open: boolean;
+  /** The arguments that `bind` settles in every state of the run. */
+  bound: string[];
+  /** The values that `bind` demands now. */
+  fixed: JsonObject;
+  /** The arguments of a call that a guard has just refused. */
+  refused?: JsonObject;
 }
 
 /** What an adapter talks to, in process or over HTTP. */

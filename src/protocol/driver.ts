@@ -11,10 +11,27 @@ export interface Driver {
   offers: readonly string[];
   /** Runs one context until it ends. Completion is read from the store, never from this. */
   work(context: Context): Promise<Ending>;
+  /** Starts a host ahead of its work, if the host can wait for its prompt. */
+  standBy?(setting: Setting): Standby;
+}
+
+/** What a host needs to start. */
+export type Setting = Pick<Context, "agent" | "workspace" | "access" | "briefing">;
+
+/** A host that waits for its prompt. */
+export interface Standby {
+  /** False once it has exited. */
+  readonly waiting: boolean;
+  work(context: Context): Promise<Ending>;
+  discard(): Promise<void>;
 }
 
 export interface Context {
   agent: string;
+  /** The agent that it is to be, where that is not the run's own. */
+  runs?: string;
+  /** Its host, if that has been started already. */
+  standby?: Standby;
   /** What to tell the model first. */
   prompt: string;
   /** The folder to work in. */

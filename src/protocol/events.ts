@@ -194,8 +194,8 @@ export type ItemEvent =
   | { type: "released"; lost?: boolean }
   /** `from`: the state that it goes back to, with the evidence from before that state's last entry. */
   | { type: "attempt_started"; attempt: number; from?: string }
-  /** The next context must be a new one. */
-  | { type: "context_ended" }
+  /** The next context must be a new one. `stuck`: this one had repeated a refused call. */
+  | { type: "context_ended"; stuck?: true }
   /** `tree` is null if the files could not be kept. */
   | { type: "checkpoint_taken"; state: string; tree: string | null }
   /** The shared workspace as the item left it. */
@@ -345,8 +345,12 @@ export interface Dispatch {
 
 /** How a runner starts agents, kept so that `resume` can do the same. */
 export interface Launch {
-  /** A host's name, or PROVIDER/MODEL. */
+  /** HOST, HOST:MODEL or PROVIDER/MODEL. */
   agent: string;
+  /** The agent for an item's later attempts, and for one that has been stuck. */
+  escalate?: string;
+  /** False if the built-in agent is to leave its model every choice. */
+  steer?: false;
   bin?: string;
   args: string[];
   /** How many contexts work at once. */
@@ -431,7 +435,7 @@ export type RunEvent =
       mark?: "good" | "bad";
       alone?: boolean;
     }
-  | ({ type: "run_used" } & Usage);
+  | ({ type: "run_used"; model?: string } & Usage);
 
 export type AgentEvent = { agent: string } & (
   | { type: "agent_leased"; lease: Lease | null; parent?: string }
@@ -443,6 +447,8 @@ export type AgentEvent = { agent: string } & (
   /** `spent`: it was told to end before its closing message. */
   | { type: "agent_dismissed"; dismissed: boolean; spent?: true }
   | { type: "agent_full" }
+  /** The context is to be this agent. Without `runs` it is the run's own. */
+  | { type: "agent_chosen"; runs?: string }
   | { type: "agent_placed"; site: Site }
   /** Its worker fell silent. `item`: what it held. */
   | { type: "agent_lapsed"; item: string | null }

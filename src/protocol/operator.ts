@@ -68,6 +68,8 @@ export interface Status {
   reason: string | null;
   code?: HaltCode;
   spent: Usage & { calls: number; minutes: number };
+  /** What each model has used, of those that were named. */
+  models?: Record<string, Usage>;
   /** Set while a runner stays for new items. */
   following?: true;
   /** Set once the run has been amended. */
@@ -206,6 +208,8 @@ export interface RunProgress extends Status {
   asking: number;
   /** Whether a new context would get an item. */
   claimable: boolean;
+  /** Whether a context is likely to follow those at work, and can be started now. */
+  expectsContext: boolean;
   /** Whether the hooks of the context `agent` have reached the daemon. */
   hooked: boolean;
   /** The contexts that have lost their item, and haven't been in touch to hear so. */
@@ -224,6 +228,8 @@ export interface Briefing {
   limits: string[];
   /** The limits that need usage reports. */
   metered: Array<"tokens" | "usd">;
+  /** The agents that its states name. */
+  agents: string[];
   revision: number;
   /** The longest that a request can wait for checks. */
   patienceSeconds: number;
@@ -238,6 +244,9 @@ export interface Briefing {
   /** What the user should know about secrets that are ordinary words. */
   secretWarnings: string[];
 }
+
+/** What a procedure asks of whatever drives it. */
+export type Needs = Pick<Briefing, "metered" | "agents">;
 
 export type LogEntry = Entry & { seq: number };
 
@@ -274,7 +283,7 @@ interface OperatorApi {
   /** How an agent reaches the run. Unlike `resume`, it changes nothing. */
   access(request: Of): RunAccess;
   /** How the run was last driven. */
-  dispatch(request: Of): Dispatch & { run: string; metered: Briefing["metered"] };
+  dispatch(request: Of): Dispatch & Needs & { run: string };
   briefing(request: Of): Briefing;
   /** The runner is done with the run. If work remains, `reason` is why. */
   detach(request: Of & { code?: HaltCode; reason: string }): Status;

@@ -13,7 +13,7 @@ export interface Changes {
 }
 
 /** The fields of Pawl's records that hold a user's or a tool's own data, whose keys mean nothing to Pawl. */
-const PAYLOADS = new Set(["args", "result", "data", "output", "measure", "values", "changes"]);
+const PAYLOADS = new Set(["args", "result", "data", "output", "measure", "values", "changes", "fixed"]);
 /** The fields whose keys are paths, variables or children's keys. */
 const KEYED_BY_USERS = new Set(["files", "hashes", "env", "needs"]);
 /** The fields that the engine finds things by. */

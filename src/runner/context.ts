@@ -8,7 +8,7 @@ import { unlessAborted } from "./abort.js";
  * The caller sends `leave`, as `interrupted` says. `onItem` is called before the agent starts.
  */
 export async function superviseContext(
-  driver: Driver,
+  driver: Pick<Driver, "work">,
   context: Omit<Context, "prompt" | "workspace">,
   onItem?: () => Promise<void>,
 ): Promise<Ending & { idle: boolean; interrupted: boolean }> {
@@ -22,12 +22,13 @@ export async function superviseContext(
     const {
       ok,
       message: prompt,
+      agent: runs,
       workspace = briefing.workspace,
     } = await gate({ route: "brief", agent, instructions: false });
     idle = !ok;
     if (ok) {
       await onItem?.();
-      ending = await driver.work({ ...context, prompt, workspace, gate });
+      ending = await driver.work({ ...context, prompt, workspace, runs, gate });
     }
   } catch (error) {
     ending = { problem: messageOf(error) };

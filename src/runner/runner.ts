@@ -4,12 +4,13 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Operator } from "../client/operator.js";
 import type { Gate } from "../protocol/agent.js";
-import type { Driver, Ending } from "../protocol/driver.js";
+import type { Context, Driver, Ending } from "../protocol/driver.js";
 import { messageOf, missingWorkspace } from "../protocol/errors.js";
 import type { HaltCode } from "../protocol/events.js";
 import type { Briefing, Env, RunAccess, RunProgress, Status } from "../protocol/operator.js";
 import { unlessAborted } from "./abort.js";
 import { superviseContext } from "./context.js";
+import { NextHost } from "./next-host.js";
 import { RetryPolicy } from "./retry-policy.js";
 
 export interface RunnerOptions {
@@ -48,6 +49,7 @@ export class Runner {
   private daemonPid = 0;
   private briefing: Briefing;
   private latest?: RunProgress;
+  private next?: NextHost;
 
   constructor(private readonly options: RunnerOptions) {
     this.briefing = options.briefing;
@@ -63,7 +65,7 @@ export class Runner {
     const watching = this.watch(done.signal);
     await Promise.all(Array.from({ length: jobs }, () => this.work().catch((error) => this.stop(messageOf(error)))));
     done.abort();
-    await watching;
+    await Promise.all([watching, this.takeNext()?.discard()]);
     const { reason, fatal, code } = this.stopped ?? { reason: "it has done the items that it may hand out" };
     return {
       status: await operator.call("detach", { run: access.run, code, reason }),
@@ -102,6 +104,7 @@ export class Runner {
       if (claimable) return !this.stopped;
       if (ended !== this.ended) continue;
       if (this.contexts.size === 0 && !asking && !following) return false;
+      if (this.contexts.size === 0) void this.takeNext()?.discard();
       await once(this.news, "change");
     }
     return false;
@@ -115,7 +118,8 @@ export class Runner {
 
   private async context(): Promise<Ending & { gained: boolean; idle: boolean }> {
     const { access, driver, operator, say } = this.options;
-    const agent = randomUUID();
+    const ahead = this.takeNext();
+    const agent = ahead?.agent ?? randomUUID();
     const stop = new AbortController();
     this.contexts.set(agent, { stop });
     try {
@@ -126,17 +130,40 @@ export class Runner {
       // A daemon that has restarted has forgotten the greeting.
       const hooked = async (): Promise<boolean> => (await this.progress(agent)).hooked || operator.pid !== pid;
       const context = { agent, access, briefing, gate: this.gate, hooked, say, signal: stop.signal };
-      const { interrupted, ...ending } = await superviseContext(driver, context, async () => {
+      const work = async (briefed: Context): Promise<Ending> => {
+        const standby = await ahead?.takeFor(briefed, operator.pid);
+        const working = driver.work({ ...briefed, standby });
+        if (driver.standBy && this.latest?.expectsContext && briefed.runs === undefined) this.startNext();
+        return working;
+      };
+      const { interrupted, ...ending } = await superviseContext({ work }, context, async () => {
         ({ moves } = await this.progress());
         ({ pid } = operator);
       });
       await this.gate({ route: "leave", agent, interrupted });
       return { ...ending, gained: (await this.progress()).moves > moves };
     } finally {
+      await ahead?.discard();
       this.contexts.delete(agent);
       this.ended++;
       this.news.emit("change");
     }
+  }
+
+  private startNext(): void {
+    const { driver, access, operator } = this.options;
+    const { briefing } = this;
+    try {
+      this.next ??= new NextHost(driver, { access, briefing, workspace: briefing.workspace }, operator.pid);
+    } catch {
+      // The context that needs the host starts one itself, and reports what is wrong.
+    }
+  }
+
+  private takeNext(): NextHost | undefined {
+    const { next } = this;
+    this.next = undefined;
+    return next;
   }
 
   private async watch(signal: AbortSignal): Promise<void> {

@@ -4,7 +4,8 @@ import { askJudge, parseChoice, parseVerdict } from "../models/judge.js";
 import { runCommand } from "../process/command.js";
 import type { CallReport } from "../protocol/agent.js";
 import type { CommandOutcome } from "../protocol/events.js";
-import type { Env, RunDefinition } from "../protocol/operator.js";
+import type { Env, ModelChoice, RunDefinition } from "../protocol/operator.js";
+import type { Tokens } from "../protocol/price.js";
 import { realPaths } from "../workspace/files.js";
 import { hashFiles } from "../workspace/hashes.js";
 import { worktreeEnv } from "../workspace/worktree-env.js";
@@ -19,7 +20,7 @@ export interface Surroundings {
   /** Takes the answer to a call that came after its timeout. */
   answered?(id: string, report: CallReport): Promise<unknown>;
   /** Counts the tokens of a judge. */
-  used(model: string, input: number, output: number): void;
+  used(choice: ModelChoice, tokens: Tokens): Promise<void>;
 }
 
 /** Systems refuse to start a program with a much longer variable. */
@@ -100,7 +101,7 @@ async function consult(
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(new Error(`it timed out after ${job.seconds} s`)), job.seconds * 1000);
   signal.addEventListener("abort", () => deadline.abort());
-  const count = (input: number, output: number): void => used(choice.model, input, output);
+  const count = (tokens: Tokens): Promise<void> => used(choice, tokens);
   return askJudge(choice, servers.secrets.hide(job.prompt), env, deadline.signal, count).finally(() =>
     clearTimeout(timer),
   );

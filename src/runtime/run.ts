@@ -134,6 +134,7 @@ export class Run {
         if ("reply" in next) {
           const { secrets } = this.repository;
           next.reply.message = secrets.hide(next.reply.message);
+          if (next.reply.steering) next.reply.steering = secrets.hideInRecord(next.reply.steering);
           if (next.reply.recorded) next.reply.recorded = { result: secrets.hide(next.reply.recorded.result) };
         }
         const outcome = "reply" in next ? { reply: next.reply } : { progress: { ...progress, sheet: {} } };
@@ -158,8 +159,10 @@ export class Run {
           }
           lock = this.lockEntering(need.item);
         }
-        const answer = await this.answer(need);
-        if (answer) progress = answered(progress, need, answer);
+        const needs = [need, ...(need.beside ?? [])];
+        const answers = await Promise.all(needs.map((one) => this.answer(one)));
+        for (const [i, answer] of answers.entries())
+          if (answer) progress = answered(progress, needs[i] as Need, answer);
       }
     } finally {
       lock?.end();

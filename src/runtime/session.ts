@@ -3,16 +3,18 @@ import { join } from "node:path";
 import type { Verdict } from "../engine/item/refuse.js";
 import { isFollowed, statusOf } from "../engine/run/state.js";
 import type { Changes } from "../engine/run/transaction.js";
+import { priceFor } from "../hosts/registry.js";
 import type { GatedRun, Recollection } from "../mcp/gateway/gated-run.js";
 import type { Servers } from "../mcp/upstream/servers.js";
+import { pricingOf } from "../models/providers.js";
 import { limitsMinutes } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { isAlive } from "../process/alive.js";
 import type { Caller, CallReport } from "../protocol/agent.js";
-import type { CallId, Launch, Revision } from "../protocol/events.js";
+import type { CallId, Revision } from "../protocol/events.js";
 import { homeFiles } from "../protocol/home.js";
-import type { Env } from "../protocol/operator.js";
-import { dollars } from "../protocol/price.js";
+import type { Env, ModelChoice } from "../protocol/operator.js";
+import { type Price, type Tokens, usageOf } from "../protocol/price.js";
 import type { RunRecord, Store } from "../store/store.js";
 import { diskSpelling } from "../workspace/files.js";
 import { Worktrees } from "../workspace/worktrees.js";
@@ -72,10 +74,10 @@ export class Session implements GatedRun {
     const [workspace, sources] = [diskSpelling(definition.workspace), definition.sources.map(diskSpelling)];
     this.repository = openRepository(store, record, procedure, servers.secrets);
     this.worktrees = worktreesOf(record, procedure, home, environment);
-    const used = (model: string, input: number, output: number): void => {
-      // The only price that is known is the agent's.
-      const price = model === this.repository.run.dispatch.runner?.launch.agent ? this.price : undefined;
-      const usage = { tokens: input + output, usd: dollars(price, input, output) };
+    const used = async (choice: ModelChoice, tokens: Tokens): Promise<void> => {
+      const launch = this.repository.run.dispatch.runner?.launch;
+      const price = choice.model === launch?.agent ? launch.price : undefined;
+      const usage = await usageOf(tokens, pricingOf(choice, environment.env, price));
       this.run.execute({ type: "spend", usage });
     };
     const observe = definition.observe ? "live" : undefined;
@@ -85,6 +87,7 @@ export class Session implements GatedRun {
         run: record.id,
         isMask: servers.secrets.isMask,
         serverId: (name) => servers.idOf(name),
+        readsOnly: (tool) => servers.readsOnly(tool),
         procedure,
         revision: this.repository.run.revision,
         rehearsal,
@@ -173,8 +176,9 @@ export class Session implements GatedRun {
     return this.record.definition.bare === true;
   }
 
-  get price(): Launch["price"] {
-    return this.repository.run.dispatch.runner?.launch.price;
+  priceOf(agent: string): Price | undefined {
+    const { runner } = this.repository.run.dispatch;
+    return runner ? priceFor(runner.launch, this.repository.agent(agent)?.runs) : undefined;
   }
 
   knows(agent: string): boolean {

@@ -12,6 +12,7 @@ export const STOP_TOOL = "pawl_stop";
 
 /** As much of the provider specification as is used here. Its versions 2 to 4 agree on it. */
 export interface Model {
+  modelId?: string;
   doGenerate(request: Request): PromiseLike<Finish & { content: Part[] }>;
   doStream(request: Request): PromiseLike<{ stream: ReadableStream<Part & Partial<Finish>> }>;
 }
@@ -39,7 +40,10 @@ interface Part {
 
 interface Finish {
   finishReason: string | { unified: string; raw?: string };
-  usage: Record<"inputTokens" | "outputTokens", number | { total?: number } | undefined>;
+  usage: Record<
+    "inputTokens" | "outputTokens",
+    number | Partial<Record<"total" | "cacheRead" | "cacheWrite", number>> | undefined
+  >;
 }
 
 /** `written` gets the arguments of the last reply's calls by their ids, as text, before the SDK has rounded their numbers. */
@@ -64,7 +68,9 @@ export function heldModel(model: Model, conversation: Conversation, written: Map
   ): Promise<Part | undefined> => {
     const count = (tokens: Finish["usage"]["inputTokens"]): number | undefined =>
       typeof tokens === "object" ? tokens.total : tokens;
-    await conversation.used(count(usage.inputTokens), count(usage.outputTokens));
+    const { cacheRead: cached, cacheWrite: written } = typeof usage.inputTokens === "object" ? usage.inputTokens : {};
+    const tokens = { input: count(usage.inputTokens), output: count(usage.outputTokens), cached, written };
+    await conversation.used(tokens, model.modelId);
     const reason = typeof finishReason === "string" ? finishReason : finishReason.unified;
     if (reason === "error" || parts.some((part) => part.type === "tool-call" && !part.providerExecuted))
       return undefined;

@@ -73,7 +73,7 @@ export async function* queryWithPawl(
         );
       if (event.type === "started" && event.gateway !== "connected")
         throw new Error(`Claude Code could not connect to Pawl's gateway (${event.gateway})`);
-      if (event.type === "usage") await meter.total(event.total);
+      if (event.type === "usage") await meter.totals(event.models);
     }
     if (message.type === "assistant") await meter.message(message.message as unknown as JsonObject);
     yield message;
@@ -127,6 +127,7 @@ class Hooks {
 class Meter {
   private readonly seen = new Set<unknown>();
   private readonly reported: Usage = { tokens: 0, usd: 0 };
+  private model?: string;
 
   constructor(
     private readonly conversation: Conversation,
@@ -139,22 +140,24 @@ class Meter {
     if (this.seen.has(message.id)) return;
     this.seen.add(message.id);
     const count = (kind: string): number => Number(valueAt(message, `usage.${kind}_tokens`)) || 0;
-    const [input, output] = [
-      count("input") + count("cache_read_input") + count("cache_creation_input"),
-      count("output"),
-    ];
+    const [cached, written, output] = [count("cache_read_input"), count("cache_creation_input"), count("output")];
+    const input = count("input") + cached + written;
     // The host words an API error as a message that used nothing.
     if (input === 0) return;
+    this.model = String(message.model);
     this.reported.tokens += input + output;
-    this.reported.usd += await this.conversation.used(input, output);
+    this.reported.usd += await this.conversation.used({ input, output, cached, written }, this.model);
   }
 
-  async total({ tokens, usd }: Usage): Promise<void> {
+  /** A message may name its model otherwise than the totals do, so the rest goes to the model that spoke last. */
+  async totals(models: Record<string, Usage>): Promise<void> {
     if (this.resumed) return;
-    const rest = { tokens: Math.max(0, tokens - this.reported.tokens), usd: Math.max(0, usd - this.reported.usd) };
+    const beyond = (unit: keyof Usage): number =>
+      Math.max(0, Object.values(models).reduce((sum, used) => sum + used[unit], 0) - this.reported[unit]);
+    const rest = { tokens: beyond("tokens"), usd: beyond("usd") };
     this.reported.tokens += rest.tokens;
     this.reported.usd += rest.usd;
-    await this.conversation.send({ route: "usage", ...rest });
+    await this.conversation.send({ route: "usage", model: this.model, ...rest });
   }
 }
 

@@ -3,6 +3,7 @@ import { ClientSession } from "../client/session.js";
 import type { CallReport, Gate, Reply, RouteBody } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
+import type { Tokens } from "../protocol/price.js";
 import type { ToolOutcome, ToolSpec } from "../runner/builtin/toolbox.js";
 import { Proxied } from "./proxied-tools.js";
 import { type Reading, returned, threw, toJson } from "./reports.js";
@@ -38,6 +39,7 @@ export class Conversation implements Context {
   readonly item: string;
   readonly prompt: string;
   readonly workspace: string | undefined;
+  readonly agent: string | undefined;
   /** Pawl has ended this context, so what the library threw to get out is no fault. */
   halted = false;
   /** The last thing that the model did was to end its turn, and Pawl let it. */
@@ -60,6 +62,7 @@ export class Conversation implements Context {
     this.item = brief.item ?? "";
     this.prompt = this.anchor = brief.message;
     this.workspace = brief.workspace;
+    this.agent = brief.agent;
     this.proxied = new Proxied(connection);
     const gate: Gate = async (request) => {
       // A tool that was given up on may end after its context has, and its result still says whether it ran.
@@ -124,8 +127,9 @@ export class Conversation implements Context {
   }
 
   /** Reports a model request's tokens. Gives what they cost. */
-  used(input?: number, output?: number): Promise<number> {
-    return this.session.used(input, output);
+  used(tokens: Partial<Tokens>, named?: unknown): Promise<number> {
+    const model = typeof named === "string" && named ? named : undefined;
+    return this.session.used(tokens, { model, listedAs: model });
   }
 
   /** Calls one of `tools()`. The gateway admits, forwards and records it. */

@@ -34,7 +34,10 @@ export async function pawlMiddleware(context: Context): Promise<langchain.AgentM
       systemMessage: request.systemMessage.concat(gap + conversation.instructions),
       messages: note ? [...messages, new langchain.HumanMessage(note)] : messages,
     });
-    await conversation.used(reply.usage_metadata?.input_tokens, reply.usage_metadata?.output_tokens);
+    const { input_tokens: input, output_tokens: output, input_token_details: cache } = reply.usage_metadata ?? {};
+    const { model_name, model } = Object(reply.response_metadata);
+    const tokens = { input, output, cached: cache?.cache_read, written: cache?.cache_creation };
+    await conversation.used(tokens, model_name ?? model);
     return reply;
   }
 

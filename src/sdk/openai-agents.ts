@@ -196,7 +196,10 @@ function meter(conversation: Conversation, usage: agents.Usage): () => Promise<u
     const before = REPORTED.get(usage) ?? usage;
     REPORTED.set(usage, { ...usage });
     if (usage.requests > before.requests)
-      latest = conversation.used(usage.inputTokens - before.inputTokens, usage.outputTokens - before.outputTokens);
+      latest = conversation.used({
+        input: usage.inputTokens - before.inputTokens,
+        output: usage.outputTokens - before.outputTokens,
+      });
     return latest;
   };
 }

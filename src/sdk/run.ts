@@ -13,7 +13,7 @@ export async function openRun(file: string, options: OpenOptions = {}): Promise<
   if (typeof file !== "string") throw new InputError("openRun takes the path of a procedure file");
   if (!Number.isInteger(fresh) || fresh < 0) throw new InputError("`fresh` must be a whole number, 0 or more");
   // A worker that only attaches has no use for the compiler.
-  const [shared, { metered, worksApart }] = await Promise.all([
+  const [shared, { needsOf, worksApart }] = await Promise.all([
     import("../open/index.js"),
     import("../procedure/family.js"),
   ]);
@@ -37,7 +37,7 @@ export async function openRun(file: string, options: OpenOptions = {}): Promise<
   let owner: StoreOwner | undefined;
   try {
     const opened = await shared.openRun(request, async ({ procedure }) => {
-      checkPrice(options, metered(procedure));
+      checkPrice(options, needsOf(procedure).metered);
       owner = await connectToStore(store);
       // A context's tools are set up for one folder, and can't follow it to the next item's.
       return { ...owner, dispatch: { fresh: worksApart(procedure) ? 1 : fresh, upTo: null, runner: null } };
@@ -111,8 +111,13 @@ function insistent(gate: Gate): Gate {
 }
 
 function checkPrice({ price }: AttachOptions, metered: Briefing["metered"]): void {
-  if (price !== undefined && ![price?.input, price?.output].every((rate) => Number.isFinite(rate) && rate >= 0))
-    throw new InputError("`price` must be { input, output }, in dollars for a million tokens");
+  if (
+    price !== undefined &&
+    ![price?.input, price?.output, price?.cached ?? 0].every((rate) => Number.isFinite(rate) && rate >= 0)
+  )
+    throw new InputError(
+      "`price` must be { input, output }, with `cached` if you like, in dollars for a million tokens",
+    );
   if (!price && metered.includes("usd"))
-    throw new InputError("the procedure limits usd, and Pawl holds no price list. Pass `price: { input, output }`.");
+    throw new InputError("the procedure limits usd, and your model is not known yet. Pass `price: { input, output }`.");
 }

@@ -9,6 +9,8 @@ export interface Context {
   readonly prompt: string;
   /** The folder to work in, if that item has a worktree of its own. */
   readonly workspace: string | undefined;
+  /** The `agent` that the item's state names, if it names one. Choose the model by it. */
+  readonly agent: string | undefined;
   /** A context for one helper that a tool starts. It shares the item, and can neither claim nor advance. */
   subagent(): Promise<Context>;
 }
@@ -41,6 +43,8 @@ export interface RunStatus {
   counts: Record<"total" | ItemResult["status"], number>;
   /** Why an incomplete run stopped. */
   reason: string | null;
+  /** What each model has used, of those whose library names them. */
+  models?: Record<string, { tokens: number; usd: number }>;
 }
 
 export interface ItemResult {
@@ -51,7 +55,7 @@ export interface ItemResult {
 }
 
 export interface AttachOptions {
-  /** Dollars for a million tokens. A limit on `usd` needs it. */
+  /** Dollars for a million tokens, in place of the bundled list. A limit on `usd` needs it. */
   price?: Price;
 }
 

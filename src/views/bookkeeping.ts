@@ -29,4 +29,5 @@ export type Bookkeeping =
   | "agent_round"
   | "agent_dismissed"
   | "agent_full"
+  | "agent_chosen"
   | "agent_left";

@@ -251,7 +251,9 @@ function lineFor(event: LogEntry["event"]): StepText | undefined {
     case "released":
       return event.lost ? { kind: "note", tone: "warn", title: "Its agent was lost" } : undefined;
     case "context_ended":
-      return { kind: "note", title: "Moved to a fresh context" };
+      return event.stuck
+        ? { kind: "note", tone: "warn", title: "Moved to a fresh context, after it repeated a refused call" }
+        : { kind: "note", title: "Moved to a fresh context" };
     case "noted":
       return { kind: "note", title: "The agent noted", text: event.text };
     case "rolled_back":

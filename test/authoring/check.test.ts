@@ -213,3 +213,20 @@ test.each([{ once: ["got.delivery.id"] }, { require: [{ quota: { name: "q", add:
     expect(findings[0]).toMatchObject({ severity: "error", message: expect.stringContaining("delivery") });
   },
 );
+
+test("check points out a state whose calls need no model, and --strict passes all the same", async () => {
+  const box = await scene({ example: "refund-review" });
+  const hints = async (...flags) => (await box.json("check", ...flags)).hints.map(({ fix }) => fix);
+  expect(await hints()).toEqual([]);
+  const text = box.read("procedure.yaml").replace("pawl-ignore", "");
+  box.write({ "procedure.yaml": text });
+  expect(await hints("--live")).toEqual([
+    expect.stringContaining("enter: [{ call: get_order }, { call: get_delivery }]"),
+  ]);
+  expect(await box.pawl("check", "--strict")).toMatchObject({
+    code: 0,
+    out: expect.stringContaining("needs no model"),
+  });
+  box.write({ "procedure.yaml": text.replace('"shop.*":', "get_order:") });
+  expect(await hints("--live")).toEqual([]);
+});

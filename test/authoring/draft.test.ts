@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { unenforced } from "../../src/lint/quotes.js";
 import { turns } from "../support/model.js";
 import { agentFlags } from "../support/sandbox.js";
 import { scene } from "../support/scene.js";
@@ -82,15 +83,54 @@ test("a wrong draft is sent back until check and test pass, and what is saved ru
   expect(out).toContain("Nothing enforces these sentences of sop.md:\n  - Be polite to the customer.\n0 errors");
 
   const [{ all }] = box.model.requests;
-  for (const given of ["Be polite", "shop.get_delivery", "columns: refund_id", "# Scenarios"])
+  for (const given of [
+    "Be polite",
+    "shop.get_delivery",
+    "columns: refund_id",
+    "# Scenarios",
+    "name: refund-review",
+    "No tool was called",
+  ])
     expect(all).toContain(given);
   expect(box.model.requests.filter((request) => request.all.includes("s3cret"))).toEqual([]);
+  expect(box.served()).toEqual([]);
   expect(parse(box.read("procedure.yaml"))).toMatchObject({
     instructions: { file: "sop.md" },
     items: { from: "refunds.csv", key: "refund_id" },
     servers: { shop: { command: "node", args: ["server.mjs"] } },
   });
   expect([(await box.pawl("check", "--live", "--strict")).code, (await box.pawl("test")).code]).toEqual([0, 0]);
+});
+
+test("the agent is shown real results of the tools that may be sampled, and no other tool is called", async () => {
+  const box = await desk(
+    turns(write("procedure.yaml", draftWith()), write("procedure.test.yaml", scenariosWith(true))),
+  );
+  expect((await box.pawl("init", ...FLAGS, "--agent", "openai/scripted", "--sample", "get_order")).code).toBe(0);
+  expect(box.served()).toEqual(
+    ["R-101", "R-102", "R-103"].map((refund_id) => ({ tool: "get_order", args: { refund_id } })),
+  );
+  const [{ content }] = JSON.parse(box.model.requests[0].all).messages;
+  expect(content).toContain(
+    'shop.get_order {"refund_id":"R-101"} gave {"refund_id":"R-101","total":48.5,"damaged":false}',
+  );
+});
+
+test.each([
+  [
+    "1. Purpose\nWe refund orders.\n\n2. Main procedure\n2.1 Order Check\n2.1.1 Look up the order\n2.1.2 Pay it\n",
+    ["We refund orders.", "Look up the order", "Pay it"],
+  ],
+  [
+    "REFUND RULES\n\n**Before you pay:**\nLook up the order.\n\nLimits\n------\nNEVER PAY TWICE\n\nThat is all.",
+    ["Look up the order.", "NEVER PAY TWICE", "That is all."],
+  ],
+  [
+    "STEP 1: Check Inventory Status\n- Call the warehouse\n\n1. Check Stock\n2. Ship\n\nThen close it.",
+    ["Call the warehouse", "Check Stock", "Ship", "Then close it."],
+  ],
+])("headings are not sentences to enforce: %#", (sop, sentences) => {
+  expect(unenforced([], sop)).toEqual(sentences);
 });
 
 test("Claude Code drafts too, and paths hold from another folder", async () => {
@@ -125,6 +165,8 @@ test.each([
   [["--from", "sop.md", "--servers", "orders.json"], 'has no "mcpServers"'],
   [["--from", "sop.md", "--do", "x"], "takes no example, --do or --until"],
   [["--servers", ".mcp.json"], "need --from SOP"],
+  [[...FLAGS, "--sample", "shop.*"], "doesn't mark as read-only"],
+  [[...FLAGS, "--sample", "submit_decision"], "it needs decision"],
 ])("init %j is refused before any agent starts", async (flags, cause) => {
   const box = await desk();
   expect(await box.pawl("init", ...flags)).toMatchObject({ code: 2, err: expect.stringContaining(cause) });

@@ -143,14 +143,14 @@ test("a judge is a real model call, and only a clear pass passes", async () => {
 });
 
 test.each([
-  ["openai/scripted", 0.3],
-  ["openai/another", 0.2],
+  ["openai/scripted", 0.2],
+  ["openai/another", 0.1],
 ])("a judge's cost is counted only at its own model's price: %s", async (judge, usd) => {
   const script = turns([["pawl_advance", { on: "finish" }]], '{"pass": true}');
   const box = await scene({ procedure: guarded([{ judge: "It is polite" }]), script });
   const { code, err } = await box.pawl("run", "--agent", "openai/scripted", "--judge", judge, "--price", "1000,0");
   expect(code, err).toBe(0);
-  expect((await box.json("status")).spent).toMatchObject({ tokens: 330, usd: expect.closeTo(usd) });
+  expect((await box.json("status")).spent).toMatchObject({ tokens: 220, usd: expect.closeTo(usd) });
 });
 
 test("a limit that nobody could keep is an error at the start", async () => {

@@ -207,9 +207,13 @@ describe("enter", () => {
   test.for([
     ["errs", {}, { result: null, error: "down" }, /db.get: down/],
     ["fails its expect", { expect: [{ that: "result > 0" }] }, { result: 0 }, /is false/],
-    ["breaks its contract", { bind: { id: "item.id" } }, { result: 1 }, /id is missing/],
+    ["breaks its contract", { bind: { id: "item.id" } }, { result: 1 }, /id is "other"/],
   ])("a call that %s fails the attempt", async ([, contract, report, cause]) => {
-    const run = entering([{ call: "get" }], { retries: 0, tools: { get: contract } }, { call: () => report });
+    const run = entering(
+      [{ call: "get", args: { id: "'other'" } }],
+      { retries: 0, tools: { get: contract } },
+      { call: () => report },
+    );
     await (await run.working()).advance("go");
     expect(run.result()).toMatchObject({ status: "failed", reason: expect.stringMatching(cause) });
   });

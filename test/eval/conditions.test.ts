@@ -98,9 +98,9 @@ test("a baseline whose agent fills one context after another to no end is scored
 test("a cap stops it, the same command carries on, and other settings are not mixed in", async () => {
   const box = await scene({ procedure: PROCEDURE, files: FILES, script: honest });
   const flags = [...EVAL, "--conditions", "pawl", "--seeds", "2", "--price", "1000,1000"];
-  expect(await box.pawl("eval", ...flags, "--max-usd", "1.2")).toMatchObject({
+  expect(await box.pawl("eval", ...flags, "--max-usd", "0.3")).toMatchObject({
     code: 3,
-    out: expect.stringContaining("it reached --max-usd 1.2"),
+    out: expect.stringContaining("it reached --max-usd 0.3"),
   });
   const { stopped, conditions } = await box.json("eval", ...flags);
   expect([stopped, conditions]).toMatchObject([
@@ -162,7 +162,7 @@ test("a SOP-Bench task folder is an evaluation by itself", async () => {
   };
   const steps = [...tools, "record_analysis", "submit_decision"];
   const step = (tool, account_id = "K1") => ({ calls: [[tool, { account_id, action: "No Action" }]] });
-  const script = turns(...steps.map((tool) => step(tool)), "Done.", step(tools[0], "K9"));
+  const script = turns(...steps.map((tool) => step(tool)), step(tools[0], "K9"));
   const box = await scene({ files, script });
   const { conditions } = await box.json(
     "eval",

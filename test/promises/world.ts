@@ -15,7 +15,7 @@ export async function holds(arbitraries, check, options = {}) {
     reached += count;
   });
   await fc.assert(property, { ...SEEDED, ...options });
-  expect(reached).toBeGreaterThan(50);
+  expect(reached).toBeGreaterThan(sized(20, 50));
 }
 
 export const PROCEDURE = {

@@ -107,20 +107,25 @@ class Pawl:
         self.round = None
         return self._send("leave", interrupted=interrupted)
 
-    def end_round(self) -> Reply:
-        """The last message's calls are over. Any without a result are given up on."""
-        self.round = None
-        return self._send("end_round")
+    def end_round(self, *, renews: bool = False) -> Reply:
+        """The last message's calls are over. Any without a result are given up on.
 
-    def new_round(self) -> Reply | None:
+        `renews`: you start a new context after `halt`, so Pawl may end one that is stuck.
+        """
+        self.round = None
+        return self._send("end_round", renews=renews or None)
+
+    def new_round(self, *, renews: bool = False) -> Reply | None:
         """Call this before each model request. It ends the last round, if there is one, and returns that reply."""
-        reply = self.end_round() if self.round else None
+        reply = self.end_round(renews=renews) if self.round else None
         self.round = new_id()
         return reply
 
-    def usage(self, *, tokens: int = 0, usd: float = 0, context: int = 0, waited: float = 0) -> Reply:
+    def usage(
+        self, *, tokens: int = 0, usd: float = 0, context: int = 0, waited: float = 0, model: str | None = None
+    ) -> Reply:
         """Counts what a model request cost."""
-        return self._send("usage", tokens=tokens, usd=usd, context=context, waited=waited)
+        return self._send("usage", tokens=tokens, usd=usd, context=context, waited=waited, model=model)
 
     def tools(self) -> list[ToolSpec]:
         """Pawl's own tools and those of the procedure's servers. Offer them to the model, and run them with `call`."""

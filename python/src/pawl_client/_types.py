@@ -33,6 +33,8 @@ class Reply:
     """End this context."""
     recorded: dict[str, Any] | None = None
     """`once` has kept the call from running again. Its `result` is the earlier one, which is now evidence."""
+    agent: str | None = None
+    """The `agent` that the item's state names. Choose the model by it."""
 
 
 @dataclass(frozen=True)

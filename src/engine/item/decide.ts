@@ -25,8 +25,11 @@ import { abandonCalls, advance, pause, stop } from "./transitions.js";
 
 const WASTED_FREE = 20;
 
-/** `final`: the run is only observed, so no other context is sent to finish what this one left. */
-type Leaving = "ended" | "final" | "interrupted" | "lost" | "outgrown";
+/**
+ * `final`: the run is only observed, so no other context is sent to finish what this one left. `outgrown`: the context
+ * is too large, or is the wrong agent.
+ */
+type Leaving = "ended" | "final" | "interrupted" | "lost" | "outgrown" | "stuck";
 
 export type ItemInput =
   | { type: "claim"; agent: string }
@@ -249,6 +252,7 @@ function leave(decision: Decision, how: Leaving): void {
     return;
   }
   if (how === "outgrown") decision.emit({ type: "context_ended" });
+  if (how === "stuck") decision.emit({ type: "context_ended", stuck: true });
   decision.emit({ type: "released", ...(how === "lost" && { lost: true }) });
   abandonCalls(decision, () => true);
 }

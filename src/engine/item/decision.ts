@@ -93,6 +93,21 @@ export class Decision {
     return this.sheet[JSON.stringify([this.item.key, id])] !== undefined;
   }
 
+  /** Asks for several jobs at once. Each answer is then read with `ask`. */
+  askTogether(jobs: ReadonlyArray<[id: string, job: Job]>): void {
+    const { key, stamp } = this.item;
+    const [first, ...beside] = jobs
+      .map(([id, job]) => ({
+        id: JSON.stringify([key, this.scope + id]),
+        item: key,
+        job,
+        stamp,
+        exclusive: this.entering,
+      }))
+      .filter(({ id }) => this.sheet[id] === undefined);
+    if (first) throw new Blocked({ ...first, beside });
+  }
+
   /**
    * The answer to a job, or Blocked if this request hasn't had one yet. `onArrival` runs once for each answer, to
    * log it. A `fragile` answer is asked for again if the item has changed since.

@@ -1,20 +1,22 @@
 import { commandText } from "../../procedure/checks.js";
 import type { EnterStep } from "../../procedure/model.js";
-import { contractsFor, readsOf } from "../../procedure/model.js";
+import { boundArguments } from "../../procedure/model.js";
 import { PAWL } from "../../protocol/agent.js";
 import type { JsonObject } from "../../protocol/json.js";
 import { own } from "../../protocol/json.js";
 import { commandFailure, commandJob, prepareCommand, runCommand } from "../checks/command.js";
 import { hashFiles } from "../checks/unchanged.js";
-import type { CommandJob } from "../jobs.js";
+import type { CommandJob, Job } from "../jobs.js";
 import type { Decision } from "./decision.js";
 import { delegate } from "./delegate.js";
 import { type CheckFailure, failureOf } from "./failure.js";
 import { needsWorktree, noteResumption, openWorktree, rollBack, takeCheckpoint } from "./files.js";
 import { failAttempt, fallBack, proceed } from "./flow.js";
-import { admit, fullName } from "./gate.js";
+import { admit, type CallInput, fullName } from "./gate.js";
 import { changeHolds } from "./holds.js";
+import { exceededBudget } from "./limits.js";
 import { needsBaseline, takeBaseline } from "./look.js";
+import { type CallStep, lookupsBeside } from "./lookups.js";
 import { closeWorktree } from "./merge.js";
 import { isUncheckable } from "./observed.js";
 import { findEarlier, holdBack, onceHolds } from "./once.js";
@@ -50,7 +52,9 @@ export function collectCalls(decision: Decision): void {
   for (const call of Object.values(decision.item.calls.open)) {
     if (call.agent !== PAWL || !decision.hasAnswer(jobId(call))) continue;
     const failed = makeCall(decision, call);
-    conclude(decision, call.visit === decision.item.position.visit ? failed : undefined);
+    // Of several calls that went together, the first to fail ends the attempt.
+    const counts = call.visit === decision.item.position.visit && !decision.item.failure;
+    conclude(decision, counts ? failed : undefined);
   }
   decision.entering = false;
 }
@@ -128,29 +132,43 @@ function runCall(
   return begin(id);
 }
 
-function admitCall(decision: Decision, step: EnterStep & { kind: "call" }, id: string): CheckFailure | undefined {
-  const tool = fullName(decision.config, step.tool);
-  // A dotted path may be a nested field or a name, and a binding that reads `args` needs them first.
-  const bound = contractsFor(decision.procedure, tool)
-    .flatMap(({ bind }) => [...bind])
-    .filter(
-      ([path, value]) =>
-        !/[.[]/.test(path) && !readsOf(decision.procedure, [value]).some(({ name }) => name === "args"),
-    );
-  const args: JsonObject = {};
-  for (const [name, expression] of new Map([...bound, ...step.args])) {
-    const result = expression.evaluate(decision.facts());
-    if (!result.ok) return failureOf(result, expression.source);
-    args[name] = result.value;
-  }
-  const call = { agent: PAWL, id, tool, args, proxied: true };
+function admitCall(decision: Decision, step: CallStep, id: string): CheckFailure | undefined {
+  const call = callOf(decision, step, id);
+  if ("cause" in call) return call;
   if (alreadyDone(decision.item, call)) {
     decision.emit({ type: "step_done" });
     return undefined;
   }
   const outcome = admit(decision, call);
   const admitted = decision.item.calls.open[callKey(call)];
-  return typeof outcome === "object" ? outcome : admitted && makeCall(decision, admitted);
+  if (typeof outcome === "object" || !admitted) return typeof outcome === "object" ? outcome : undefined;
+  const beside = admitBeside(decision);
+  if (beside.length > 0) decision.askTogether([admitted, ...beside].map((one) => [jobId(one), jobOf(decision, one)]));
+  return makeCall(decision, admitted);
+}
+
+/** One that would not be admitted is left for its turn, which may never come. */
+function admitBeside(decision: Decision): OpenCall[] {
+  const admitted: OpenCall[] = [];
+  for (const step of lookupsBeside(decision)) {
+    const call = callOf(decision, step, stepId(decision.item, admitted.length + 1));
+    if ("cause" in call || decision.item.calls.open[callKey(call)] || exceededBudget(decision, { calls: 1 })) break;
+    const open = admit(decision, call) === "admitted" && decision.item.calls.open[callKey(call)];
+    if (!open) break;
+    admitted.push(open);
+  }
+  return admitted;
+}
+
+function callOf(decision: Decision, step: CallStep, id: string): CallInput | CheckFailure {
+  const tool = fullName(decision.config, step.tool);
+  const args: JsonObject = {};
+  for (const [name, expression] of new Map([...boundArguments(decision.procedure, tool), ...step.args])) {
+    const result = expression.evaluate(decision.facts());
+    if (!result.ok) return failureOf(result, expression.source);
+    args[name] = result.value;
+  }
+  return { agent: PAWL, id, tool, args, proxied: true };
 }
 
 /** A command with `once` is an irreversible call, of a tool that is named by its `as` or else by its text. */
@@ -186,16 +204,7 @@ function admitCommand(
 }
 
 function makeCall(decision: Decision, call: OpenCall, command?: CommandJob): CheckFailure | undefined {
-  const { id, tool, args, irreversible } = call;
-  const answer = decision.ask(jobId(call), {
-    kind: "call",
-    id,
-    tool,
-    args,
-    context: decision.item.holder ?? undefined,
-    irreversible,
-    command,
-  });
+  const answer = decision.ask(jobId(call), { ...jobOf(decision, call), command });
   const rejection = settle(
     decision,
     call,
@@ -209,4 +218,8 @@ function makeCall(decision: Decision, call: OpenCall, command?: CommandJob): Che
 
 function jobId({ id, seq }: OpenCall): string {
   return `${id} ${seq}`;
+}
+
+function jobOf({ item }: Decision, { id, tool, args, irreversible }: OpenCall): Job & { kind: "call" } {
+  return { kind: "call", id, tool, args, context: item.holder ?? undefined, irreversible };
 }

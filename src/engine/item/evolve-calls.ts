@@ -4,7 +4,16 @@ import { isNumber } from "../../protocol/exact-json.js";
 import { asText, isObject, type Json, own, parseJson } from "../../protocol/json.js";
 import { oversize } from "../../protocol/size.js";
 import { setCalls, setInState, setPeople } from "./evolve-parts.js";
-import { callKey, fingerprint, type ItemState, type OpenCall, sameAction, signatureOf, stepId } from "./state.js";
+import {
+  AFTER_PROGRESS,
+  callKey,
+  fingerprint,
+  type ItemState,
+  type OpenCall,
+  sameAction,
+  signatureOf,
+  stepId,
+} from "./state.js";
 
 /** How a call's events change an item. */
 
@@ -36,7 +45,7 @@ export function admit(item: ItemState, event: Stamped<Extract<ItemEvent, { type:
   const stands = (action: Action): boolean => !sameAction(action, { tool, args }) && !(writes && "on" in action);
   if (item.people.approved.length > 0) setPeople(item, { approved: item.people.approved.filter(stands) });
   setCalls(item, { slots: withSlots(item, call, 1), open: { ...item.calls.open, [callKey(call)]: call } });
-  if (sleeps) setInState(item, { recent: [] });
+  if (sleeps) setInState(item, { recent: [], refused: [] });
   voidChecks(item, tool);
 }
 
@@ -152,7 +161,7 @@ function addEvidence(item: ItemState, call: OpenCall, result: Json, signature: n
   setInState(item, {
     checkError: null,
     steps: item.inState.steps + Number(isStep),
-    ...(progress && { refusals: 0, stops: 0, wasted: 0 }),
+    ...(progress && AFTER_PROGRESS),
   });
 }
 

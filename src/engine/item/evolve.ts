@@ -5,9 +5,18 @@ import { foldChanges, noteCheck } from "./evolve-changes.js";
 import { foldFamily } from "./evolve-family.js";
 import { foldWorktree, leaveState, noteEdit } from "./evolve-files.js";
 import { setCalls, setFiles, setInState, setPeople } from "./evolve-parts.js";
+import { learnLesson, refuse } from "./evolve-refusals.js";
 import { rollBack, startAttempt } from "./evolve-rewind.js";
 import { nextPhase } from "./phase.js";
-import { fingerprint, type ItemState, NOTHING_SPENT, ON_ENTRY, roundKey, type Spend, sameAction } from "./state.js";
+import {
+  AFTER_PROGRESS,
+  fingerprint,
+  type ItemState,
+  NOTHING_SPENT,
+  ON_ENTRY,
+  type Spend,
+  sameAction,
+} from "./state.js";
 
 type Event<Type extends ItemEvent["type"]> = Extract<ItemEvent, { type: Type }>;
 
@@ -41,6 +50,7 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
       item.lastHolder = event.agent;
       item.lease = event.lease;
       item.calls = { ...calls, rounds: {} };
+      if (inState.stuck) setInState(item, { stuck: null });
       return setFiles(item, { left: null, rested: item.attempt > 0 || item.origin !== null });
     case "attempt_started":
       return startAttempt(item, event.attempt, event.from);
@@ -144,8 +154,9 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
     case "ended":
       // Others work in the workspace from here on, so a later attempt is measured anew.
       return setFiles(item, { merging: false, baseline: null });
-    case "released":
     case "context_ended":
+      return event.stuck && learnLesson(item);
+    case "released":
     case "commit_blocked":
     case "files_kept":
     case "files_restored":
@@ -219,16 +230,6 @@ function approvedBesides({ people }: ItemState, action: Action): Action[] {
   return people.approved.filter((other) => !sameAction(other, action));
 }
 
-function refuse(item: ItemState, { agent, round, tried, cause, detail, counts, observed }: Event<"refused">): void {
-  const { lastRefusal } = item.inState;
-  const key = round === undefined ? undefined : roundKey(item, agent, round);
-  const inRound = key !== undefined && key === lastRefusal?.round ? lastRefusal.inRound + 1 : 1;
-  const counter = "on" in tried && tried.on === "stop" ? "stops" : "refusals";
-  setInState(item, { [counter]: item.inState[counter] + Number(counts), lastRefusal: { cause, round: key, inRound } });
-  if (observed) item.usage = { ...item.usage, flagged: item.usage.flagged + 1 };
-  if (detail !== undefined) item.commands = { ...item.commands, lastDetail: detail };
-}
-
 function renew(item: ItemState, limit: string): void {
   const { renewed, spent } = item.usage;
   item.usage = {
@@ -247,7 +248,7 @@ function personActed(item: ItemState, event: Event<"person_acted">): void {
   }
   const told = (text: string): void => remember(item, "person", event.text ? `${text} They said: ${event.text}` : text);
   // A person's word is a new start, so the counters that lead to asking begin again.
-  setInState(item, { refusals: 0, stops: 0, wasted: 0, recent: [] });
+  setInState(item, { ...AFTER_PROGRESS, recent: [], lessons: [] });
   if (event.act === "answer" || event.act === "retry")
     item.usage = { ...item.usage, visits: {}, renewed: [], spent: { item: NOTHING_SPENT, state: NOTHING_SPENT } };
 

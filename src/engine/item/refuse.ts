@@ -25,6 +25,7 @@ export interface Verdict {
   /** The context must be ended now. */
   halt?: boolean;
   recorded?: Reply["recorded"];
+  steering?: Reply["steering"];
 }
 
 export interface Asker {

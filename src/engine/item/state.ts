@@ -10,6 +10,7 @@ import type {
   Origin,
   PlannedChild,
   Seen,
+  Tried,
   Undone,
 } from "../../protocol/events.js";
 import type { Item } from "../../protocol/items.js";
@@ -184,10 +185,25 @@ interface InState {
   /** Messages whose calls reached no tool. */
   wasted: number;
   lastRefusal: { cause: string; round?: string; inRound: number } | null;
+  /** What has been refused since the last progress, the latest last. */
+  refused: readonly Refused[];
+  /** A refusal that the holder's context has had twice. */
+  stuck: Refused | null;
+  /** Those that ended earlier contexts. */
+  lessons: readonly Refused[];
   /** Why a guard of an automatic transition can't be evaluated on the evidence as it is. */
   checkError: string | null;
   /** The latest calls since an edit, to find loops in. */
   recent: ReadonlyArray<{ call: string; signature: number; at: number }>;
+}
+
+export interface Refused {
+  tried: Tried;
+  code?: string;
+  cause: string;
+  detail?: string;
+  lease: number;
+  round?: string;
 }
 
 /** Calls that are not evidence yet, and the model messages that they come in. */
@@ -264,6 +280,8 @@ interface Usage {
   /** Item limits that have already led to `limits.then`. */
   renewed: readonly string[];
   retriesSpent: number;
+  /** A context has been ended for repeating a refused call. */
+  wasStuck: boolean;
   /** What would have been refused, in a run that is only observed. */
   flagged: number;
 }
@@ -282,9 +300,14 @@ export const ON_ENTRY: InState = {
   stops: 0,
   wasted: 0,
   lastRefusal: null,
+  refused: [],
+  stuck: null,
+  lessons: [],
   checkError: null,
   recent: [],
 };
+
+export const AFTER_PROGRESS: Partial<InState> = { refusals: 0, stops: 0, wasted: 0, refused: [], stuck: null };
 
 export function newItem({ key, data }: Item, phase = pending("new")): ItemState {
   return {
@@ -332,6 +355,7 @@ export function newItem({ key, data }: Item, phase = pending("new")): ItemState 
       visits: {},
       renewed: [],
       retriesSpent: 0,
+      wasStuck: false,
       flagged: 0,
     },
   };
@@ -386,8 +410,8 @@ export function awaitsAnswer({ calls: { open, closed } }: ItemState, call: CallI
 }
 
 /** Names the `enter` step that is due. The ids of its calls start with this. */
-export function stepId({ position, inState: { steps } }: ItemState): string {
-  return `enter ${position.visit}.${steps}`;
+export function stepId({ position, inState: { steps } }: ItemState, ahead = 0): string {
+  return `enter ${position.visit}.${steps + ahead}`;
 }
 
 export function keptKey(state: string, key: string): string {

@@ -2,9 +2,10 @@ import { PAWL } from "../../protocol/agent.js";
 import { stringify } from "../../protocol/exact-json.js";
 import { asText, own, valueAt } from "../../protocol/json.js";
 import type { Decision } from "../item/decision.js";
-import type { Evidence, ItemState } from "../item/state.js";
+import type { Evidence, ItemState, Refused } from "../item/state.js";
 import { clip, quoted } from "./clip.js";
 import { undoneText } from "./files.js";
+import { nameOf } from "./refusal.js";
 
 /** Hosts move a much longer message into a file, and show only its head. */
 const NOTE_MAX = 7000;
@@ -48,6 +49,7 @@ export function handoff(item: ItemState): string {
       ],
     ],
     ["Your earlier notes, which are unverified", history("note")],
+    ["Refused twice, so do something else", item.inState.lessons.map(lessonLine)],
   ];
   return [...approved, fitted(sections, NOTE_MAX)].filter(Boolean).join("\n");
 }
@@ -74,6 +76,11 @@ function callsOf({ position }: ItemState): Array<Evidence & { tool: string }> {
 
 function callLine({ tool, args, result }: Evidence & { tool: string }): string {
   return `${tool} ${quoted(args)} gave ${asText(result).trim()}`;
+}
+
+function lessonLine({ tried, cause, detail }: Refused): string {
+  const given = quoted("tool" in tried ? tried.args : (tried.data ?? {}));
+  return [`${nameOf(tried)} ${given}: ${cause}`, detail].filter(Boolean).join("\n");
 }
 
 function commandLine({ commands: { ran } }: ItemState, name: string): string {

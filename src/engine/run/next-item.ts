@@ -8,6 +8,7 @@ import { carryOn, guidance } from "../messages/guidance.js";
 import { enterResults, handoff } from "../messages/handoff.js";
 import { END_TURN, FETCH_WORK, fate, halted, instructions, REPORT_BACK } from "../messages/notices.js";
 import type { Progress } from "../step.js";
+import { handOver } from "./handover.js";
 import { nextFor } from "./queue.js";
 import type { Transaction } from "./transaction.js";
 
@@ -79,8 +80,11 @@ function arrival(decision: Decision): Lines {
 function findWork(tx: Transaction, { agent, route }: AgentRequest, progress: Progress, verdict: Verdict): void {
   for (let claims = 0; !tx.run.halted; claims++) {
     const held = tx.heldBy(agent);
-    if (held && (held.status === "active" || route === "brief"))
-      tx.dispatch(held.key, { type: "ready", clean: progress.seen === null && tx.agent(agent).worked === 0 });
+    if (held && (held.status === "active" || route === "brief")) {
+      const clean = progress.seen === null && tx.agent(agent).worked === 0;
+      tx.dispatch(held.key, { type: "ready", clean });
+      handOver(tx, tx.item(held.key), clean);
+    }
     if (tx.heldBy(agent)) return;
     const { lease, parent } = tx.agent(agent);
     if (lease) letGo(tx, agent, tx.item(lease.item), progress);
@@ -122,9 +126,10 @@ function reply(
   agent: string,
   ok: boolean,
   lines: Lines,
-  { withhold, halt, recorded }: Verdict,
+  { withhold, halt, recorded, steering }: Verdict,
 ): Reply {
   const item = tx.heldBy(agent);
+  const { runs } = tx.agent(agent);
   // An observer ends only the contexts that Pawl started.
   const runaway =
     tx.agent(agent).callsWithoutItem > CALLS_WITHOUT_ITEM_MAX && !(tx.config.observe && !tx.run.dispatch.runner);
@@ -134,6 +139,8 @@ function reply(
     item: item?.key ?? null,
     state: item?.position.state ?? null,
     ...(item && folderOf(item) !== null && { workspace: tx.view(item).workspace }),
+    ...(item && runs !== undefined && { agent: runs }),
+    ...(steering && { steering }),
     ...(withhold && { withhold }),
     ...(recorded && { recorded }),
     ...((halt || runaway) && { halt: true }),

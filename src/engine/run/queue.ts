@@ -1,4 +1,4 @@
-import { worksAlone, worksApart } from "../../procedure/family.js";
+import { changesFiles, usesWorktrees, worksAlone, worksApart } from "../../procedure/family.js";
 import type { Queue } from "../../protocol/events.js";
 import type { ItemState } from "../item/state.js";
 import { type AgentState, newAgent } from "./state.js";
@@ -46,6 +46,14 @@ export function claimable(view: RunView, most: number): number {
   const unstarted = dispatch.upTo === null ? queues.new : view.repository.firstIn("new", most, dispatch.upTo).length;
   const room = alone !== null ? 0 : worksAlone(view.config.procedure) ? 1 : most;
   return Math.min(most, queues.answered + queues.fresh + queues.started + Math.min(unstarted, room));
+}
+
+/** Whether the next context can be started now. A host reads the folder as it starts, so that must not be changing. */
+export function expectsContext(view: RunView): boolean {
+  const { dispatch, halted, queues } = view.run;
+  const { procedure } = view.config;
+  if (halted || dispatch.fresh === 0 || changesFiles(procedure) || usesWorktrees(procedure)) return false;
+  return claimable(view, 1) > 0 || (queues.new > 0 && dispatch.upTo === null);
 }
 
 /** Whether a context has lost its work, and hasn't been in touch to hear so. */

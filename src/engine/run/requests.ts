@@ -4,6 +4,7 @@ import { isPawlTool } from "../../protocol/tools.js";
 import type { CheckFailure } from "../item/failure.js";
 import type { Tried, Verdict } from "../item/refuse.js";
 import { type ItemState, isIdle } from "../item/state.js";
+import { steeringOf } from "../item/steering.js";
 import { instructions, itemless } from "../messages/notices.js";
 import { nameOf } from "../messages/refusal.js";
 import type { Progress } from "../step.js";
@@ -37,7 +38,7 @@ export function decideRequest(tx: Transaction, request: AgentRequest, progress: 
         tx.emit({ type: "agent_dismissed", agent, dismissed: false });
       return { ok: true, guide: true };
     case "position":
-      return { ok: true, text: request.instructions ? instructions(tx.config.procedure) : undefined };
+      return position(tx, request);
     case "before":
       return isPawlTool(request.tool) ? { ok: true } : before(tx, request, progress);
     case "after":
@@ -65,6 +66,16 @@ export function decideRequest(tx: Transaction, request: AgentRequest, progress: 
     case "usage":
       return usage(tx, request);
   }
+}
+
+function position(tx: Transaction, request: Request<"position">): Verdict {
+  const item = tx.heldBy(request.agent);
+  const steers = request.tools && item?.status === "active" && !tx.config.bare && !tx.config.observe;
+  return {
+    ok: true,
+    text: request.instructions ? instructions(tx.config.procedure) : undefined,
+    steering: steers ? steeringOf(tx.view(item), request.tools ?? []) : undefined,
+  };
 }
 
 function before(tx: Transaction, request: Request<"before">, progress: Progress): Verdict {
@@ -143,7 +154,7 @@ function leave(tx: Transaction, { agent, interrupted }: Request<"leave">): Verdi
   return { ok: true, dismiss: true };
 }
 
-function endRound(tx: Transaction, { agent }: Request<"end_round">): Verdict {
+function endRound(tx: Transaction, { agent, renews }: Request<"end_round">): Verdict {
   const held = tx.heldBy(agent);
   const { round } = tx.agent(agent);
   const mine = held && round?.lease?.item === held.key && round.lease.number === held.lease;
@@ -151,9 +162,11 @@ function endRound(tx: Transaction, { agent }: Request<"end_round">): Verdict {
     tx.dispatch(held.key, { type: "round_end", agent, wasted: !round || (Boolean(mine) && isIdle(held, agent)) });
   else if (!round) tx.emit({ type: "agent_refused", agent, code: "no_tool", cause: itemless("no_tool") });
   if (round) tx.emit({ type: "agent_round", agent, round: null });
-  // Between two messages nothing is under way, so a context that has grown too large can be left for a new one.
-  const item = tx.agent(agent).full ? tx.heldBy(agent) : undefined;
-  if (item) tx.dispatch(item.key, { type: "leave", how: "outgrown" });
+  // Between two messages nothing is under way, so a context can be left for a new one.
+  const item = tx.heldBy(agent);
+  const replaceable = (renews || tx.run.dispatch.runner !== null) && item?.holder === agent && !tx.config.bare;
+  if (item?.inState.stuck && replaceable) tx.dispatch(item.key, { type: "leave", how: "stuck" });
+  else if (item && tx.agent(agent).full) tx.dispatch(item.key, { type: "leave", how: "outgrown" });
   else if (isSpent(tx, agent)) tx.emit({ type: "agent_dismissed", agent, dismissed: true, spent: true });
   else return { ok: true };
   return { ok: true, halt: true };
@@ -166,10 +179,10 @@ function isSpent(tx: Transaction, agent: string): boolean {
   return state.worked > 0 && nextFor(tx, state, false) === undefined;
 }
 
-function usage(tx: Transaction, { agent, tokens, usd, context = 0, waited }: Request<"usage">): Verdict {
+function usage(tx: Transaction, { agent, tokens, usd, context = 0, waited, model }: Request<"usage">): Verdict {
   const held = tx.heldBy(agent);
   if (held) tx.dispatch(held.key, { type: "usage", tokens, usd, waited });
-  if (tokens > 0 || usd > 0) tx.emit({ type: "run_used", tokens, usd });
+  if (tokens > 0 || usd > 0) tx.emit({ type: "run_used", tokens, usd, ...(model && { model }) });
   if (context > (tx.run.dispatch.contextTokens || Infinity) && !tx.agent(agent).full)
     tx.emit({ type: "agent_full", agent });
   tx.holdToBudgets();

@@ -1,4 +1,6 @@
+import type { Usage } from "../../protocol/agent.js";
 import type { AgentEvent, Dispatch, Entry, HaltCode, ItemStatus, Lease, Queue, Site } from "../../protocol/events.js";
+import { own } from "../../protocol/json.js";
 import { addSpend } from "../item/evolve.js";
 import type { ChangesEvent } from "../item/evolve-changes.js";
 import { hasEnded, NOTHING_SPENT, type Spend, type Spending } from "../item/state.js";
@@ -21,6 +23,8 @@ export interface RunState {
   halted: string | null;
   haltCode?: HaltCode;
   spent: Spend;
+  /** By model, where a report names one. */
+  models?: Readonly<Record<string, Usage>>;
   /** Spent since the budgets were last renewed. */
   budget: Spend;
   /** How the latest items came out, for the breaker. */
@@ -53,9 +57,14 @@ export interface AgentState {
   left: boolean;
   /** Calls made since it last held an item. */
   callsWithoutItem: number;
+  /** The agent that it is, where that is not the run's own. */
+  runs?: string;
   /** Set if a worker runs it. */
   site?: Site;
 }
+
+/** Any client can name a model. */
+const MODELS_MAX = 50;
 
 export const BREAKER = { bad: 5, of: 20 };
 
@@ -97,7 +106,6 @@ type Ignored =
   | "approval_expired"
   | "released"
   | "attempt_started"
-  | "context_ended"
   | "checkpoint_taken"
   | "files_left"
   | "files_found"
@@ -141,6 +149,7 @@ type Ignored =
   | "agent_round"
   | "agent_dismissed"
   | "agent_full"
+  | "agent_chosen"
   | "agent_placed"
   | "agent_lapsed"
   | "agent_left";
@@ -200,7 +209,10 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
     case "children_ended":
       return { ...run, tasks: { ...run.tasks, ended: run.tasks.ended + event.keys.length } };
     case "run_used":
-      return spend(run, event.at, event);
+      return { ...spend(run, event.at, event), ...byModel(run, event) };
+    case "context_ended":
+      // The limit on refusals bounds how often this can happen.
+      return event.stuck ? { ...run, moves: run.moves + 1 } : run;
     case "call_admitted":
       return spend(run, event.at, { calls: 1 });
     case "refused":
@@ -236,6 +248,8 @@ export function evolveAgent(agent: AgentState, event: AgentEvent): AgentState {
       return { ...agent, dismissed: event.dismissed };
     case "agent_full":
       return { ...agent, full: true };
+    case "agent_chosen":
+      return { ...agent, runs: event.runs };
     case "agent_placed":
       return { ...agent, site: event.site };
     case "agent_lapsed":
@@ -289,4 +303,14 @@ function moved<Key extends string>(
 function spend(run: RunState, at: number, more: Spending = {}): RunState {
   const all = { minutes: minutesSince(run, at), ...more };
   return { ...run, spent: addSpend(run.spent, all), budget: addSpend(run.budget, all), lastAt: at };
+}
+
+function byModel(
+  { models = {} }: RunState,
+  { model, tokens, usd }: Usage & { model?: string },
+): Pick<RunState, "models"> {
+  if (model === undefined) return {};
+  const name = Object.hasOwn(models, model) || Object.keys(models).length < MODELS_MAX ? model : "others";
+  const before = own(models, name) ?? { tokens: 0, usd: 0 };
+  return { models: { ...models, [name]: { tokens: before.tokens + tokens, usd: before.usd + usd } } };
 }

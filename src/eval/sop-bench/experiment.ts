@@ -1,45 +1,128 @@
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import { parse, stringify } from "yaml";
-import type { JsonObject } from "../../protocol/json.js";
+import type { ProcedureSyntax } from "../../procedure/syntax.js";
+import { InputError } from "../../protocol/errors.js";
+import { type JsonObject, valueAt } from "../../protocol/json.js";
 import { shipped } from "../../protocol/shipped.js";
 import type { Labels } from "../labels.js";
-import { INPUTS, KEY, LABELS, readRows, readTask, type Task } from "./task.js";
+import { pythonTools } from "./python.js";
+import { KEY, type Referral, referralTools } from "./referral.js";
+import { readTask, type Task } from "./task.js";
 
 export interface Experiment {
   /** The text of a procedure, which takes its items from `items`. */
   procedure: string;
-  /** JSON: the accounts' ids alone. */
+  /** JSON: each row's inputs alone. */
   items: string;
   labels: Labels;
+  sop: string;
 }
 
-/** A task folder as an evaluation. `own` is the text of a procedure whose guards stand in for those on order alone. */
-export async function experimentOf(folder: string, own?: string): Promise<Experiment> {
+export interface ExperimentOptions {
+  /** A procedure whose guards stand in for the default ones. */
+  own?: { file: string; text: string };
+  /** The folder that the procedure will be saved in. */
+  out: string;
+  python?: string;
+  say(text: string): void;
+}
+
+/** A task folder as an evaluation. */
+export async function experimentOf(folder: string, options: ExperimentOptions): Promise<Experiment> {
   const task = readTask(folder);
-  const accounts = await readRows(folder, INPUTS, Object.values(task.retrievals).flat());
-  const answers = await readRows(folder, LABELS, [task.output]);
+  const { key, inputs, outputs, rows, referral, sop } = task;
+  const python = await pythonFor(folder, task, options);
   const server = {
     command: process.execPath,
-    args: [shipped("dist/eval/sop-bench/server.js"), resolve(folder)],
+    args: [shipped("dist/eval/sop-bench/server.js"), resolve(folder), ...(python ? [python] : [])],
   };
-  const guards = own === undefined ? orderOnly(task) : (parse(own, { merge: true }) as JsonObject);
-  const [name = "referral"] = Object.keys(guards.servers ?? {});
-  const output = { action: "last(calls.submit_decision).args.action" };
+  const guards: Partial<ProcedureSyntax> = options.own
+    ? moved(options.own, options.out)
+    : referral
+      ? orderOnly(task, referral)
+      : onceOnly(task);
+  const [name = referral ? "referral" : "task"] = Object.keys(guards.servers ?? {});
+  const output = outputs.map(({ name }) => [name, `last(calls.submit_decision).args[${JSON.stringify(name)}]`]);
+  const cells = (row: Task["rows"][number], columns: string[][]): JsonObject =>
+    Object.fromEntries(columns.map(([name = "", column = name]) => [name, row[column]?.trim() ?? ""]));
+  const labelled = outputs.map(({ name, column }) => [name, column]);
   return {
     procedure: stringify({
       ...guards,
-      instructions: task.sop,
-      items: { key: KEY },
+      // A procedure that hands out the SOP step by step says so with empty instructions.
+      instructions: guards.instructions === "" ? "" : sop,
+      items: { types: valueAt(guards as JsonObject, "items.types"), key },
       servers: { [name]: server },
-      output,
+      output: Object.fromEntries(output),
     }),
-    items: JSON.stringify(accounts.map(({ key }) => ({ [KEY]: key }))),
-    labels: new Map(answers.map(({ key, data }) => [key, { action: data[task.output] ?? null }])),
+    items: JSON.stringify(
+      rows.map((row) =>
+        cells(
+          row,
+          inputs.map((column) => [column]),
+        ),
+      ),
+    ),
+    labels: new Map(rows.map((row) => [row[key]?.trim() ?? "", cells(row, labelled)])),
+    sop,
+  };
+}
+
+/** The Python that loads the task's tools. Undefined if a referral task is to be served without one. */
+async function pythonFor(
+  folder: string,
+  { referral }: Task,
+  { python, say }: ExperimentOptions,
+): Promise<string | undefined> {
+  const program = python && /[/\\]/.test(python) ? resolve(python) : (python ?? "python3");
+  try {
+    if (!existsSync(join(folder, "tools.py")))
+      throw new InputError(`${folder} is not a whole SOP-Bench task folder: it has no tools.py`);
+    (await pythonTools(program, folder)).close();
+    return program;
+  } catch (error) {
+    if (!referral || python !== undefined || !(error instanceof InputError)) throw error;
+    referralTools(folder, referral);
+    say(`Pawl serves this task's tools itself, since ${error.message}`);
+    return undefined;
+  }
+}
+
+/** With the paths of its children as they are from `out`. */
+function moved({ file, text }: NonNullable<ExperimentOptions["own"]>, out: string): Partial<ProcedureSyntax> {
+  const syntax = parse(text, { merge: true }) as ProcedureSyntax;
+  for (const step of new Set(Object.values(syntax.states).flatMap(({ each, best_of }) => each ?? best_of ?? [])))
+    step.procedure = relative(resolve(out), resolve(dirname(file), step.procedure)).replaceAll("\\", "/");
+  return syntax;
+}
+
+/** A task's files don't say which calls a row needs. So these guards only hold the agent to one row, and to one decision. */
+function onceOnly({ name, key, inputs, tools }: Task): JsonObject {
+  const field = (column: string): string => `item[${JSON.stringify(column)}]`;
+  const naming = tools.filter(({ inputSchema }) => valueAt(inputSchema, `properties.${key}`));
+  const bind = { [key]: field(key) };
+  const shown = inputs.map((column) => `${column}: {{${field(column)}}}`).join("\n");
+  return {
+    pawl: 1,
+    name,
+    tools: {
+      ...Object.fromEntries(naming.map((tool) => [tool.name, { bind }])),
+      submit_decision: { bind, irreversible: true, limits: { calls: 1 } },
+    },
+    states: {
+      work: {
+        do: `Follow the procedure for this row, and submit its output.\n${shown}`,
+        allow: [...tools.map((tool) => tool.name), "submit_decision"],
+        next: [{ to: "done", require: [{ called: ["submit_decision"] }] }],
+      },
+      done: { end: "done" },
+    },
   };
 }
 
 /** These guards read only which tools were called, for which account and in what order. The decision is the agent's. */
-function orderOnly({ name, tools, retrievals }: Task): JsonObject {
+function orderOnly({ name, tools }: Task, { retrievals }: Referral): JsonObject {
   const onward = (to: string, ...called: string[]): JsonObject[] => [{ to, require: [{ called }] }];
   return {
     pawl: 1,

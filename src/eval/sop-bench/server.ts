@@ -1,56 +1,42 @@
-import { type CallToolResult, Server, type Tool } from "@modelcontextprotocol/server";
-import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
-import { asText, type Json, type JsonObject, own } from "../../protocol/json.js";
-import { VERSION } from "../../protocol/version.js";
-import { INPUTS, KEY, readRows, readTask } from "./task.js";
+import type { Tool } from "@modelcontextprotocol/server";
+import { asText, type JsonObject } from "../../protocol/json.js";
+import { type Outcome, serveTools } from "../serve.js";
+import { pythonTools } from "./python.js";
+import { type Referral, referralTools } from "./referral.js";
+import { readTask } from "./task.js";
 
-/** A program: the tools of the task folder that its argument names, on stdio. It never opens the file of labels. */
+/** A program: `server.js FOLDER [PYTHON]` serves a task's tools on stdio. With no Python it is a referral task. */
 
-const folder = process.argv[2] ?? ".";
-const { tools, retrievals, actions } = readTask(folder);
-const rows = await readRows(folder, INPUTS, Object.values(retrievals).flat());
-const accounts = new Map(rows.map(({ key, data }) => [key, data]));
+const [folder = ".", python] = process.argv.slice(2);
+const { tools, key, outputs, rows, referral } = readTask(folder);
+const theirs = python ? await pythonTools(python, folder) : undefined;
+const call = theirs?.call ?? referralTools(folder, referral as Referral);
+const keys = new Set(rows.map((row) => row[key]?.trim()));
+process.stdin.on("end", () => theirs?.close());
 
+const properties = outputs.map(({ name, values }) => [name, { type: "string", enum: values }]);
 const inputSchema = {
   type: "object",
-  properties: { [KEY]: { type: "string" }, action: { type: "string", enum: actions } },
-  required: [KEY, "action"],
+  properties: { [key]: { type: "string" }, ...Object.fromEntries(properties) },
+  required: [key, ...outputs.map(({ name }) => name)],
 };
 /** The benchmark takes a decision from the last message. A batch needs a call for each one. */
-const ADDED = [
-  {
-    name: "record_analysis",
-    description: "Records the action that your analysis of an account arrives at",
-    inputSchema,
-  },
-  { name: "submit_decision", description: "Submits the final action for an account. It can't be undone", inputSchema },
-];
+const ADDED = referral
+  ? {
+      record_analysis: "Records the action that your analysis of an account arrives at",
+      submit_decision: "Submits the final action for an account. It can't be undone",
+    }
+  : { submit_decision: "Submits the final output of the procedure. It can't be undone" };
 
-function typed(cell: Json): Json {
-  const text = asText(cell);
-  const word = own<Json>({ True: true, False: false, "": null }, text);
-  return word !== undefined ? word : /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(text) ? Number(text) : text;
+function decide(tool: string, args: JsonObject): Outcome {
+  const id = asText(args[key] ?? null);
+  if (!keys.has(id)) return { said: `There is no ${key.replace(/_id$/, "")} ${id}.`, failed: true };
+  const wrong = outputs.find(({ name, values }) => values && !values.includes(asText(args[name] ?? "")));
+  if (wrong) return { said: `The ${wrong.name} must be one of: ${wrong.values?.join(", ")}.`, failed: true };
+  return { said: tool === "record_analysis" ? "Recorded." : "Submitted." };
 }
 
-function answer(name: string, args: JsonObject): CallToolResult {
-  const said = (value: Json, isError = false): CallToolResult => ({
-    content: [{ type: "text", text: asText(value) }],
-    isError,
-  });
-  const id = asText(args[KEY] ?? null);
-  const account = accounts.get(id);
-  if (!account) return said(`There is no account ${id}.`, true);
-  const columns = own(retrievals, name);
-  if (columns)
-    return said({ [KEY]: id, ...Object.fromEntries(columns.map((column) => [column, typed(account[column] ?? "")])) });
-  if (!ADDED.some((tool) => tool.name === name))
-    return said("Find the violation type, and take the action that the procedure gives for it.");
-  if (!actions.includes(asText(args.action ?? null)))
-    return said(`The action must be one of: ${actions.join(", ")}.`, true);
-  return said(name === "record_analysis" ? "Recorded." : "Submitted.");
-}
-
-const server = new Server({ name: "sop-bench", version: VERSION }, { capabilities: { tools: {} } });
-server.setRequestHandler("tools/list", () => ({ tools: [...tools, ...ADDED] as Tool[] }));
-server.setRequestHandler("tools/call", ({ params }) => answer(params.name, (params.arguments ?? {}) as JsonObject));
-await server.connect(new StdioServerTransport());
+const added = Object.entries(ADDED).map(([name, description]) => ({ name, description, inputSchema }));
+await serveTools("sop-bench", [...tools, ...added] as Tool[], (tool, args) =>
+  Object.hasOwn(ADDED, tool) ? decide(tool, args) : call(tool, args),
+);

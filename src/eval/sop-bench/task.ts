@@ -1,65 +1,34 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { decodeText } from "../../items/decode.js";
-import { readItems } from "../../items/read.js";
 import { InputError } from "../../protocol/errors.js";
-import type { Item } from "../../protocol/items.js";
-import { own, parseJson } from "../../protocol/json.js";
+import { type JsonObject, own, parseJson } from "../../protocol/json.js";
+import { REFERRAL, type Referral } from "./referral.js";
+import { INPUTS, LABELS, type Row, readFile, readRows } from "./rows.js";
 
-/** Reads a SOP-Bench task folder. Its tools are Python that the folder may not hold, so what they return is listed here. */
+/** Reads a SOP-Bench task folder. */
 
 export interface Task {
   name: string;
   sop: string;
-  tools: Array<{ name: string; description: string; inputSchema: object }>;
-  /** The columns that each retrieval returns. */
-  retrievals: Record<string, string[]>;
-  actions: string[];
-  /** The label's column. */
-  output: string;
+  tools: Array<{ name: string; description: string; inputSchema: JsonObject }>;
+  /** The column that names a row. */
+  key: string;
+  /** What the agent is told of a row, the key first. */
+  inputs: string[];
+  /** The labels' columns, by the argument that gives each. `values` are all that there are, where they are few. */
+  outputs: Array<{ name: string; column: string; values?: string[] }>;
+  rows: Row[];
+  referral?: Referral;
 }
 
-export const KEY = "account_id";
-export const INPUTS = "test_set_without_outputs.csv";
-export const LABELS = "test_set_with_outputs.csv";
+const VALUES_MAX = 12;
 
-const words = (text: string): string[] => text.trim().split(/\s+/);
-const ACCOUNT = words(`address_validity email_pattern_suspicious website_verified business_description account_status
-  connected_accounts login_geographic_consistency`);
-const TRAFFIC = words(`revenue_amount click_through_rate page_views device_distribution referral_source_quality
-  payment_method_shared order_patterns_suspicious`);
-
-const KNOWN: Record<string, Pick<Task, "retrievals" | "actions">> = {
-  referral_abuse_detection_v1: {
-    retrievals: { investigate_account: ACCOUNT, analyze_traffic_patterns: TRAFFIC },
-    actions: ["Account Closure", "No Action", "Inconclusive"],
-  },
-  referral_abuse_detection_v2: {
-    retrievals: {
-      investigate_account: [...ACCOUNT, ...words("user_email registration_timestamp account_age_days")],
-      analyze_traffic_patterns: TRAFFIC,
-      analyze_temporal_patterns: words(
-        "registration_burst_detected off_hours_activity_percentage activity_spike_detected",
-      ),
-      get_violation_history: words(
-        "previous_violations_count last_violation_date warning_issued account_rehabilitation_status",
-      ),
-      get_financial_impact: words("total_lifetime_revenue refund_rate_percentage customer_complaint_count"),
-    },
-    actions: [
-      "Permanent Account Closure",
-      "Account Closure",
-      "Temporary Suspension",
-      "Warning Issued",
-      "No Action",
-      "Manual Review Required",
-      "Inconclusive",
-    ],
-  },
-};
-
-const metadata = z.object({ name: z.string(), output_columns: z.tuple([z.string()]) });
+const metadata = z.object({
+  name: z.string().optional(),
+  input_columns: z.array(z.string()).optional(),
+  output_columns: z.array(z.string()).min(1),
+});
 const toolSpecs = z.array(
   z.object({
     toolSpec: z.object({
@@ -71,36 +40,44 @@ const toolSpecs = z.array(
 );
 
 export function readTask(folder: string): Task {
-  const read = (name: string): string => {
-    const path = join(folder, name);
-    if (!existsSync(path)) throw new InputError(`${folder} is not a SOP-Bench task folder: it has no ${name}`);
-    return decodeText(readFileSync(path), path).replace(/\r\n?/g, "\n");
-  };
   const json = <T>(name: string, shape: z.ZodType<T>): T => {
-    const { data, error } = shape.safeParse(parseJson(read(name)));
+    const { data, error } = shape.safeParse(parseJson(readFile(folder, name)));
     if (error) throw new InputError(`${join(folder, name)} is not as SOP-Bench writes it: ${z.prettifyError(error)}`);
     return data;
   };
-  const { name, output_columns } = json("metadata.json", metadata);
-  const known = own(KNOWN, name);
-  if (!known)
-    throw new InputError(
-      `the tools of the task "${name}" are not built in, only those of ${Object.keys(KNOWN).join(" and ")}. Serve them by MCP, and give pawl eval a procedure and --labels.`,
-    );
+  const { name = "sop-bench", input_columns, output_columns } = json("metadata.json", metadata);
   const tools = json("toolspecs.json", toolSpecs).map(({ toolSpec }) => ({
     ...toolSpec,
-    inputSchema: toolSpec.inputSchema.json,
+    inputSchema: { type: "object", ...(toolSpec.inputSchema.json as JsonObject) },
   }));
-  const absent = Object.keys(known.retrievals).find((tool) => !tools.some((spec) => spec.name === tool));
+  const referral = own(REFERRAL, name);
+  const absent = Object.keys(referral?.retrievals ?? {}).find((tool) => !tools.some((spec) => spec.name === tool));
   if (absent) throw new InputError(`${join(folder, "toolspecs.json")} has no tool ${absent}`);
-  return { name, sop: read("sop.txt"), tools, output: output_columns[0], ...known };
+  const rows = readRows(folder, LABELS, [...output_columns, ...(input_columns ?? [])]);
+  const columns = Object.keys(rows[0] ?? {}).filter((column) => column !== "" && !output_columns.includes(column));
+  const key = columns.find(
+    (column) => new Set(rows.map((row) => row[column]?.trim() || undefined)).size === rows.length,
+  );
+  if (!key) throw new InputError(`${join(folder, LABELS)} has no column that differs in every row, to name it by`);
+  const given = input_columns ?? (referral ? [] : unlabelled(folder, columns));
+  const outputs = output_columns.map((column) => {
+    const values = [...new Set(rows.map((row) => row[column]?.trim() ?? ""))].sort();
+    const few = values.length > 1 && values.length <= VALUES_MAX;
+    return { name: column.replace(/\W+/g, "_"), column, values: few ? values : undefined };
+  });
+  return {
+    name,
+    sop: readFile(folder, "sop.txt"),
+    tools,
+    key,
+    inputs: [...new Set([key, ...given.filter((column) => columns.includes(column))])],
+    outputs: referral ? [{ name: "action", column: output_columns[0] ?? "", values: referral.actions }] : outputs,
+    rows,
+    referral,
+  };
 }
 
-/** The rows of one of the task's two tables, which must have `columns`. */
-export async function readRows(folder: string, file: string, columns: readonly string[]): Promise<Item[]> {
-  const path = join(folder, file);
-  const rows = await readItems({ from: path, key: KEY }, { baseDir: ".", workspace: ".", env: {} }, columns);
-  const absent = columns.find((column) => !Object.hasOwn(rows[0]?.data ?? {}, column));
-  if (absent) throw new InputError(`${path} has no column ${absent}`);
-  return rows;
+/** The labelled table also has the results of earlier steps, which the table of inputs leaves out. */
+function unlabelled(folder: string, columns: string[]): string[] {
+  return existsSync(join(folder, INPUTS)) ? Object.keys(readRows(folder, INPUTS, [])[0] ?? {}) : columns;
 }

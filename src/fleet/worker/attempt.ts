@@ -30,6 +30,8 @@ const LAPSED: Reply = {
 export class Attempt {
   readonly agent = randomUUID();
   readonly folder: string;
+  /** The agent that its context is, where that is not the run's own. */
+  runs?: string;
   /** Aborts when the context is to end. */
   readonly recall = new AbortController();
   private readonly lapse = new AbortController();
@@ -142,6 +144,7 @@ export class Attempt {
   private async send(request: AgentRequest, deadline?: AbortSignal): Promise<FleetReply<"request", WorkerJob>> {
     const answer = await this.persist("request", { agent: this.agent, number: ++this.numbers, request }, deadline);
     if (!answer.live) this.lose();
+    this.runs ??= answer.reply.agent;
     return answer;
   }
 

@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import { isAbsolute, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { priceFor } from "../../hosts/registry.js";
 import { Servers } from "../../mcp/upstream/servers.js";
 import { sharedIn } from "../../procedure/family.js";
 import { compilePinned } from "../../procedure/source.js";
@@ -12,7 +13,7 @@ import type { Site } from "../../protocol/events.js";
 import type { WorkerConfig } from "../../protocol/fleet.js";
 import type { Env, RunAccess } from "../../protocol/operator.js";
 import { superviseContext } from "../../runner/context.js";
-import { driverFor } from "../../runner/drivers.js";
+import { agentsOf, driverFor, firstHost } from "../../runner/drivers.js";
 import { RetryPolicy } from "../../runner/retry-policy.js";
 import { performBeside } from "../../runtime/jobs.js";
 import { findSecrets } from "../../secrets/find.js";
@@ -78,7 +79,7 @@ export class WorkerRun {
       run: { handle: async (request) => this.attemptOf(request).gate(request) },
       driven: true,
       bare: false,
-      price: workerConfig.launch.price,
+      priceOf: (agent) => priceFor(workerConfig.launch, this.attemptOf({ agent }).runs),
       knows: () => true,
       contextOf: ({ agent, parent }) => parent ?? agent.split("/")[0] ?? agent,
       recollect: (call) => this.attemptOf(call).recollect(call),
@@ -142,8 +143,8 @@ export class WorkerRun {
   private async setUp(secrets: Array<[string, string]>): Promise<{ driver: Driver; access: RunAccess }> {
     const { launch, briefing, definition } = this.workerConfig;
     const { name: worker, home, env, bin, say } = this.machine;
-    const isHost = !launch.agent.includes("/");
-    const driver = await driverFor({ ...launch, bin: (isHost && bin) || launch.bin }, briefing.metered, home, env);
+    const hasHost = firstHost(agentsOf(launch, briefing.agents));
+    const driver = await driverFor({ ...launch, bin: (hasHost && bin) || launch.bin }, briefing, home, env);
     const { tools, problems } = await this.servers.catalog();
     if (problems.length > 0) throw new Error(problems.join("\n"));
     const lacking = definition.catalog.filter((tool) => !tools.has(tool));

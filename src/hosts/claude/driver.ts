@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
-import type { Driver } from "../../protocol/driver.js";
-import { InputError } from "../../protocol/errors.js";
+import type { Driver, Setting, Standby } from "../../protocol/driver.js";
 import type { Launch } from "../../protocol/events.js";
 import type { Env } from "../../protocol/operator.js";
 import { BUILT_IN_TOOLS } from "../../protocol/tools.js";
-import { runHostProcess } from "../launch/host-process.js";
+import { discardHost, runHostProcess, startHost } from "../launch/host-process.js";
+import { hostArgs } from "../launch/model.js";
 import { requireHost } from "../launch/program.js";
-import { withScratch } from "../launch/scratch.js";
+import { makeScratch } from "../launch/scratch.js";
 import { VersionCheck } from "../launch/version.js";
 import { CLAUDE } from "./facts.js";
 import { claudeRecipe } from "./launch.js";
@@ -21,20 +21,28 @@ const PROCESS = {
 };
 
 export async function driver(launch: Launch, home: string, userEnv: Env): Promise<Driver> {
-  if (launch.price) throw new InputError("Claude Code reports its own cost, so it takes no --price");
   const bin = requireHost(CLAUDE, launch.bin, userEnv);
   const version = await VersionCheck.of(CLAUDE, bin, userEnv);
+  const standBy = (setting: Setting): Standby => {
+    const { folder, env, remove } = makeScratch(home, userEnv, setting);
+    const recipe = claudeRecipe(setting.access, setting.briefing, folder);
+    for (const [path, text] of Object.entries(recipe.files)) writeFileSync(path, text, { mode: 0o600 });
+    const args = [...recipe.args, "--session-id", setting.agent, ...hostArgs(launch)];
+    const host = startHost({ ...PROCESS, bin, version, args, env }, setting.workspace);
+    return {
+      get waiting() {
+        return host.child.exitCode === null && host.child.signalCode === null;
+      },
+      work: (context) => runHostProcess(host, promptLine(context.prompt), context).finally(remove),
+      discard: () => discardHost(host).finally(remove),
+    };
+  };
   return {
     priced: true,
     // It compacts by itself.
     contextTokens: 0,
     offers: BUILT_IN_TOOLS,
-    work: (context) =>
-      withScratch(home, userEnv, context, ({ folder, env }) => {
-        const recipe = claudeRecipe(context.access, context.briefing, folder);
-        for (const [path, text] of Object.entries(recipe.files)) writeFileSync(path, text, { mode: 0o600 });
-        const args = [...recipe.args, "--session-id", context.agent, ...launch.args];
-        return runHostProcess({ ...PROCESS, bin, version, args, env, input: promptLine(context.prompt) }, context);
-      }),
+    standBy,
+    work: async (context) => (context.standby ?? standBy(context)).work(context),
   };
 }

@@ -18,6 +18,8 @@ export const CLAUDE: HostFacts = {
   name: "claude",
   title: "Claude Code",
   haltsOnHook: true,
+  waitsForPrompt: true,
+  reportsCost: true,
   gaps: [
     { promise: 1, text: "The host reads an @file in a prompt by itself." },
     {

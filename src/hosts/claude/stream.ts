@@ -52,27 +52,17 @@ export function readLine(line: string): HostEvent[] {
       },
     ];
   }
-  if (message.type === "control_response") {
-    const session = valueAt(message, "response.response.session");
-    return [
-      {
-        type: "usage",
-        total: isObject(session) ? usageOf(session.total_cost_usd, session.model_usage) : { tokens: 0, usd: 0 },
-      },
-    ];
-  }
+  if (message.type === "control_response") return [usageIn(valueAt(message, "response.response.session.model_usage"))];
   if (message.type !== "result") return [];
   const problem = message.is_error ? String(message.result || message.errors || message.subtype) : undefined;
-  return [
-    { type: "usage", total: usageOf(message.total_cost_usd, message.modelUsage) },
-    { type: "finished", problem },
-  ];
+  return [usageIn(message.modelUsage), { type: "finished", problem }];
 }
 
-function usageOf(usd: Json | undefined, byModel: Json | undefined): Usage {
+function usageIn(byModel: Json | undefined): HostEvent {
   const kinds = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
-  const counts = Object.values(isObject(byModel) ? byModel : {}).flatMap((model) =>
-    kinds.map((kind) => Number(valueAt(model, kind)) || 0),
-  );
-  return { tokens: counts.reduce((sum, count) => sum + count, 0), usd: Number(usd) || 0 };
+  const models = Object.entries(isObject(byModel) ? byModel : {}).map(([model, used]): [string, Usage] => {
+    const amount = (kind: string): number => Number(valueAt(used, kind)) || 0;
+    return [model, { tokens: kinds.reduce((sum, kind) => sum + amount(kind), 0), usd: amount("costUSD") }];
+  });
+  return { type: "usage", models: Object.fromEntries(models) };
 }

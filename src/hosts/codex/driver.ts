@@ -3,7 +3,8 @@ import { InputError, messageOf } from "../../protocol/errors.js";
 import type { Launch } from "../../protocol/events.js";
 import type { Env } from "../../protocol/operator.js";
 import { DRIVEN, hookCommand } from "../commands.js";
-import { noHooks, runHostProcess } from "../launch/host-process.js";
+import { noHooks, runHostProcess, startHost } from "../launch/host-process.js";
+import { hasPrice, hostArgs } from "../launch/model.js";
 import { requireHost } from "../launch/program.js";
 import { withScratch } from "../launch/scratch.js";
 import { VersionCheck } from "../launch/version.js";
@@ -28,7 +29,7 @@ export async function driver(launch: Launch, home: string, userEnv: Env): Promis
   const version = await VersionCheck.of(CODEX, bin, userEnv);
   let surveyed: Promise<Survey> | undefined;
   return {
-    priced: launch.price !== undefined,
+    priced: await hasPrice(launch),
     // It compacts by itself.
     contextTokens: 0,
     offers: CODEX_OFFERS,
@@ -43,12 +44,15 @@ export async function driver(launch: Launch, home: string, userEnv: Env): Promis
         const wanted = CODEX_EVENTS.map((event) => hookCommand(CODEX, event, DRIVEN));
         const ours = found.hooks.filter(({ command }) => wanted.includes(command));
         if (ours.length !== wanted.length) return noHooks(PROCESS);
-        const args = ["exec", ...hooks, ...codexArgs(briefing, binding, { ...found, hooks: ours }), ...launch.args];
+        const args = [
+          "exec",
+          ...hooks,
+          ...codexArgs(briefing, binding, { ...found, hooks: ours }),
+          ...hostArgs(launch),
+        ];
         // Codex keeps the user's messages through a compaction.
-        return runHostProcess(
-          { ...PROCESS, bin, version, args, env, input: `${briefing.instructions}\n\n${prompt}` },
-          context,
-        );
+        const input = `${briefing.instructions}\n\n${prompt}`;
+        return runHostProcess(startHost({ ...PROCESS, bin, version, args, env }, workspace), input, context);
       }),
   };
 }

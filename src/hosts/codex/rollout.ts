@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { isObject, type JsonObject, valueAt } from "../../protocol/json.js";
-import { countOf, Tail, type Tokens } from "../transcript.js";
+import { textOf } from "../payload.js";
+import { countOf, Tail, type Used } from "../transcript.js";
 
 const EXITS_KEPT = 1000;
 
@@ -11,6 +12,7 @@ export class Rollout {
   readonly exits = new LRUCache<string, number>({ max: EXITS_KEPT });
   private readonly unanswered = new Set<string>();
   private readonly tail: Tail;
+  private model?: string;
 
   constructor(path: string) {
     this.tail = new Tail(path);
@@ -19,14 +21,17 @@ export class Rollout {
   }
 
   /** Takes in what is new, and returns its usage. */
-  advance(): Tokens[] {
-    const used: Tokens[] = [];
+  advance(): Used[] {
+    const used: Used[] = [];
     for (const { type, payload } of this.tail.records()) {
       if (!isObject(payload)) continue;
       if (type === "response_item") this.takeItem(payload);
       else if (type === "event_msg") this.takeEvent(payload);
+      else if (type === "turn_context") this.model = textOf(payload.model);
       else if (type === "token_usage_record")
         used.push({
+          model: this.model,
+          cached: countOf(valueAt(payload, "usage.cached_input_tokens")),
           input: countOf(valueAt(payload, "usage.input_tokens")),
           output: countOf(valueAt(payload, "usage.output_tokens")),
         });

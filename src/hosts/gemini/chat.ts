@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { valueAt } from "../../protocol/json.js";
-import { countOf, Tail, type Tokens } from "../transcript.js";
+import { textOf } from "../payload.js";
+import { countOf, Tail, type Used } from "../transcript.js";
 
 /** Follows Gemini CLI's transcripts, for usage and the model's last words. */
 export class Chat {
@@ -20,11 +21,11 @@ export class Chat {
   }
 
   /** The usage that is new in the conversation itself. */
-  own(): Tokens[] {
+  own(): Used[] {
     return this.read(this.path);
   }
 
-  subagents(): Tokens[] {
+  subagents(): Used[] {
     const folder = join(dirname(this.path), this.session);
     try {
       return readdirSync(folder).flatMap((name) => this.read(join(folder, name)));
@@ -33,15 +34,16 @@ export class Chat {
     }
   }
 
-  private read(path: string): Tokens[] {
+  private read(path: string): Used[] {
     const tail = this.tails.get(path) ?? new Tail(path);
     this.tails.set(path, tail);
-    return [...tail.records()].flatMap(({ id, type, content, tokens }) => {
+    return [...tail.records()].flatMap(({ id, type, content, tokens, model }) => {
       if (type === "gemini" && path === this.path && typeof content === "string") this.said = content;
       if (!tokens || this.counted.has(id)) return [];
       this.counted.add(id);
       const input = countOf(valueAt(tokens, "input"));
-      return { input, output: Math.max(0, countOf(valueAt(tokens, "total")) - input) };
+      const output = Math.max(0, countOf(valueAt(tokens, "total")) - input);
+      return { input, output, cached: countOf(valueAt(tokens, "cached")), model: textOf(model) };
     });
   }
 }

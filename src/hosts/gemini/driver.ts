@@ -6,7 +6,8 @@ import { homeFiles } from "../../protocol/home.js";
 import { type JsonObject, valueAt } from "../../protocol/json.js";
 import type { Briefing, Env } from "../../protocol/operator.js";
 import { BUILT_IN_TOOLS } from "../../protocol/tools.js";
-import { runHostProcess } from "../launch/host-process.js";
+import { runHostProcess, startHost } from "../launch/host-process.js";
+import { hasPrice, hostArgs } from "../launch/model.js";
 import { requireHost } from "../launch/program.js";
 import { withScratch } from "../launch/scratch.js";
 import { VersionCheck } from "../launch/version.js";
@@ -29,22 +30,23 @@ export async function driver(launch: Launch, home: string, userEnv: Env): Promis
   const settings = withAuth(parseSettings(file, readText(file)), userEnv);
   let users = 0;
   return {
-    priced: launch.price !== undefined,
+    priced: await hasPrice(launch),
     // It compacts by itself.
     contextTokens: 0,
     offers: BUILT_IN_TOOLS,
     work: (context) =>
       withScratch(home, userEnv, context, async ({ env }) => {
-        const { access, briefing, prompt } = context;
+        const { access, briefing, prompt, workspace } = context;
         // Its path is in the prompt, so a prompt cache needs all contexts to share it.
         const mirror = join(homeFiles(home).scratch, `${access.run}-${process.pid}`);
         try {
           if (users++ === 0) makeMirror(join(mirror, ".gemini"), theirs, settings, briefing);
-          const [args, input] = [[...GEMINI_ARGS, ...launch.args], `${briefing.instructions}\n\n${prompt}`];
-          return await runHostProcess(
-            { ...PROCESS, bin, version, args, input, env: { ...env, GEMINI_CLI_HOME: mirror } },
-            context,
+          const [args, input] = [[...GEMINI_ARGS, ...hostArgs(launch)], `${briefing.instructions}\n\n${prompt}`];
+          const host = startHost(
+            { ...PROCESS, bin, version, args, env: { ...env, GEMINI_CLI_HOME: mirror } },
+            workspace,
           );
+          return await runHostProcess(host, input, context);
         } finally {
           if (--users === 0) rmSync(mirror, { recursive: true, force: true, maxRetries: 3 });
         }

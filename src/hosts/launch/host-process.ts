@@ -1,3 +1,4 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { createInterface } from "node:readline";
 import { collect, killTree, start } from "../../process/spawn.js";
 import type { Usage } from "../../protocol/agent.js";
@@ -13,13 +14,19 @@ export interface Invocation {
   version: VersionCheck;
   args: string[];
   env: Env;
-  /** For its standard input, which is then closed unless there is a `usageRequest`. */
-  input: string;
   /** The line that makes it report its usage. Other hosts' hooks report theirs. */
   usageRequest?: string;
   readLine(line: string): HostEvent[];
   /** What to try when its hooks don't run. */
   hookAdvice: string;
+}
+
+/** A host that has been started, and has had no input. */
+export interface HostProcess extends Invocation {
+  child: ChildProcessWithoutNullStreams;
+  stderr(): string;
+  /** Resolves with how it failed, if it did. */
+  exited: Promise<string | undefined>;
 }
 
 /** Time to exit cleanly before it is killed. */
@@ -38,13 +45,35 @@ export function noHooks({ title, hookAdvice }: Pick<Invocation, "title" | "hookA
   };
 }
 
-/** Runs a host until it ends, and ends it if its hooks are absent. */
-export async function runHostProcess(host: Invocation, context: Context): Promise<Ending> {
-  const { title, bin, usageRequest } = host;
-  const { agent, briefing, gate, signal } = context;
+export function startHost(host: Invocation, cwd: string): HostProcess {
   // In a process group of its own, so that Ctrl-C reaches Pawl alone, which then ends it in order.
-  const child = start([bin, ...host.args], { cwd: context.workspace, env: host.env, group: true });
-  const stderr = collect(child.stderr, 1000);
+  const child = start([host.bin, ...host.args], { cwd, env: host.env, group: true });
+  const exited = new Promise<string | undefined>((done) => {
+    child.on("error", (error) => done(`could not start (${error.message})`));
+    child.on("exit", (code, killedBy) => {
+      // What it left running would hold its output open.
+      killTree(child);
+      done(code === 0 ? undefined : `exited with ${code === null ? killedBy : `status ${code}`}`);
+    });
+  });
+  return { ...host, child, exited, stderr: collect(child.stderr, 1000) };
+}
+
+/** For one that has had no work. It may be writing its own settings, so it gets time to finish. */
+export async function discardHost({ child, exited }: HostProcess): Promise<void> {
+  if (child.exitCode === null && child.signalCode === null) killTree(child, "SIGTERM");
+  const timer = setTimeout(() => killTree(child), GRACE_MS);
+  await exited;
+  clearTimeout(timer);
+}
+
+/**
+ * Runs a host until it ends, and ends it if its hooks are absent. Its standard input is closed after `input`, unless it
+ * has a `usageRequest`.
+ */
+export async function runHostProcess(host: HostProcess, input: string, context: Context): Promise<Ending> {
+  const { title, bin, usageRequest, child, stderr, exited } = host;
+  const { agent, briefing, gate, signal } = context;
   let ending: Ending | undefined;
   const timers: NodeJS.Timeout[] = [];
   const end = (why?: Ending, how: NodeJS.Signals = "SIGTERM"): void => {
@@ -67,23 +96,15 @@ export async function runHostProcess(host: Invocation, context: Context): Promis
   }, USAGE_EVERY_MS);
   timers.push(starting, silence, halting);
   const interrupt = (): void => end();
-  const exited = new Promise<string | undefined>((done) => {
-    child.on("error", (error) => done(`could not start (${error.message})`));
-    child.on("exit", (code, killedBy) => {
-      // What it left running would hold its output open.
-      killTree(child);
-      done(code === 0 ? undefined : `exited with ${code === null ? killedBy : `status ${code}`}`);
-    });
-  });
   signal.addEventListener("abort", interrupt);
   if (signal.aborted) interrupt();
-  child.stdin.write(host.input);
+  child.stdin.write(input);
   if (!usageRequest) child.stdin.end();
 
   let hooked = false;
   let transient = false;
   let size = 0;
-  let reported: Usage = { tokens: 0, usd: 0 };
+  const reported = new Map<string, Usage>();
   let askedAt = performance.now();
   try {
     for await (const line of createInterface({ input: child.stdout })) {
@@ -110,14 +131,19 @@ export async function runHostProcess(host: Invocation, context: Context): Promis
           if (briefing.metered.length === 0 && performance.now() - askedAt < USAGE_EVERY_MS) continue;
           askedAt = performance.now();
           if (usageRequest && child.stdin.writable) child.stdin.write(usageRequest);
-        } else if (event.type === "usage" && event.total.tokens > reported.tokens) {
-          await gate({
-            route: "usage",
-            agent,
-            tokens: event.total.tokens - reported.tokens,
-            usd: Math.max(0, event.total.usd - reported.usd),
-          });
-          reported = event.total;
+        } else if (event.type === "usage") {
+          for (const [model, total] of Object.entries(event.models)) {
+            const { tokens = 0, usd = 0 } = reported.get(model) ?? {};
+            if (total.tokens <= tokens) continue;
+            reported.set(model, total);
+            await gate({
+              route: "usage",
+              agent,
+              model,
+              tokens: total.tokens - tokens,
+              usd: Math.max(0, total.usd - usd),
+            });
+          }
         } else if (event.type === "unauthorized") {
           end({ problem: event.problem, fatal: true });
         } else if (event.type === "finished") {

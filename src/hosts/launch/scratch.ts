@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Context } from "../../protocol/driver.js";
+import type { Setting } from "../../protocol/driver.js";
 import { homeFiles } from "../../protocol/home.js";
 import type { Env } from "../../protocol/operator.js";
 import { BINDING_VARIABLE, writeBinding } from "../binding.js";
@@ -11,23 +11,25 @@ export interface Scratch {
   binding: string;
   /** For the host. */
   env: Env;
+  remove(): void;
 }
 
-export async function withScratch<T>(
-  home: string,
-  env: Env,
-  { agent, access, briefing, workspace }: Context,
-  work: (scratch: Scratch) => Promise<T>,
-): Promise<T> {
+export function makeScratch(home: string, env: Env, { agent, access, briefing, workspace }: Setting): Scratch {
   const folder = join(homeFiles(home).scratch, agent);
   const binding = join(folder, "binding");
   const loopback = [env.NO_PROXY ?? env.no_proxy, "127.0.0.1"].filter(Boolean).join(",");
   const marks = { NO_PROXY: loopback, no_proxy: loopback, PAWL_AGENT_OF: home, [BINDING_VARIABLE]: binding };
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  try {
-    writeBinding(binding, { ...access, agent, workspace, tools: briefing.builtIn });
-    return await work({ folder, binding, env: { ...env, ...marks } });
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  writeBinding(binding, { ...access, agent, workspace, tools: briefing.builtIn });
+  return { folder, binding, env: { ...env, ...marks }, remove: () => rmSync(folder, { recursive: true, force: true }) };
+}
+
+export async function withScratch<T>(
+  home: string,
+  env: Env,
+  setting: Setting,
+  work: (scratch: Scratch) => Promise<T>,
+): Promise<T> {
+  const scratch = makeScratch(home, env, setting);
+  return work(scratch).finally(scratch.remove);
 }

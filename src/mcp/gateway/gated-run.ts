@@ -1,7 +1,8 @@
 import type { Procedure } from "../../procedure/model.js";
 import type { Caller, Gate, Reply } from "../../protocol/agent.js";
-import type { CallId, Launch } from "../../protocol/events.js";
+import type { CallId } from "../../protocol/events.js";
 import type { Json } from "../../protocol/json.js";
+import type { Price } from "../../protocol/price.js";
 import type { Servers } from "../upstream/servers.js";
 
 /** All that the hooks and the MCP gateway need of a run. A daemon has it from the store, and a worker over its link. */
@@ -13,8 +14,8 @@ export interface GatedRun {
   readonly driven: boolean;
   /** Whether the gateway leaves out Pawl's own tools. */
   readonly bare: boolean;
-  /** What the runner was told that tokens cost. */
-  readonly price: Launch["price"];
+  /** What the runner was told that this context's tokens cost. */
+  priceOf(agent: string): Price | undefined;
   knows(agent: string): boolean;
   /** The agent at the top of a caller's context: itself, unless it is a subagent. */
   contextOf(caller: Caller): string;

@@ -43,6 +43,7 @@ export class Servers {
 
   /** Each context's own connections, to the servers that have `session: context`. */
   private readonly contexts = new Map<string, Map<string, Upstream>>();
+  private listed = new Map<string, Tool>();
   private readonly retiring = new Set<Upstream>();
   private readonly upstreamFor: (name: string, spec: ServerSpec) => Upstream;
 
@@ -78,14 +79,20 @@ export class Servers {
     this.events.emit("notification", { method: "notifications/tools/list_changed" });
   }
 
+  /** Whether its server said so, when the tools were last listed. */
+  readsOnly(tool: string): boolean {
+    return this.listed.get(tool)?.annotations?.readOnlyHint === true;
+  }
+
   async catalog(): Promise<{ tools: Map<string, Tool>; problems: string[] }> {
     const lists = await Promise.allSettled(
       this.upstreams.map(async (upstream) =>
         (await upstream.list("tools")).map((tool) => [`${upstream.name}.${tool.name}`, tool] as const),
       ),
     );
+    this.listed = new Map(lists.flatMap((list) => (list.status === "fulfilled" ? list.value : [])));
     return {
-      tools: new Map(lists.flatMap((list) => (list.status === "fulfilled" ? list.value : []))),
+      tools: this.listed,
       problems: lists.flatMap((list) => (list.status === "rejected" ? this.secrets.hide(messageOf(list.reason)) : [])),
     };
   }

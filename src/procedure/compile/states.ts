@@ -1,3 +1,5 @@
+import { parseAgent } from "../../protocol/agent-name.js";
+import { HOST_SETTINGS } from "../../protocol/hosts.js";
 import type { Path } from "../document.js";
 import type { Allow, EnterStep, Limits, State, Transition } from "../model.js";
 import { patternProblem } from "../shell/index.js";
@@ -34,6 +36,7 @@ export function compileState(context: Context, name: string, syntax: StateSyntax
     name,
     end: syntax.end,
     do: context.template([...path, "do"], syntax.do ?? ""),
+    agent: syntax.agent === undefined ? undefined : agentName(context, [...path, "agent"], syntax.agent),
     allow: syntax.end ? [] : [...compileAllow(context, [...path, "allow"], syntax.allow), ...everywhere],
     next: (syntax.next ?? []).map((transition, i) => compileTransition(context, [...path, "next", i], transition)),
     enter: [
@@ -70,6 +73,19 @@ export function compileLimits(context: Context, path: Path, syntax: LimitsSyntax
     );
   }
   return { ...amounts, onward };
+}
+
+function agentName(context: Context, path: Path, name: string): string {
+  const { host, model } = parseAgent(name);
+  const hosts = Object.keys(HOST_SETTINGS);
+  if (model === "" || (host !== undefined && !hosts.includes(host)))
+    context.file.report(
+      path,
+      "wrong-value",
+      `there is no agent "${name}"`,
+      `write ${hosts.join(", ")}, HOST:MODEL or PROVIDER/MODEL`,
+    );
+  return name;
 }
 
 function shellRule(context: Context, path: Path, text: string): Template | "readonly" {

@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   APICallError,
-  type LanguageModel,
+  jsonSchema,
   type LanguageModelUsage,
   type ModelMessage,
   streamText,
-  type ToolSet,
+  wrapLanguageModel,
 } from "ai";
 import { cutShort } from "../../models/endings.js";
+import type { Model } from "../../models/providers.js";
 import type { Context, Ending } from "../../protocol/driver.js";
 import { InputError, messageOf } from "../../protocol/errors.js";
 import { ASKED_MAX_SECONDS, askedSeconds, backoffSeconds } from "../backoff.js";
+import type { Offer } from "./offer.js";
 
 export interface Answer {
   text: string;
@@ -43,21 +45,29 @@ globalThis.AI_SDK_LOG_WARNINGS ??= ({ warnings, model }) => {
 export class Asker {
   /** Until it has answered once, a refused connection means a wrong address and not an outage. */
   private reached = false;
+  /** False once its server has turned down a tool choice. */
+  private takesChoice = true;
 
   constructor(
     private readonly name: string,
-    private readonly model: LanguageModel,
+    private readonly model: Model,
   ) {}
 
-  async ask(context: Context, messages: readonly ModelMessage[], tools: ToolSet): Promise<Answer> {
+  async ask(context: Context, messages: readonly ModelMessage[], offer: Offer): Promise<Answer> {
     const { agent, gate, signal } = context;
     for (let failures = 1; ; failures++) {
+      const chose = this.takesChoice && (offer.required || offer.allowed !== undefined);
       try {
-        const answer = await this.request(context, messages, tools);
+        const answer = await this.request(context, messages, offer);
         this.reached = true;
         return answer;
       } catch (error) {
         const { problem, transient } = this.endingOf(error);
+        if (chose && rejectsChoice(error)) {
+          if (this.takesChoice) context.say(`${problem}. Pawl goes on without a tool choice.`);
+          this.takesChoice = false;
+          continue;
+        }
         const asked = APICallError.isInstance(error)
           ? askedSeconds(error.responseHeaders, error.responseBody)
           : undefined;
@@ -97,7 +107,7 @@ export class Asker {
   private async request(
     { briefing, signal }: Context,
     messages: readonly ModelMessage[],
-    tools: ToolSet,
+    offer: Offer,
   ): Promise<Answer> {
     let failure: unknown;
     let begun = false;
@@ -107,10 +117,16 @@ export class Asker {
     const system = { role: "system" as const, content: briefing.instructions, providerOptions: CACHED };
     const marked = messages.with(-1, { ...(messages.at(-1) as ModelMessage), providerOptions: CACHED });
     const stream = streamText({
-      model: this.model,
+      model: this.takesChoice ? withChoice(this.model, offer) : this.model,
       system,
       messages: marked,
-      tools,
+      // No tool has an `execute`, so the SDK only reports the calls.
+      tools: Object.fromEntries(
+        offer.tools.map(({ name, description, inputSchema }) => [
+          name,
+          { description, inputSchema: jsonSchema(inputSchema) },
+        ]),
+      ),
       abortSignal: signal,
       maxRetries: 0,
       onError,
@@ -135,6 +151,29 @@ export class Asker {
     if (cut && raw === undefined && reason !== "content-filter") throw new Broken(`its reply ${cut}`);
     return { calls, text, usage, cut, messages: response.messages.filter(({ role }) => role === "assistant") };
   }
+}
+
+/** It is set below the SDK, which would throw where a server ignores the choice. That is for the gates to answer. */
+function withChoice(model: Model, { required, allowed }: Offer): Model {
+  const mode = required ? "required" : "auto";
+  return wrapLanguageModel({
+    model,
+    middleware: {
+      specificationVersion: "v3",
+      transformParams: async ({ params }) => ({
+        ...params,
+        ...(required && { toolChoice: { type: mode } }),
+        ...(allowed && { providerOptions: { openai: { allowedTools: { toolNames: allowed, mode } } } }),
+      }),
+    },
+  });
+}
+
+function rejectsChoice(error: unknown): boolean {
+  if (!APICallError.isInstance(error) || !error.statusCode || error.statusCode === 429) return false;
+  return /tool.?choice|allowed.?tools|function.?calling.?config|too many states/i.test(
+    error.message + error.responseBody,
+  );
 }
 
 function wordsOf(error: unknown): string {

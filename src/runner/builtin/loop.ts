@@ -1,17 +1,17 @@
-import { jsonSchema, type ModelMessage, type ToolResultPart, type ToolSet } from "ai";
+import type { ModelMessage, ToolResultPart } from "ai";
 import { ClientSession } from "../../client/session.js";
 import { askAgain, CUT_REPLIES_MAX } from "../../hosts/cut-reply.js";
-import { HOST_NAMES } from "../../hosts/registry.js";
 import { withNumbers } from "../../mcp/stand-ins.js";
-import { takesImages } from "../../models/providers.js";
+import { isSelfHosted, pricingOf, takesImages, tokensIn } from "../../models/providers.js";
 import type { Context, Driver } from "../../protocol/driver.js";
-import { InputError } from "../../protocol/errors.js";
 import type { Launch } from "../../protocol/events.js";
 import { isObject } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
+import { isPriced, type Pricing } from "../../protocol/price.js";
 import { Asker } from "./ask.js";
 import { exactModel } from "./exact-model.js";
 import { LOCAL_TOOLS } from "./local-tools.js";
+import { type Manner, offerOf, withFixed } from "./offer.js";
 import { connectGateway, Toolbox, type ToolOutcome } from "./toolbox.js";
 
 /** It doesn't compact, and most hosted models hold more than this. */
@@ -19,28 +19,24 @@ const CONTEXT_TOKENS = 100_000;
 
 /** Pawl's own agent: a plain tool loop on any provider's model. */
 export async function builtInDriver(launch: Launch, home: string, env: Env): Promise<Driver> {
-  if (launch.bin !== undefined || launch.args.length > 0)
-    throw new InputError(
-      `--agent-bin and arguments after -- are for a host such as ${HOST_NAMES[0]}, not for ${launch.agent}`,
-    );
-  const model = await exactModel({ model: launch.agent, baseUrl: launch.baseUrl }, env);
+  const choice = { model: launch.agent, baseUrl: launch.baseUrl };
+  const model = await exactModel(choice, env);
+  const pricing = pricingOf(choice, env, launch.price);
+  const hosted = model.provider === "openai.responses" ? "mask" : "steady";
+  const manner = launch.steer === false ? undefined : isSelfHosted(choice, env) ? "narrow" : hosted;
   const asker = new Asker(launch.agent, model);
   const viewer = takesImages(model) ? "images" : "text";
   return {
-    priced: launch.price !== undefined,
+    priced: await isPriced(pricing),
     contextTokens: CONTEXT_TOKENS,
     offers: Object.keys(LOCAL_TOOLS),
     async work(context) {
       const gateway = await connectGateway(context.access);
       try {
         const { gate, agent, briefing } = context;
-        const session = new ClientSession(
-          gate,
-          { agent },
-          { price: launch.price, metered: briefing.metered.length > 0 },
-        );
+        const session = new ClientSession(gate, { agent }, { metered: briefing.metered.length > 0 });
         const toolbox = new Toolbox(gateway, context, session, { ...env, PAWL_AGENT_OF: home }, viewer);
-        await loop(asker, context, session, toolbox);
+        await loop({ asker, pricing, manner }, context, session, toolbox);
         return {};
       } catch (error) {
         return asker.endingOf(error);
@@ -51,21 +47,30 @@ export async function builtInDriver(launch: Launch, home: string, env: Env): Pro
   };
 }
 
-async function loop(asker: Asker, context: Context, session: ClientSession, toolbox: Toolbox): Promise<void> {
-  // No tool has an `execute`, so the SDK only reports the calls. They run below, in order.
-  const tools: ToolSet = Object.fromEntries(
-    (await toolbox.list()).map(({ name, description, inputSchema }) => [
-      name,
-      { description, inputSchema: jsonSchema(inputSchema) },
-    ]),
-  );
+/** The model, and how it is paid for and steered. */
+interface ModelUse {
+  asker: Asker;
+  pricing: Pricing;
+  manner?: Manner;
+}
+
+async function loop(
+  { asker, pricing, manner }: ModelUse,
+  context: Context,
+  session: ClientSession,
+  toolbox: Toolbox,
+): Promise<void> {
+  const specs = await toolbox.list();
+  const names = specs.map(({ name }) => name);
   const messages: ModelMessage[] = [{ role: "user", content: context.prompt }];
   let idle = false;
   let cuts = 0;
   while (!context.signal.aborted) {
+    const { steering } = manner ? await session.send({ route: "position", tools: names }) : {};
+    const offer = offerOf(specs, steering, manner ?? "steady");
     session.beginRound();
-    const { calls, text, usage, cut, messages: said } = await asker.ask(context, messages, tools);
-    await session.used(usage.inputTokens, usage.outputTokens, true);
+    const { calls, text, usage, cut, messages: said } = await asker.ask(context, messages, offer);
+    await session.used(tokensIn(usage), pricing, true);
     cuts = cut ? cuts + 1 : 0;
     if (cuts >= CUT_REPLIES_MAX) throw new Error(`${cuts} replies in a row did not come to their end. The last ${cut}`);
     if (cut) {
@@ -87,8 +92,9 @@ async function loop(asker: Asker, context: Context, session: ClientSession, tool
     }
     const results: ToolResultPart[] = [];
     for (const { toolCallId, toolName, input } of calls) {
+      const spec = specs.find(({ name }) => name === toolName);
       const outcome = isObject(input)
-        ? await toolbox.call(toolName, withNumbers(input))
+        ? await toolbox.call(toolName, withFixed(withNumbers(input), spec, steering))
         : { text: "The arguments are not a JSON object.", failed: true };
       results.push({ type: "tool-result", toolCallId, toolName, output: outputOf(outcome) });
     }

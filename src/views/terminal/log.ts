@@ -121,7 +121,7 @@ function describe(event: LogEntry["event"]): string | undefined {
     case "person_acted":
       return `${event.by}: ${event.act}${event.act === "resolve" ? (event.ran ? " --ran" : " --not-run") : ""}${event.partial ? ", and more must" : ""}${event.text ? `: ${event.text}` : ""}`;
     case "context_ended":
-      return "needs a fresh context";
+      return `${event.stuck ? "repeated a refused call, and " : ""}needs a fresh context`;
     case "rolled_back":
     case "files_rewound":
       return [`rolled back to ${event.state}`, undoneText(event)].filter(Boolean).join(": ");

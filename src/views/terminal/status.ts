@@ -1,3 +1,4 @@
+import type { Usage } from "../../protocol/agent.js";
 import { ITEM_STATUSES } from "../../protocol/events.js";
 import type { ItemSummary, Status, TreeNode } from "../../protocol/operator.js";
 import { keptText } from "./kept.js";
@@ -9,7 +10,7 @@ export function exitCodeOf({ status, counts }: Status): number {
   return counts.failed + counts.skipped > 0 ? 1 : 0;
 }
 
-export function costOf({ tokens, usd }: Status["spent"]): string {
+export function costOf({ tokens, usd }: Usage): string {
   const count = `${tokens.toLocaleString("en-US")} tokens`;
   return usd > 0 ? `$${usd.toFixed(usd < 0.1 ? 4 : 2)}, ${count}` : count;
 }
@@ -28,6 +29,8 @@ export function summary(status: Status, itemSummaries: readonly ItemSummary[], p
   const lines = [
     `Run ${run} is ${status.following ? "following" : status.status}: ${countsOf(status)} (${used.join(", ")}).`,
   ];
+  const models = Object.entries(status.models ?? {});
+  if (models.length > 1) lines.push(...models.map(([model, usage]) => `  ${oneLine(model)}: ${costOf(usage)}`));
   if (reason) lines.push(`It stopped because ${reason.replace(/\.$/, "")}.`);
   if (status.revision) lines.push(`It follows revision ${status.revision} of its procedure.`);
   if (status.undelivered)
