@@ -1,15 +1,17 @@
 /**
  * Answers a chat request through the model's own template. Every request is treated alike. Once the model begins a call,
  * it picks one of the tools that were offered and writes the required values, and the punctuation is put in for it.
- * `tool_choice: "required"` begins the first call.
+ * `tool_choice: "required"` begins the first call. With `until`, every reply begins with a call until that tool has been
+ * called, and text is cut short.
  */
 
 const [OPEN, CLOSE] = ["<tool_call>", "</tool_call>"];
 const TEXT_TOKENS_MAX = 400;
+const SHORT_TOKENS_MAX = 12;
 const VALUE_TOKENS_MAX = 100;
 const CALLS_MAX = 8;
 
-export function chat(decoder, Template) {
+export function chat(decoder, Template, until) {
   const template = new Template(decoder.template);
   // SmolLM3's template leaves `tool_calls` out, so earlier calls go into the text as the model wrote them.
   const spelled = ({ content, tool_calls = [], ...message }) => ({
@@ -30,15 +32,19 @@ export function chat(decoder, Template) {
     const prompt = render(messages, tools, true);
     const reply = new Reply(decoder, prompt, render(messages.slice(0, 1), tools, false));
     const specs = tools.map((tool) => tool.function);
+    const decided = messages.some(({ tool_calls = [] }) => tool_calls.some((call) => call.function.name === until));
+    const mustCall = tool_choice === "required" || (until && !decided);
     const calls = [];
     let text = "";
     let cut = false;
     while (calls.length < CALLS_MAX) {
-      const forced = calls.length === 0 && tool_choice === "required";
-      const next = forced ? { text: OPEN } : await reply.extend((said) => said.includes(OPEN), TEXT_TOKENS_MAX);
+      const forced = calls.length === 0 && mustCall;
+      const most = until ? SHORT_TOKENS_MAX : TEXT_TOKENS_MAX;
+      const next = forced ? { text: OPEN } : await reply.extend((said) => said.includes(OPEN), most);
       reply.said += next.text;
-      text += next.text.replace(OPEN, "");
-      cut = next.cut && calls.length === 0;
+      // The protocol has no place for text after a call.
+      if (calls.length === 0) text = next.text.replace(OPEN, "");
+      cut = next.cut && calls.length === 0 && !until;
       if (!next.text.includes(OPEN) || specs.length === 0) break;
       calls.push(await reply.call(specs));
     }

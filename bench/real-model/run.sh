@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Serves an open-weights model on loopback, and runs a command of Pawl on it. It needs Python 3 and `npm run build`.
 #   bench/real-model/run.sh CACHE_FOLDER granite|smollm3 run|eval [arguments]
-# THREADS and TRANSCRIPT change the set-up.
+# THREADS and TRANSCRIPT change the set-up. CALL_UNTIL=TOOL makes every reply a call until that tool has been called.
 set -euo pipefail
 [ $# -ge 3 ] || { echo "usage: $0 CACHE_FOLDER granite|smollm3 run|eval [arguments]" >&2; exit 2; }
 here=$(cd "$(dirname "$0")" && pwd)

@@ -10,11 +10,11 @@ import { decoder } from "./decode.js";
 /** Serves the model on loopback in OpenAI's streaming chat protocol, prints its address, and keeps a transcript. */
 
 const [cache, weights, transcript] = process.argv.slice(2);
-const { THREADS = 2, TEMPERATURE = 0 } = process.env;
+const { THREADS = 2, TEMPERATURE = 0, CALL_UNTIL } = process.env;
 const load = (name) => import(pathToFileURL(createRequire(join(cache, "package.json")).resolve(name)));
 const settings = { threads: Number(THREADS), sampling: { temperature: Number(TEMPERATURE), topP: 0.95, topK: 50 } };
 const { Template } = await load("@huggingface/jinja");
-const answer = chat(await decoder(await load("node-llama-cpp"), cache, weights, settings), Template);
+const answer = chat(await decoder(await load("node-llama-cpp"), cache, weights, settings), Template, CALL_UNTIL);
 let queue = Promise.resolve();
 let ids = 0;
 

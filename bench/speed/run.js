@@ -2,7 +2,7 @@ import { cpus } from "node:os";
 
 /** npm run bench [-- PART…]. Each figure is a ratio of two things that are measured in turns. */
 
-const PARTS = ["gate", "profile", "engine", "scale", "ledger", "loop"];
+const PARTS = ["gate", "profile", "engine", "scale", "ledger", "loop", "requests"];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
 // This one needs a second checkout, so it runs only when it is named.
 const known = [...PARTS, "release"];

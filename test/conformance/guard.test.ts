@@ -5,6 +5,7 @@ import { binFlags, converse, HOSTS, heard, inHome, SHELL } from "../hosting/supp
 import { turns } from "../support/model.js";
 import { agentFlags, BINS } from "../support/sandbox.js";
 import { EVENTUALLY, scene } from "../support/scene.js";
+import { sized } from "../support/size.js";
 import { commitAll, contents } from "../support/tree.js";
 
 /** `pawl guard` on each real host, with a scripted model. */
@@ -26,7 +27,12 @@ async function guarded(host, ...args) {
   return Object.assign(box, { say, guard });
 }
 
-test.each(HOSTS)(
+test.each(
+  sized(
+    HOSTS.filter((host) => host !== "gemini"),
+    HOSTS,
+  ),
+)(
   "%s: a turn that changed files ends only when the checks pass, and one that changed none costs nothing",
   async (host) => {
     const box = await guarded(host, "--until", CHECK, "--protect", "test/**");

@@ -22,7 +22,7 @@ const TASK = {
   "task/tools.py": `print("loading")
 class ParcelManager:
     def process_tool_call(self, name, args):
-        print("weighing")
+        print("a call of weigh")
         return {"kilos": {"P1": 9}[args["parcel_id"]], "note": float("nan")}
 `,
 };
@@ -52,6 +52,7 @@ test("a task runs on its own Python tools, and is scored on each of its label co
 
 test.for([
   [{ "task/tools.py": "import no_such_package" }, "No module named 'no_such_package'. Name a Python that has pandas"],
+  [{ "task/tools.py": TASK["task/tools.py"].replace("weigh", "another") }, "offers weigh, which tools.py doesn't have"],
   [{ "task/tools.py": "x = 1" }, "it has no class with a process_tool_call"],
   [{ "task/test_set_with_outputs.csv": "parcel_id,size,fee\nP1,big,1\n" }, "has no column final route"],
 ])("a task that is broken is refused with the cause: %#", async ([broken, cause]) => {

@@ -8,6 +8,7 @@ import { shipped } from "../../protocol/shipped.js";
 import type { Labels } from "../labels.js";
 import { pythonTools } from "./python.js";
 import { KEY, type Referral, referralTools } from "./referral.js";
+import { readFile } from "./rows.js";
 import { readTask, type Task } from "./task.js";
 
 export interface Experiment {
@@ -72,7 +73,7 @@ export async function experimentOf(folder: string, options: ExperimentOptions): 
 /** The Python that loads the task's tools. Undefined if a referral task is to be served without one. */
 async function pythonFor(
   folder: string,
-  { referral }: Task,
+  { referral, tools }: Task,
   { python, say }: ExperimentOptions,
 ): Promise<string | undefined> {
   const program = python && /[/\\]/.test(python) ? resolve(python) : (python ?? "python3");
@@ -80,6 +81,11 @@ async function pythonFor(
     if (!existsSync(join(folder, "tools.py")))
       throw new InputError(`${folder} is not a whole SOP-Bench task folder: it has no tools.py`);
     (await pythonTools(program, folder)).close();
+    const code = readFile(folder, "tools.py");
+    const absent = tools.map(({ name }) => name).filter((name) => !code.includes(name));
+    const mismatch = `${join(folder, "toolspecs.json")} offers ${absent.join(", ")}, which tools.py doesn't have`;
+    if (absent.length > 0 && absent.length === tools.length) throw new InputError(mismatch);
+    if (absent.length > 0) say(`pawl: warning: ${mismatch}`);
     return program;
   } catch (error) {
     if (!referral || python !== undefined || !(error instanceof InputError)) throw error;

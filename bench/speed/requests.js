@@ -1,0 +1,1 @@
+export { slowModel as default } from "./loop.js";
