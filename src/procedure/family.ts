@@ -147,6 +147,9 @@ export function needsOf(root: Procedure): Needs {
   return { metered: metered(root), agents: [...new Set(statesOf(family(root)).flatMap(({ agent }) => agent ?? []))] };
 }
 
+/** Whether its agent may pause for a person's next message. */
+export const converses = once((root) => statesOf(family(root)).some(({ mayStop }) => mayStop));
+
 /** Whether an agent that holds an item may ever end its turn. */
 export const everStops = once((root) =>
   statesOf(family(root)).some(({ mayStop, next }) => mayStop || next.some(({ on }) => on === "stop")),

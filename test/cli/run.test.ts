@@ -49,15 +49,8 @@ test.for(["anthropic/scripted", "openai/scripted", "google/scripted"])(
       0,
       "key,status,verdict,reason\nA,done,yes,\nB,done,yes,\nC,done,yes,\n",
     ]);
-    expect(box.model.requests[0].tools).toEqual([
-      "order",
-      "delivery",
-      "decide",
-      "pawl_status",
-      "pawl_advance",
-      "pawl_ask",
-      "pawl_note",
-    ]);
+    const closed = agent === "openai/scripted" ? [] : ["decide", "pawl_status", "pawl_advance"];
+    expect(box.model.requests[0].tools).toEqual(["order", "delivery", ...closed, "pawl_ask", "pawl_note"]);
   },
 );
 

@@ -36,6 +36,11 @@ test.for([
   for (const calls of messages) expect((await says(agent, calls)).halt).toBeUndefined();
 });
 
+test("a client's conversation with a person is not thrown away", async () => {
+  const agent = await rig(guarded([], { tools: PAYING.tools }, { may_stop: true })).working();
+  for (const _ of [1, 2]) expect((await says(agent, [pay(9)], { renews: true })).halt).toBeUndefined();
+});
+
 test("a client that says it renews contexts is halted too, and the limit on refusals still ends the attempt", async () => {
   const run = rig({ ...PAYING, retries: 0, limits: { item: { refusals: 4 } } }, { keys: ["A"] });
   for (const name of ["a", "b"]) {

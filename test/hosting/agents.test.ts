@@ -169,11 +169,11 @@ test("the next Claude Code starts while one works, and none is left behind", asy
 });
 
 test("where files change, each Claude Code sees them as the last item left them", async () => {
-  const script = turns([["Bash", { command: "sleep 2; echo LEARNED-ON-K1 > CLAUDE.md" }]], "Done.");
+  const script = turns([["Bash", { command: "true && sleep 2 && echo LEARNED-ON-K1 > CLAUDE.md" }]], "Done.");
   const procedure = guarded(
     [],
     { items: { from: "ids.csv" } },
-    { allow: ["shell"], next: [{ on: "stop", to: "done" }] },
+    { allow: ["shell", "edit"], next: [{ on: "stop", to: "done" }] },
   );
   const box = await scene({ procedure, files: { "ids.csv": "id\nK1\nK2\n" }, script });
   expect((await box.pawl("run", ...agentFlags("claude"))).code).toBe(0);

@@ -29,7 +29,7 @@ describe.concurrent.for(["anthropic/m", "google/m", "openai-compatible/m", "Open
       : createOpenAI({ apiKey: "dummy", baseURL: url })("m");
     const { signal } = new AbortController();
     const context = { briefing: { instructions: "Work." }, gate: async () => ({}), say: () => {}, signal };
-    const answer = await new Asker(name, model).ask(context, [{ role: "user", content: "Report." }], {});
+    const answer = await new Asker(name, model).ask(context, [{ role: "user", content: "Report." }], { tools: [] });
     return { ...answer, requests: requests.length };
   }
 

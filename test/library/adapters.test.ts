@@ -291,13 +291,26 @@ describe("OpenAI Agents", () => {
     const clerk = new agents.Agent({ name: "clerk", model: "m", tools: agentsTools({ pay }), mcpServers });
     clerk.on("agent_start", started);
     const front = new agents.Agent({ name: "front", model: "m", handoffs: [clerk] });
-    const script = [[["transfer_to_clerk"]], [["pay", A], ["wipe"]], "Done.", [["pay", A]], FINISH];
+    const script = [[["transfer_to_clerk"]], [["pay", A], ["wipe"]], "Done.", [["pay", { id: "B" }]], FINISH];
     const { box, run, heard, statuses } = await opened(rest, only(["order"]), script);
     await run.work((context) => runWithPawl(context, front, context.prompt, { runner: runnerFor(box) }));
     expect(heard()[2]).toMatch(/Pawl refused pay.*Pawl refused wipe/s);
     expect(heard()[4]).toMatch(/Pawl refused pay/);
     expect([pay, callTool, started].map(({ mock }) => mock.calls.length > 0)).toEqual([false, false, true]);
     expect([await statuses(), front.tools, clerk.tools.length]).toEqual([["done"], [], 1]);
+  });
+
+  test("an agent that is stuck is called again, with the lesson and the agent that its state names", async () => {
+    const procedure = only(["order"]);
+    procedure.states.work.agent = "openai/strong";
+    const { box, run, statuses } = await opened(rest, procedure, [[["pay", A]], [["pay", A]], FINISH]);
+    const clerk = new agents.Agent({ name: "clerk", model: "m", tools: agentsTools({ pay: vi.fn() }) });
+    const given = [];
+    await run.work((context) => {
+      given.push([context.agent, context.prompt.includes("Refused twice")]);
+      return runWithPawl(context, clerk, context.prompt, { runner: runnerFor(box) });
+    });
+    expect([...given, await statuses()]).toEqual([["openai/strong", false], ["openai/strong", true], ["done"]]);
   });
 
   test("a call that the SDK's own approval lets through is still gated, and a session gets each message once", async () => {

@@ -1,3 +1,4 @@
+import { converses } from "../../procedure/family.js";
 import type { AgentRequest } from "../../protocol/agent.js";
 import type { ItemlessCode } from "../../protocol/events.js";
 import { isPawlTool } from "../../protocol/tools.js";
@@ -164,12 +165,17 @@ function endRound(tx: Transaction, { agent, renews }: Request<"end_round">): Ver
   if (round) tx.emit({ type: "agent_round", agent, round: null });
   // Between two messages nothing is under way, so a context can be left for a new one.
   const item = tx.heldBy(agent);
-  const replaceable = (renews || tx.run.dispatch.runner !== null) && item?.holder === agent && !tx.config.bare;
-  if (item?.inState.stuck && replaceable) tx.dispatch(item.key, { type: "leave", how: "stuck" });
+  if (item?.inState.stuck && item.holder === agent && isReplaceable(tx, renews))
+    tx.dispatch(item.key, { type: "leave", how: "stuck" });
   else if (item && tx.agent(agent).full) tx.dispatch(item.key, { type: "leave", how: "outgrown" });
   else if (isSpent(tx, agent)) tx.emit({ type: "agent_dismissed", agent, dismissed: true, spent: true });
   else return { ok: true };
   return { ok: true, halt: true };
+}
+
+/** A new context would lack what a person has said to this one. */
+function isReplaceable({ run, config }: Transaction, renews = false): boolean {
+  return !config.bare && (run.dispatch.runner !== null || (renews && !converses(config.procedure)));
 }
 
 /** Nobody reads the closing message of a runner's context, so one that has no more work is not asked for it. */
