@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ParamSpec, overload
 from uuid import uuid4
@@ -58,9 +58,9 @@ class Pawl:
         """Claims an item if none is held, and says what to do. `ok`: there is an item."""
         return self._send("brief", instructions=instructions)
 
-    def position(self, *, instructions: bool = False) -> Reply:
-        """Says which item and state this context has, and claims nothing."""
-        return self._send("position", instructions=instructions)
+    def position(self, *, instructions: bool = False, tools: Sequence[str] | None = None) -> Reply:
+        """Says which item and state this context has, and claims nothing. With `tools`, the reply has `steering`."""
+        return self._send("position", instructions=instructions, tools=None if tools is None else list(tools))
 
     def before(self, id: str, tool: str, args: Mapping[str, object], *, cwd: str | None = None) -> Reply:
         """`ok`: run the call. A repeated `id` gets the first one's reply."""

@@ -35,6 +35,8 @@ class Reply:
     """`once` has kept the call from running again. Its `result` is the earlier one, which is now evidence."""
     agent: str | None = None
     """The `agent` that the item's state names. Choose the model by it."""
+    steering: dict[str, Any] | None = None
+    """Which of the `tools` that `position` named can be called now, and whether a stop would be refused."""
 
 
 @dataclass(frozen=True)
