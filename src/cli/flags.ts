@@ -12,6 +12,7 @@ export const PARAM = ["--param <name=value>", "set one of the procedure's params
 export function quick(command: Command): Command {
   return command
     .option("--items <file>", "the items: a table, JSON, or one on each line")
+    .option("--key <column>", "the column that names an item; the first by default")
     .option("--do <text>", "with no procedure file: the task, which may hold {{item.value}}")
     .option("--until <command>", "with --do: an item is done when this command passes")
     .option("--only <glob>", "with --do: an item may change only these files", repeated)

@@ -27,6 +27,7 @@ export interface DraftFlags extends LaunchFlags, Printing {
   from: string;
   servers?: string;
   sample?: string[];
+  key?: string;
   items?: string;
   out?: string;
 }
@@ -47,10 +48,14 @@ export async function draft(flags: DraftFlags, hostArgs: string[]): Promise<numb
       "The servers of .mcp.json are left out. To start them and use their tools, pass --servers .mcp.json.",
     );
   const place = { baseDir: process.cwd(), workspace: process.cwd(), env: {} };
-  const first = items === undefined ? [] : (await readItems({ from: items }, place, [])).slice(0, ITEMS_SAMPLED);
+  const first =
+    items === undefined ? [] : (await readItems({ from: items, key: flags.key }, place, [])).slice(0, ITEMS_SAMPLED);
   const sources: Sources = {
     sop: flags.from,
-    items: items === undefined ? undefined : { file: items, key: Object.keys(first[0]?.data ?? {})[0] ?? "value" },
+    items:
+      items === undefined
+        ? undefined
+        : { file: items, key: flags.key ?? Object.keys(first[0]?.data ?? {})[0] ?? "value" },
     servers: servers === undefined ? undefined : { file: servers, specs: readServers(servers) },
   };
   const catalog = servers === undefined ? new Map() : await catalogIn(servers, process.env);

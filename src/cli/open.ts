@@ -15,6 +15,7 @@ export interface OpenFlags extends Printing, QuickFlags {
   branch?: string;
   message?: string;
   setup?: string;
+  key?: string;
   param?: string[];
   judge?: string;
   baseUrl?: string;
@@ -62,10 +63,10 @@ export function warn(text: string): void {
 }
 
 /** Naming a branch or a message asks for commits. */
-export function sourceFlagsOf({ commit, branch, message, setup }: OpenFlags): SourceFlags | undefined {
+export function sourceFlagsOf({ commit, branch, message, setup, key }: OpenFlags): SourceFlags | undefined {
   const named = { ...(branch !== undefined && { branch }), ...(message !== undefined && { message }) };
   const commits = commit || Object.keys(named).length > 0;
-  return commits || setup !== undefined ? { commit: commits ? named : undefined, setup } : undefined;
+  return commits || (setup ?? key) !== undefined ? { commit: commits ? named : undefined, setup, key } : undefined;
 }
 
 function procedureOf(file: string | undefined, flags: OpenFlags): Plan["procedure"] {

@@ -76,7 +76,7 @@ function untyped({ kind, rows }: Table, row: number, index: number): Json | unde
 
 function readKeys({ source, columns, rows }: Table, index: number): string[] {
   const column = quote(columns[index] ?? "");
-  const otherKey = columns.length > 1 ? ", or set items.key to another column" : "";
+  const otherKey = columns.length > 1 ? ", or name another column with items.key or --key" : "";
   const seen = new Map<string, string>();
   for (const { at, cells } of rows) {
     const cell = cells[index] ?? "";
@@ -143,6 +143,15 @@ async function readFileTable(
     case ".jsonl":
     case ".ndjson":
       return jsonLinesTable(file, decodeText(bytes, file));
+    case ".md":
+    case ".markdown": {
+      const text = decodeText(bytes, file);
+      return (await import("./checklist.js")).checklistTable(file, text) ?? linesTable(file, text);
+    }
+    case ".xml": {
+      const text = decodeText(bytes, file);
+      return (await import("./junit.js")).junitTable(file, text) ?? linesTable(file, text);
+    }
     default:
       return linesTable(file, decodeText(bytes, file));
   }

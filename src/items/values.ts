@@ -33,11 +33,26 @@ export function linesTable(source: string, text: string): Table {
 export function jsonTable(source: string, text: string): Table {
   const lines = linesOf(text);
   if (lines.length !== 1 && lines.every(({ value }) => isObject(parseJson(value)))) return jsonLinesTable(source, text);
-  const list = parseAt(source, text);
-  if (!Array.isArray(list))
-    throw new InputError(`${source} holds ${quote(list)}, not a list; write the items as [...]`);
+  const list = listIn(source, parseAt(source, text));
   const entries = list.map((value, index) => ({ at: `element ${index + 1}`, value }));
   return valuesTable(source, entries);
+}
+
+/** The value itself, or the one list of records that an object holds at any depth. */
+function listIn(source: string, value: Json): Json[] {
+  if (Array.isArray(value)) return value;
+  const within = (holder: Json, path: string[]): Array<{ path: string; list: Json[] }> => {
+    if (Array.isArray(holder))
+      return holder.length > 0 && holder.every(isObject) ? [{ path: path.join("."), list: holder }] : [];
+    return isObject(holder) ? Object.entries(holder).flatMap(([key, part]) => within(part, [...path, key])) : [];
+  };
+  const [found, ...others] = within(value, []);
+  if (!found) throw new InputError(`${source} holds ${quote(value)}, not a list; write the items as [...]`);
+  if (others.length === 0) return found.list;
+  const names = [found, ...others].map(({ path }) => quote(path)).join(", ");
+  throw new InputError(
+    `${source} holds several lists of records (${names}); save the one that you mean as a file of its own`,
+  );
 }
 
 export function jsonLinesTable(source: string, text: string): Table {

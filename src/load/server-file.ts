@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { YamlFile } from "../procedure/document.js";
-import { type ProcedureSyntax, procedureSyntax } from "../procedure/syntax.js";
+import { type ProcedureSyntax, serverSettings } from "../procedure/syntax.js";
 import { validateAs } from "../procedure/validate.js";
 import { InputError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
@@ -8,9 +8,8 @@ import { readText } from "./prepare.js";
 
 export type ServersSyntax = NonNullable<ProcedureSyntax["servers"]>;
 
-const servers = procedureSyntax.shape.servers.unwrap();
 /** Hosts keep settings of their own beside the ones that start a server. */
-const foreign = z.record(z.string(), z.object(servers.valueType.shape));
+const foreign = z.record(z.string(), serverSettings);
 
 /** The servers of a `.mcp.json`, or of any JSON or YAML file that has them under `mcpServers` or `servers`. */
 export function readServers(path: string): ServersSyntax {

@@ -15,7 +15,7 @@ const UNLIMITED = { calls: 1e9, repeats: 1e9, refusals: 1e9 };
 /** The procedure that `--do`, `--until` and their companions stand for. With no `do`, it is that of `pawl guard`. */
 export function quickProcedure(
   { items, do: task, until, only, protect }: QuickFlags,
-  { commit, setup }: SourceFlags = {},
+  { commit, setup, key }: SourceFlags = {},
 ): string {
   const require = [
     ...(only || protect ? [{ changes: { only, protect } }] : []),
@@ -26,7 +26,7 @@ export function quickProcedure(
   const document = new Document({
     pawl: 1,
     name: task === undefined ? "guard" : (/^\s*(\p{L}[\p{L}\d-]*)/u.exec(task)?.[1]?.toLowerCase() ?? "task"),
-    ...(items !== undefined && { items: { from: items } }),
+    ...((items ?? key) !== undefined && { items: { from: items, key } }),
     ...(commit && { commit: { ...commit, message: commit.message ?? subject } }),
     setup,
     ...(task === undefined && { retries: 0, limits: { item: UNLIMITED } }),

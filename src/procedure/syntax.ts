@@ -113,19 +113,30 @@ const state = object({
 }).partial();
 
 const strings = z.record(z.string(), scalar);
+/** What an entry that is pasted from another host's settings may have. None of them admits or hides a tool here. */
+const HOSTS_KEYS =
+  `description autoApprove alwaysAllow trust disabled enabled disabledTools includeTools excludeTools tools
+  transportType transport alwaysLoad gallery version source icon`.split(/\s+/);
+export const serverSettings = z
+  .object({
+    type: z.enum(["stdio", "http", "sse"]),
+    command: text,
+    args: z.array(scalar),
+    env: strings,
+    cwd: text,
+    url: text,
+    headers: strings,
+    timeout: timeout.describe("How long one call may take."),
+    session: z
+      .enum(["shared", "context"])
+      .describe("With context, each context has a connection or a process of its own. By default, all share one."),
+  })
+  .partial();
+const ignored = z.unknown().describe("Another host's setting, which Pawl ignores.").optional();
 const server = object({
-  type: z.enum(["stdio", "http", "sse"]),
-  command: text,
-  args: z.array(scalar),
-  env: strings,
-  cwd: text,
-  url: text,
-  headers: strings,
-  timeout: timeout.describe("How long one call may take."),
-  session: z
-    .enum(["shared", "context"])
-    .describe("With context, each context has a connection or a process of its own. By default, all share one."),
-}).partial();
+  ...serverSettings.shape,
+  ...(Object.fromEntries(HOSTS_KEYS.map((key) => [key, ignored])) as object),
+});
 
 const items = object({
   from: z.union([text, object({ glob: names, command: names }).partial()]).describe("A file, { glob } or { command }."),

@@ -194,8 +194,8 @@ export type ItemEvent =
   | { type: "released"; lost?: boolean }
   /** `from`: the state that it goes back to, with the evidence from before that state's last entry. */
   | { type: "attempt_started"; attempt: number; from?: string }
-  /** The next context must be a new one. `stuck`: this one had repeated a refused call. */
-  | { type: "context_ended"; stuck?: true }
+  /** The next context must be a new one. This one may have been `stuck` on a refused call, or have `overflowed` its window. */
+  | { type: "context_ended"; stuck?: true; overflowed?: true }
   /** `tree` is null if the files could not be kept. */
   | { type: "checkpoint_taken"; state: string; tree: string | null }
   /** The shared workspace as the item left it. */
@@ -404,6 +404,8 @@ export interface ProcedureSource {
 export interface SourceFlags {
   commit?: { branch?: string; message?: string };
   setup?: string;
+  /** The column that names an item. */
+  key?: string;
 }
 
 /** The part of a run's definition that an amendment replaces. */

@@ -6,7 +6,7 @@ import { expressionsOf } from "../checks.js";
 import type { Path, YamlFile } from "../document.js";
 import { delegationOf } from "../family.js";
 import { type Contract, DEFAULT_LIMITS, type Procedure, readsChanges, type State } from "../model.js";
-import type { ContractSyntax, ProcedureSyntax, Scalar } from "../syntax.js";
+import { type ContractSyntax, type ProcedureSyntax, type Scalar, serverSettings } from "../syntax.js";
 import { toolPattern } from "../tools.js";
 import { compileChecks } from "./checks.js";
 import { Context, type Surroundings } from "./context.js";
@@ -173,7 +173,7 @@ function compileServers(context: Context): Record<string, ServerSpec> {
     return [
       name,
       {
-        ...server,
+        ...Object.fromEntries(Object.entries(server).filter(([key]) => key in serverSettings.shape)),
         args: server.args?.map(String),
         env: strings(server.env),
         headers: strings(server.headers),

@@ -86,9 +86,14 @@ export function compile(name: string, text: string, include: Include, flags: Sou
   return root;
 }
 
-function withFlags(syntax: ProcedureSyntax, { commit, setup = syntax.setup }: SourceFlags): ProcedureSyntax {
+function withFlags(syntax: ProcedureSyntax, { commit, key, setup = syntax.setup }: SourceFlags): ProcedureSyntax {
   const own = typeof syntax.commit === "object" ? syntax.commit : {};
-  return { ...syntax, ...(setup !== undefined && { setup }), ...(commit && { commit: { ...own, ...commit } }) };
+  return {
+    ...syntax,
+    ...(key !== undefined && { items: { ...syntax.items, key } }),
+    ...(setup !== undefined && { setup }),
+    ...(commit && { commit: { ...own, ...commit } }),
+  };
 }
 
 function beside(file: string, path: string): string {

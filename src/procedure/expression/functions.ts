@@ -1,11 +1,15 @@
+import { hash } from "node:crypto";
 import { parse } from "@marcbachmann/cel-js";
 import { LRUCache } from "lru-cache";
 import { RE2JS } from "re2js";
 import { isNumber, LongNumber, numberOf } from "../../protocol/exact-json.js";
-import { canonical } from "../../protocol/json.js";
+import { asText, canonical, parseJson } from "../../protocol/json.js";
+import { oversize } from "../../protocol/size.js";
 import { charged } from "./cost.js";
 import { ARITHMETIC, type Numeric, order } from "./long.js";
-import { asMap, clash, describe, equal, fromCel, MissingEvidence } from "./values.js";
+import { asMap, clash, describe, equal, fromCel, MissingEvidence, toCel } from "./values.js";
+
+const RANGE_MAX = 100_000;
 
 type Implementation = (...args: unknown[]) => unknown;
 
@@ -33,6 +37,9 @@ export const HELPERS: Record<string, { arity: [min: number, max: number]; run: I
   sort: { arity: [1, 1], run: (values) => list(values).toSorted(compare) },
   matches: { arity: [2, 2], run: (value, pattern) => regex(text(pattern)).matcher(text(value)).find() },
   timestamp: { arity: [1, 1], run: timestamp },
+  parse_json: { arity: [1, 1], run: fromJson },
+  range: { arity: [1, 2], run: (...ends) => range(ends.length > 1 ? number(ends[0]) : 0, number(ends.at(-1))) },
+  bucket: { arity: [2, 2], run: bucket },
 };
 
 /** Operators whose standard meaning would surprise someone who thinks in JSON. */
@@ -47,7 +54,7 @@ export const OPERATORS: Record<string, Implementation> = {
   hours: (span) => text(span).replace(/(\d+(?:\.\d+)?)d/g, (_, days: string) => `${Number(days) * 24}h`),
   number: (value) => (typeof value === "bigint" ? numberOf(String(value)) : charged(value)),
   long: (literal) => numberOf(text(literal)),
-  string: (value) => (value instanceof LongNumber ? value.text : convert("string", value)),
+  string,
   double: (value) => longIn(value) ?? convert("double", value),
   int: (value) => [longIn(value)].find((long) => long?.isInteger) ?? convert("int", value),
   type: (value) => convert("type", value),
@@ -93,6 +100,32 @@ function convert(name: string, value: unknown): unknown {
   const conversion = conversions.get(name) ?? parse(`${name}(value)`);
   conversions.set(name, conversion);
   return OPERATORS.number?.(conversion({ value: value instanceof LongNumber ? Number(value) : value }));
+}
+
+function string(value: unknown): unknown {
+  if (value instanceof LongNumber) return value.text;
+  if (value instanceof Date) return value.toISOString().replace(".000Z", "Z");
+  return convert("string", value);
+}
+
+function fromJson(value: unknown): unknown {
+  const excess = oversize(text(value));
+  const parsed = excess ? undefined : parseJson(text(value));
+  if (parsed === undefined) throw new Error(`${describe(value)} ${excess ?? "is not JSON"}`);
+  return toCel(parsed);
+}
+
+function range(from: number, to: number): number[] {
+  if (!Number.isInteger(from) || !Number.isInteger(to) || to - from > RANGE_MAX)
+    throw new Error(`a range has whole numbers for ends, at most ${RANGE_MAX} apart`);
+  return charged(Array.from({ length: to - from }, (_, index) => from + index));
+}
+
+/** The same value always falls in the same one of `count` buckets, in any run. */
+function bucket(value: unknown, count: unknown): number {
+  if (!Number.isInteger(count) || number(count) < 1)
+    throw new Error("the number of buckets must be a whole number, 1 or more");
+  return Number.parseInt(hash("sha256", charged(asText(fromCel(value)))).slice(0, 12), 16) % number(count);
 }
 
 function boolean(value: unknown): boolean {
