@@ -11,7 +11,7 @@ export interface Viewer {
   structured: "for-text" | "for-all" | "never";
   /** It parses structured content into doubles. */
   rounds?: true;
-  /** It cuts text at this size, whatever its settings say. */
+  /** It can show no more text than this, whatever its settings say. */
   bytesMax?: number;
   /** The largest image that it can send, in characters of base64. */
   imageMax?: number;
@@ -19,10 +19,19 @@ export interface Viewer {
   plain?: true;
 }
 
+/** Over 100,000 tokens, which leaves most models no room to work. */
+const PLAIN_BYTES_MAX = 500_000;
+
 /** A client that shows `content` alone: its text, or its text and the images that every hosted model takes. */
 export const PLAIN_VIEWERS = {
-  text: { structured: "never", plain: true },
-  images: { media: /^image\/(png|jpeg|webp)$/, structured: "never", imageMax: 5 * 2 ** 20, plain: true },
+  text: { structured: "never", plain: true, bytesMax: PLAIN_BYTES_MAX },
+  images: {
+    media: /^image\/(png|jpeg|webp)$/,
+    structured: "never",
+    imageMax: 5 * 2 ** 20,
+    plain: true,
+    bytesMax: PLAIN_BYTES_MAX,
+  },
 } satisfies Record<string, Viewer>;
 
 /** The key of a call's `_meta` with which a client that has no hooks names its viewer. */

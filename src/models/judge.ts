@@ -2,7 +2,7 @@ import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
 import type { Env, ModelChoice } from "../protocol/operator.js";
 import type { Tokens } from "../protocol/price.js";
 import { cutShort } from "./endings.js";
-import { languageModel, tokensIn } from "./providers.js";
+import { languageModel, optionsFor, tokensIn } from "./providers.js";
 
 /** A rate limit is no verdict, so it is waited out for as long as the check's timeout allows. */
 const RETRIES = 10;
@@ -20,8 +20,10 @@ export async function askJudge(
   const onError = ({ error }: { error: unknown }): void => {
     failure = error;
   };
+  const model = await languageModel(choice, env);
   const stream = streamText({
-    model: await languageModel(choice, env),
+    model,
+    providerOptions: optionsFor(model),
     prompt,
     abortSignal,
     maxRetries: RETRIES,

@@ -75,6 +75,15 @@ export function tokensIn({ inputTokens = 0, outputTokens = 0, inputTokenDetails 
   return { input: inputTokens, output: outputTokens, cached, written };
 }
 
+export function isResponses({ provider }: Model): boolean {
+  return provider === "openai.responses";
+}
+
+/** OpenAI's own API keeps each response unless told not to, and an account that retains nothing can't refer back to one. */
+export function optionsFor(model: Model): { openai: { store: false } } | undefined {
+  return isResponses(model) ? { openai: { store: false } } : undefined;
+}
+
 /** OpenAI's chat protocol has no place for an image in a tool's result. The providers' own protocols do. */
 export function takesImages({ provider }: Model): boolean {
   return !provider.endsWith(".chat");

@@ -64,6 +64,11 @@ export const BODIES = {
   leave: z.object({
     ...caller,
     interrupted: z.boolean().optional().describe("The agent was cut off, and did not give up."),
+    rejected: z
+      .enum(["too_long", "refused"])
+      .optional()
+      .describe("The provider turned this conversation down. If a new one would fare no better, the attempt fails."),
+    text: z.string().optional().describe("With `rejected`: what the provider said."),
   }),
   end_round: z.object({
     ...caller,

@@ -24,13 +24,16 @@ export type RouteBody =
   | { route: "advance"; id: string; on: string; data?: Json }
   | { route: "ask" | "note"; id: string; text: string }
   | { route: "stop"; text?: string }
-  | { route: "leave"; interrupted?: boolean }
+  | { route: "leave"; interrupted?: boolean; rejected?: Rejected; text?: string }
   /** `renews`: the caller starts a new context for an item that is taken from this one. */
   | { route: "end_round"; renews?: boolean }
   /** `context`: the size of the last request. `waited`: seconds that the provider has asked the agent to wait. */
   | ({ route: "usage"; context?: number; waited?: number; model?: string } & Usage);
 
 export type Route = RouteBody["route"];
+
+/** Why a provider won't answer a context: it does not fit the window, or its content is refused. */
+export type Rejected = "too_long" | "refused";
 
 export interface CallReport {
   result: Json;

@@ -1,4 +1,4 @@
-import type { Gate } from "./agent.js";
+import type { Gate, Rejected } from "./agent.js";
 import type { Briefing, RunAccess } from "./operator.js";
 
 /** One kind of agent, checked and ready to start. */
@@ -52,6 +52,10 @@ export interface Ending {
   fatal?: boolean;
   /** A rate limit or an outage, which is worth waiting out. */
   transient?: boolean;
+  /** When the usage limit that it met ends. */
+  resetsAt?: number;
+  /** The provider turned down this very conversation, and may well take another item's. */
+  rejected?: Rejected;
   /** It has been waited out for long enough. */
   final?: boolean;
 }

@@ -22,3 +22,11 @@ export function askedSeconds(headers: Record<string, string> = {}, body = ""): n
   ].find(Number.isFinite);
   return asked === undefined ? undefined : Math.max(0, asked);
 }
+
+export function waitNotice(problem: string, seconds: number): string {
+  const until = new Date(Date.now() + seconds * 1000).toLocaleString(undefined, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
+  return `${problem.replace(/\.$/, "")}. Waiting ${seconds > LONGEST_SECONDS * 2 ? `until ${until}` : `${seconds.toFixed(1)} s`}.`;
+}

@@ -1,4 +1,4 @@
-import type { Gate } from "../protocol/agent.js";
+import type { AgentRequest, Gate } from "../protocol/agent.js";
 import type { Context, Driver, Ending } from "../protocol/driver.js";
 import { messageOf } from "../protocol/errors.js";
 import { unlessAborted } from "./abort.js";
@@ -34,4 +34,8 @@ export async function superviseContext(
     ending = { problem: messageOf(error) };
   }
   return { ...ending, idle, interrupted: signal.aborted || ending.problem !== undefined };
+}
+
+export function leaving(agent: string, interrupted: boolean, { rejected, problem }: Ending): AgentRequest {
+  return { route: "leave", agent, interrupted, ...(rejected && { rejected, text: problem }) };
 }

@@ -9,7 +9,8 @@ import { messageOf, missingWorkspace } from "../protocol/errors.js";
 import type { HaltCode } from "../protocol/events.js";
 import type { Briefing, Env, RunAccess, RunProgress, Status } from "../protocol/operator.js";
 import { unlessAborted } from "./abort.js";
-import { superviseContext } from "./context.js";
+import { waitNotice } from "./backoff.js";
+import { leaving, superviseContext } from "./context.js";
 import { NextHost } from "./next-host.js";
 import { RetryPolicy } from "./retry-policy.js";
 
@@ -111,9 +112,10 @@ export class Runner {
   }
 
   private async backOff(seconds: number, problem = ""): Promise<void> {
-    this.options.say(`${problem}. Waiting ${seconds.toFixed(1)} s.`);
-    const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
-    while (!this.stopped && !signal.aborted) await once(this.news, "change", { signal }).catch(() => {});
+    this.options.say(waitNotice(problem, seconds));
+    // By the wall clock, since timers stand still while a laptop sleeps. The watch brings a change several times a second.
+    const until = Date.now() + seconds * 1000;
+    while (!this.stopped && Date.now() < until) await once(this.news, "change");
   }
 
   private async context(): Promise<Ending & { gained: boolean; idle: boolean }> {
@@ -140,7 +142,7 @@ export class Runner {
         ({ moves } = await this.progress());
         ({ pid } = operator);
       });
-      await this.gate({ route: "leave", agent, interrupted });
+      await this.gate(leaving(agent, interrupted, ending));
       return { ...ending, gained: (await this.progress()).moves > moves };
     } finally {
       await ahead?.discard();

@@ -56,7 +56,8 @@ test("OpenAI's own API is told the allowed tools outside the list", async () => 
   }
   expect(bodies(box)).toMatchObject([
     {
-      tools: [{ name: "order" }, { name: "decide" }],
+      store: false,
+      tools: [{ name: "order", strict: false }, { name: "decide" }],
       tool_choice: { type: "allowed_tools", mode: "required", tools: [{ name: "order" }] },
     },
   ]);

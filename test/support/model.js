@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
  * A scripted model on loopback that speaks Anthropic's, OpenAI's and Google's streaming protocols. It tests the
  * mechanism, and says nothing about real models.
  *
- * `script(view)` returns `{ calls: [[name, args]], text, tokens }`, or `{ status, headers }` for an HTTP error. In `view`,
+ * `script(view)` returns `{ calls: [[name, args]], text, tokens }`, or `{ status, headers, error }` for an HTTP error. In `view`,
  * `latest` is what came after the model's last message, `results` the tool results among that, and `all` everything.
  *
  * `end` breaks a reply off: "length" and "filter" are the provider's finish reasons, "none" closes the stream with no end
@@ -39,11 +39,12 @@ export async function scriptedModel(script) {
       tools,
       ...(requests.length < 1000 && { all: raw }),
     });
-    const { status, headers, calls = [], text: said = "", tokens = 100, end } = await script(view);
+    const { status, headers, calls = [], text: said = "", tokens = 100, end, error: more } = await script(view);
     if (status) {
       const error = {
         type: status === 401 ? "authentication_error" : "invalid_request_error",
         message: said || `scripted ${status}`,
+        ...more,
       };
       return response
         .writeHead(status, { "content-type": "application/json", ...headers })

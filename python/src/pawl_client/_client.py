@@ -102,10 +102,10 @@ class Pawl:
         self.round = None
         return self._send("stop", text=text)
 
-    def leave(self, *, interrupted: bool = False) -> Reply:
-        """The context is gone, and its item is free again."""
+    def leave(self, *, interrupted: bool = False, rejected: str | None = None, text: str | None = None) -> Reply:
+        """The context is gone, and its item is free again. `rejected` is "too_long" or "refused", by its provider."""
         self.round = None
-        return self._send("leave", interrupted=interrupted)
+        return self._send("leave", interrupted=interrupted, rejected=rejected, text=text)
 
     def end_round(self, *, renews: bool = False) -> Reply:
         """The last message's calls are over. Any without a result are given up on.

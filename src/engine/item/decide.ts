@@ -1,10 +1,11 @@
 import type { Procedure } from "../../procedure/model.js";
-import type { CallReport, Usage } from "../../protocol/agent.js";
+import type { CallReport, Rejected, Usage } from "../../protocol/agent.js";
 import type { Actor, CallId, ItemEvent, PersonAct, Stamped } from "../../protocol/events.js";
 import type { Json } from "../../protocol/json.js";
 import type { RunConfig } from "../config.js";
 import { type AnswerSheet, Blocked, type Need } from "../jobs.js";
 import type { Ledger } from "../ledger.js";
+import { clip } from "../messages/clip.js";
 import { expire } from "./approvers.js";
 import { childEnded } from "./children.js";
 import { Decision } from "./decision.js";
@@ -24,6 +25,8 @@ import { hasEnded, hasIrreversibleOpen, type ItemState } from "./state.js";
 import { abandonCalls, advance, pause, stop } from "./transitions.js";
 
 const WASTED_FREE = 20;
+/** Contexts that may outgrow the window in one visit, and be replaced. */
+const OVERFLOWS_MAX = 2;
 
 /**
  * `final`: the run is only observed, so no other context is sent to finish what this one left. `outgrown`: the context
@@ -51,6 +54,8 @@ export type ItemInput =
   /** A refusal whose cause lies outside the item. */
   | ({ type: "refuse"; tried: Tried; failed: CheckFailure; forgiven: boolean } & Asker)
   | { type: "leave"; how: Leaving }
+  /** The provider has turned its context down. `first`: that held nothing but the item's brief. */
+  | { type: "rejected"; why: Rejected; text: string; first: boolean }
   | ({ type: "usage"; waited?: number } & Usage)
   /** Events that the run or the workspace reports, and that need no deciding. */
   | {
@@ -161,6 +166,9 @@ function applyUnrefusable(
     case "leave":
       leave(decision, input.how);
       break;
+    case "rejected":
+      reject(decision, input);
+      break;
     case "usage":
       decision.emit({
         type: "used",
@@ -255,6 +263,19 @@ function leave(decision: Decision, how: Leaving): void {
   if (how === "stuck") decision.emit({ type: "context_ended", stuck: true });
   decision.emit({ type: "released", ...(how === "lost" && { lost: true }) });
   abandonCalls(decision, () => true);
+}
+
+function reject(decision: Decision, { why, text, first }: ItemInput & { type: "rejected" }): void {
+  const { status, files, inState } = decision.item;
+  if (status !== "active" || files.merging) leave(decision, "interrupted");
+  else if (why === "too_long" && !first && inState.overflows < OVERFLOWS_MAX) {
+    decision.emit({ type: "context_ended", overflowed: true });
+    leave(decision, "interrupted");
+  } else {
+    const cause = why === "refused" ? "the provider refused it" : "it does not fit the model's window";
+    failAttempt(decision, "provider", `${cause}: ${clip(text, 500)}`);
+    abandonCalls(decision, () => true);
+  }
 }
 
 function recover(decision: Decision): void {

@@ -155,6 +155,7 @@ function fold(item: ItemState, event: Exclude<Stamped<ItemEvent>, { type: "clock
       // Others work in the workspace from here on, so a later attempt is measured anew.
       return setFiles(item, { merging: false, baseline: null });
     case "context_ended":
+      if (event.overflowed) setInState(item, { overflows: inState.overflows + 1 });
       return event.stuck && learnLesson(item);
     case "released":
     case "commit_blocked":

@@ -31,6 +31,7 @@ export type CauseCode =
   | "step"
   | "plan"
   | "pick"
+  | "provider"
   // The files.
   | "files"
   | "merge"

@@ -191,6 +191,8 @@ interface InState {
   stuck: Refused | null;
   /** Those that ended earlier contexts. */
   lessons: readonly Refused[];
+  /** Contexts that have outgrown the model's window. */
+  overflows: number;
   /** Why a guard of an automatic transition can't be evaluated on the evidence as it is. */
   checkError: string | null;
   /** The latest calls since an edit, to find loops in. */
@@ -303,6 +305,7 @@ export const ON_ENTRY: InState = {
   refused: [],
   stuck: null,
   lessons: [],
+  overflows: 0,
   checkError: null,
   recent: [],
 };

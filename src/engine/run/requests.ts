@@ -146,10 +146,12 @@ function stop(tx: Transaction, { agent, text }: Request<"stop">): Verdict {
   return verdict;
 }
 
-function leave(tx: Transaction, { agent, interrupted }: Request<"leave">): Verdict {
+function leave(tx: Transaction, { agent, interrupted, rejected, text = "" }: Request<"leave">): Verdict {
   const held = tx.heldBy(agent);
-  const { parent } = tx.agent(agent);
+  const { parent, worked, rounds = 0 } = tx.agent(agent);
   if (held && parent !== null) tx.dispatch(held.key, { type: "round_end", agent, wasted: false });
+  else if (held && rejected)
+    tx.dispatch(held.key, { type: "rejected", why: rejected, text, first: worked + rounds === 0 });
   else if (held) tx.dispatch(held.key, { type: "leave", how: interrupted || tx.run.halted ? "interrupted" : "ended" });
   tx.emit({ type: "agent_left", agent });
   return { ok: true, dismiss: true };

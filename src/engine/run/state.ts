@@ -211,8 +211,8 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
     case "run_used":
       return { ...spend(run, event.at, event), ...byModel(run, event) };
     case "context_ended":
-      // The limit on refusals bounds how often this can happen.
-      return event.stuck ? { ...run, moves: run.moves + 1 } : run;
+      // The item's own limits bound how often these can happen.
+      return event.stuck || event.overflowed ? { ...run, moves: run.moves + 1 } : run;
     case "call_admitted":
       return spend(run, event.at, { calls: 1 });
     case "refused":

@@ -4,7 +4,7 @@ import Papa from "papaparse";
 import { decodeText } from "../../items/decode.js";
 import { InputError } from "../../protocol/errors.js";
 
-/** A task's files. Its tables are read as its own tools read them, with commas and one header row. */
+/** A task's files. Its tables are as pandas writes them, with one header row and perhaps an index that has no name. */
 
 export type Row = Record<string, string>;
 

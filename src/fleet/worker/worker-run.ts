@@ -12,7 +12,7 @@ import { messageOf } from "../../protocol/errors.js";
 import type { Site } from "../../protocol/events.js";
 import type { WorkerConfig } from "../../protocol/fleet.js";
 import type { Env, RunAccess } from "../../protocol/operator.js";
-import { superviseContext } from "../../runner/context.js";
+import { leaving, superviseContext } from "../../runner/context.js";
 import { agentsOf, driverFor, firstHost } from "../../runner/drivers.js";
 import { RetryPolicy } from "../../runner/retry-policy.js";
 import { performBeside } from "../../runtime/jobs.js";
@@ -118,7 +118,7 @@ export class WorkerRun {
       });
       const recalled = attempt.recall.signal.aborted;
       const problem = recalled ? undefined : ending.problem;
-      await attempt.gate({ route: "leave", agent, interrupted }).catch(() => {});
+      await attempt.gate(leaving(agent, interrupted, ending)).catch(() => {});
       await this.heartbeat.settle(attempt);
       const released = attempt.holds && (await attempt.persist("release", { agent, notice: problem }).catch(() => {}));
       if (!released) this.machine.say(`Lost a lease on run ${this.run}.`);

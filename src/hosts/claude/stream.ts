@@ -9,6 +9,15 @@ import { CLAUDE } from "./facts.js";
 
 export const USAGE_REQUEST = `${JSON.stringify({ type: "control_request", request_id: "usage", request: { subtype: "get_usage", skip_behaviors: true } })}\n`;
 
+/** Errors of the account or the set-up, which no wait mends. */
+const LASTING = [
+  "model_not_found",
+  "oauth_org_not_allowed",
+  "account_on_hold",
+  "verification_required",
+  "cloud_credential_error",
+];
+
 export function promptLine(text: string): string {
   return `${JSON.stringify({ type: "user", message: { role: "user", content: text } })}\n`;
 }
@@ -25,6 +34,14 @@ export function readLine(line: string): HostEvent[] {
       },
     ];
   }
+  if (LASTING.includes(String(message.error))) {
+    const said = valueAt(message, "message.content.0.text") ?? message.error;
+    return [{ type: "unauthorized", problem: `Claude Code can't go on: ${said}` }];
+  }
+  if (message.type === "rate_limit_event" && valueAt(message, "rate_limit_info.status") === "rejected")
+    return [
+      { type: "unavailable", resetsAt: Number(valueAt(message, "rate_limit_info.resetsAt")) * 1000 || undefined },
+    ];
   if (message.type === "system" && message.subtype === "init") {
     const servers = Array.isArray(message.mcp_servers) ? message.mcp_servers.filter(isObject) : [];
     const gateway = String(servers.find(({ name }) => name === GATEWAY_NAME)?.status ?? "absent");
@@ -55,7 +72,8 @@ export function readLine(line: string): HostEvent[] {
   if (message.type === "control_response") return [usageIn(valueAt(message, "response.response.session.model_usage"))];
   if (message.type !== "result") return [];
   const problem = message.is_error ? String(message.result || message.errors || message.subtype) : undefined;
-  return [usageIn(message.modelUsage), { type: "finished", problem }];
+  const refused = problem !== undefined && message.stop_reason === "refusal";
+  return [usageIn(message.modelUsage), { type: "finished", problem, ...(refused && { rejected: "refused" as const }) }];
 }
 
 function usageIn(byModel: Json | undefined): HostEvent {

@@ -4,6 +4,7 @@ import { collect, killTree, start } from "../../process/spawn.js";
 import type { Usage } from "../../protocol/agent.js";
 import type { Context, Ending } from "../../protocol/driver.js";
 import type { Env } from "../../protocol/operator.js";
+import { isTooLong } from "../../protocol/provider-errors.js";
 import type { HostEvent } from "../events.js";
 import type { VersionCheck } from "./version.js";
 
@@ -31,6 +32,8 @@ export interface HostProcess extends Invocation {
 
 /** Time to exit cleanly before it is killed. */
 const GRACE_MS = 3000;
+/** Time to exit by itself, once it has given its result. */
+const LINGER_MS = 5000;
 /** Time to get as far as its first hook. */
 const START_MS = 120_000;
 /** Between usage requests, when only the progress bar needs them. */
@@ -103,6 +106,7 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
 
   let hooked = false;
   let transient = false;
+  let resetsAt: number | undefined;
   let size = 0;
   const reported = new Map<string, Usage>();
   let askedAt = performance.now();
@@ -125,6 +129,7 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
           await gate({ route: "usage", agent, tokens: 0, usd: 0, waited: event.seconds });
         } else if (event.type === "unavailable") {
           transient = true;
+          resetsAt = event.resetsAt ?? resetsAt;
         } else if (event.type === "spoke") {
           if (event.context > size) await gate({ route: "usage", agent, tokens: 0, usd: 0, context: event.context });
           size = Math.max(size, event.context);
@@ -147,8 +152,14 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
         } else if (event.type === "unauthorized") {
           end({ problem: event.problem, fatal: true });
         } else if (event.type === "finished") {
-          if (event.problem) ending ??= { problem: `${title} stopped: ${event.problem}`, transient };
+          const { problem = "", rejected = isTooLong(problem) ? "too_long" : undefined } = event;
+          if (problem)
+            ending ??= {
+              problem: `${title} stopped: ${problem}`,
+              ...(rejected ? { rejected } : { transient, resetsAt }),
+            };
           child.stdin.end();
+          timers.push(setTimeout(() => end({}), LINGER_MS));
         }
       }
     }

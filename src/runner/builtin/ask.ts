@@ -8,11 +8,13 @@ import {
   wrapLanguageModel,
 } from "ai";
 import { cutShort } from "../../models/endings.js";
-import type { Model } from "../../models/providers.js";
+import { isResponses, type Model, optionsFor } from "../../models/providers.js";
 import type { Context, Ending } from "../../protocol/driver.js";
 import { InputError, messageOf } from "../../protocol/errors.js";
+import { isOutOfCredit, isTooLong, passesWithTime } from "../../protocol/provider-errors.js";
 import { ASKED_MAX_SECONDS, askedSeconds, backoffSeconds } from "../backoff.js";
 import type { Offer } from "./offer.js";
+import { portableName } from "./portable.js";
 
 export interface Answer {
   text: string;
@@ -21,6 +23,8 @@ export interface Answer {
   usage: LanguageModelUsage;
   /** Set if the model did not end the reply itself: what became of it. */
   cut?: string;
+  /** It was cut by the provider's content filter, as it would be again. */
+  filtered: boolean;
 }
 
 /** A wrong key, no credit, no access, or no such model. */
@@ -85,23 +89,27 @@ export class Asker {
 
   endingOf(error: unknown): Ending {
     if (error instanceof GivenUp) return { problem: error.message, final: true };
+    if (error instanceof Filtered) return { problem: error.message, rejected: "refused" };
     if (!APICallError.isInstance(error)) {
       // An error in the middle of a stream has no status.
       const said = wordsOf(error);
       return {
         problem: `${this.name}: ${said}`,
-        fatal: error instanceof InputError,
-        transient: /overloaded|rate.?limit|terminated|socket|ECONNRESET/i.test(said),
+        fatal: error instanceof InputError || isOutOfCredit(said),
+        transient: passesWithTime(said) || /terminated|socket|ECONNRESET/i.test(said),
+        ...(isTooLong(said) && { rejected: "too_long" }),
       };
     }
     const { statusCode, url, message, isRetryable, responseBody = "" } = error;
     const unreachable = statusCode === undefined && !this.reached && /ECONNREFUSED|ENOTFOUND/.test(message);
-    const fatal =
-      unreachable ||
-      FATAL_STATUSES.includes(statusCode ?? 0) ||
-      /API key not valid|insufficient_quota/.test(message + responseBody);
+    const said = message + responseBody;
+    // Some providers answer 402 while too many requests are under way for the credit that is left.
+    const crowded = statusCode === 402 && askedSeconds(error.responseHeaders) !== undefined;
+    const lasting = FATAL_STATUSES.includes(statusCode ?? 0) || isOutOfCredit(said) || /API key not valid/.test(said);
+    const fatal = unreachable || (lasting && !crowded);
     const problem = `${this.name} ${statusCode ? `answered ${statusCode}` : "could not be reached"} at ${new URL(url).origin}: ${message}`;
-    return { problem, fatal, transient: !fatal && (isRetryable || statusCode === 200) };
+    if (!fatal && (statusCode === 413 || isTooLong(said))) return { problem, rejected: "too_long" };
+    return { problem, fatal, transient: !fatal && (isRetryable || crowded || statusCode === 200) };
   }
 
   private async request(
@@ -123,10 +131,12 @@ export class Asker {
       // No tool has an `execute`, so the SDK only reports the calls.
       tools: Object.fromEntries(
         offer.tools.map(({ name, description, inputSchema }) => [
-          name,
-          { description, inputSchema: jsonSchema(inputSchema) },
+          portableName(name),
+          // OpenAI's own API would otherwise make every optional argument a required one.
+          { description, inputSchema: jsonSchema(inputSchema), strict: isResponses(this.model) ? false : undefined },
         ]),
       ),
+      providerOptions: optionsFor(this.model),
       abortSignal: signal,
       maxRetries: 0,
       onError,
@@ -148,8 +158,16 @@ export class Asker {
     ]);
     const cut =
       reason === "tool-calls" && calls.length === 0 ? "lost the call that it was to make" : cutShort(reason, raw);
-    if (cut && raw === undefined && reason !== "content-filter") throw new Broken(`its reply ${cut}`);
-    return { calls, text, usage, cut, messages: response.messages.filter(({ role }) => role === "assistant") };
+    const filtered = reason === "content-filter";
+    if (cut && raw === undefined && !filtered) throw new Broken(`its reply ${cut}`);
+    return {
+      calls,
+      text,
+      usage,
+      cut,
+      filtered,
+      messages: response.messages.filter(({ role }) => role === "assistant"),
+    };
   }
 }
 
@@ -163,7 +181,11 @@ function withChoice(model: Model, { required, allowed }: Offer): Model {
       transformParams: async ({ params }) => ({
         ...params,
         ...(required && { toolChoice: { type: mode } }),
-        ...(allowed && { providerOptions: { openai: { allowedTools: { toolNames: allowed, mode } } } }),
+        ...(allowed && {
+          providerOptions: {
+            openai: { ...params.providerOptions?.openai, allowedTools: { toolNames: allowed.map(portableName), mode } },
+          },
+        }),
       }),
     },
   });
@@ -181,6 +203,8 @@ function wordsOf(error: unknown): string {
 }
 
 class GivenUp extends Error {}
+
+export class Filtered extends Error {}
 
 /** The stream ended, or gave an error, in the middle of a reply. */
 class Broken extends Error {}

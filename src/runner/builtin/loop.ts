@@ -2,16 +2,17 @@ import type { ModelMessage, ToolResultPart } from "ai";
 import { ClientSession } from "../../client/session.js";
 import { askAgain, CUT_REPLIES_MAX } from "../../hosts/cut-reply.js";
 import { withNumbers } from "../../mcp/stand-ins.js";
-import { isSelfHosted, pricingOf, takesImages, tokensIn } from "../../models/providers.js";
+import { isResponses, isSelfHosted, pricingOf, takesImages, tokensIn } from "../../models/providers.js";
 import type { Context, Driver } from "../../protocol/driver.js";
 import type { Launch } from "../../protocol/events.js";
 import { isObject } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
 import { isPriced, type Pricing } from "../../protocol/price.js";
-import { Asker } from "./ask.js";
+import { Asker, Filtered } from "./ask.js";
 import { exactModel } from "./exact-model.js";
 import { LOCAL_TOOLS } from "./local-tools.js";
 import { type Manner, offerOf, withFixed } from "./offer.js";
+import { portableName, withPlainSchema } from "./portable.js";
 import { connectGateway, Toolbox, type ToolOutcome } from "./toolbox.js";
 
 /** It doesn't compact, and most hosted models hold more than this. */
@@ -22,7 +23,7 @@ export async function builtInDriver(launch: Launch, home: string, env: Env): Pro
   const choice = { model: launch.agent, baseUrl: launch.baseUrl };
   const model = await exactModel(choice, env);
   const pricing = pricingOf(choice, env, launch.price);
-  const hosted = model.provider === "openai.responses" ? "mask" : "steady";
+  const hosted = isResponses(model) ? "mask" : "steady";
   const manner = launch.steer === false ? undefined : isSelfHosted(choice, env) ? "narrow" : hosted;
   const asker = new Asker(launch.agent, model);
   const viewer = takesImages(model) ? "images" : "text";
@@ -60,7 +61,7 @@ async function loop(
   session: ClientSession,
   toolbox: Toolbox,
 ): Promise<void> {
-  const specs = await toolbox.list();
+  const specs = (await toolbox.list()).map(withPlainSchema);
   const names = specs.map(({ name }) => name);
   const messages: ModelMessage[] = [{ role: "user", content: context.prompt }];
   let idle = false;
@@ -69,8 +70,9 @@ async function loop(
     const { steering } = manner ? await session.send({ route: "position", tools: names }) : {};
     const offer = offerOf(specs, steering, manner ?? "steady");
     session.beginRound();
-    const { calls, text, usage, cut, messages: said } = await asker.ask(context, messages, offer);
+    const { calls, text, usage, cut, filtered, messages: said } = await asker.ask(context, messages, offer);
     await session.used(tokensIn(usage), pricing, true);
+    if (filtered) throw new Filtered(`the reply ${cut}`);
     cuts = cut ? cuts + 1 : 0;
     if (cuts >= CUT_REPLIES_MAX) throw new Error(`${cuts} replies in a row did not come to their end. The last ${cut}`);
     if (cut) {
@@ -92,9 +94,9 @@ async function loop(
     }
     const results: ToolResultPart[] = [];
     for (const { toolCallId, toolName, input } of calls) {
-      const spec = specs.find(({ name }) => name === toolName);
+      const spec = specs.find(({ name }) => portableName(name) === toolName);
       const outcome = isObject(input)
-        ? await toolbox.call(toolName, withFixed(withNumbers(input), spec, steering))
+        ? await toolbox.call(spec?.name ?? toolName, withFixed(withNumbers(input), spec, steering))
         : { text: "The arguments are not a JSON object.", failed: true };
       results.push({ type: "tool-result", toolCallId, toolName, output: outputOf(outcome) });
     }
