@@ -85,16 +85,16 @@ test.for([
   if (agent !== "claude") expect(box.model.requests).toHaveLength(3);
 });
 
-test("a context that outgrows the window in its work is replaced twice before the attempt fails", async () => {
+test("contexts that outgrow the window are replaced, until three in a row have gained nothing", async () => {
   const run = rig(guarded([], { retries: 0 }), { keys: ["A"] });
   const statuses = [];
-  for (const name of ["a", "b", "c"]) {
+  for (const [name, page] of Object.entries({ a: 1, b: 2, c: 3, d: 3, e: 3 })) {
     const agent = await run.working(name);
-    await agent.call("dump", { name }, "ok", "round");
+    await agent.call("dump", { page }, "ok", "round");
     await agent.send("leave", { rejected: "too_long" });
     statuses.push(run.result().status);
   }
-  expect(statuses).toEqual(["pending", "pending", "failed"]);
+  expect(statuses).toEqual(["pending", "pending", "pending", "pending", "failed"]);
 });
 
 test.for([

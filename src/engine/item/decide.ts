@@ -25,7 +25,7 @@ import { hasEnded, hasIrreversibleOpen, type ItemState } from "./state.js";
 import { abandonCalls, advance, pause, stop } from "./transitions.js";
 
 const WASTED_FREE = 20;
-/** Contexts that may outgrow the window in one visit, and be replaced. */
+/** Contexts that may outgrow the window with no progress, and be replaced. */
 const OVERFLOWS_MAX = 2;
 
 /**

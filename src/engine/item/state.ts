@@ -191,7 +191,7 @@ interface InState {
   stuck: Refused | null;
   /** Those that ended earlier contexts. */
   lessons: readonly Refused[];
-  /** Contexts that have outgrown the model's window. */
+  /** Contexts that have outgrown the model's window since the last progress. */
   overflows: number;
   /** Why a guard of an automatic transition can't be evaluated on the evidence as it is. */
   checkError: string | null;
@@ -310,7 +310,14 @@ export const ON_ENTRY: InState = {
   recent: [],
 };
 
-export const AFTER_PROGRESS: Partial<InState> = { refusals: 0, stops: 0, wasted: 0, refused: [], stuck: null };
+export const AFTER_PROGRESS: Partial<InState> = {
+  refusals: 0,
+  stops: 0,
+  wasted: 0,
+  refused: [],
+  stuck: null,
+  overflows: 0,
+};
 
 export function newItem({ key, data }: Item, phase = pending("new")): ItemState {
   return {

@@ -38,10 +38,12 @@ export function readLine(line: string): HostEvent[] {
     const said = valueAt(message, "message.content.0.text") ?? message.error;
     return [{ type: "unauthorized", problem: `Claude Code can't go on: ${said}` }];
   }
-  if (message.type === "rate_limit_event" && valueAt(message, "rate_limit_info.status") === "rejected")
-    return [
-      { type: "unavailable", resetsAt: Number(valueAt(message, "rate_limit_info.resetsAt")) * 1000 || undefined },
-    ];
+  if (message.type === "rate_limit_event") {
+    const { status, resetsAt, isUsingOverage } = isObject(message.rate_limit_info) ? message.rate_limit_info : {};
+    // With extra usage it goes on past the limit.
+    if (status !== "rejected" || isUsingOverage) return [];
+    return [{ type: "unavailable", resetsAt: Number(resetsAt) * 1000 || undefined }];
+  }
   if (message.type === "system" && message.subtype === "init") {
     const servers = Array.isArray(message.mcp_servers) ? message.mcp_servers.filter(isObject) : [];
     const gateway = String(servers.find(({ name }) => name === GATEWAY_NAME)?.status ?? "absent");
