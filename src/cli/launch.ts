@@ -1,5 +1,5 @@
-import { resolve } from "node:path";
 import { HOSTS, hostOf } from "../hosts/registry.js";
+import { anchored } from "../process/spawn.js";
 import { parseAgent } from "../protocol/agent-name.js";
 import type { Launch } from "../protocol/events.js";
 import type { ModelChoice } from "../protocol/operator.js";
@@ -23,7 +23,7 @@ export interface LaunchFlags extends FleetFlags {
 export function launchOf(flags: LaunchFlags, hostArgs: string[], before?: Launch): Launch {
   const agent = flags.agent ?? before?.agent ?? HOSTS[0].name;
   const kept = agent === before?.agent ? before : undefined;
-  const bin = flags.agentBin && /[/\\]/.test(flags.agentBin) ? resolve(flags.agentBin) : flags.agentBin;
+  const bin = anchored(flags.agentBin);
   const sameHost = kept ?? (hostOf(agent) && hostOf(agent) === hostOf(before?.agent ?? "") ? before : undefined);
   return {
     agent,

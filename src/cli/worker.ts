@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { hostname } from "node:os";
-import { resolve } from "node:path";
 import { connectScheduler, fleetToken } from "../fleet/setup.js";
 import { Worker } from "../fleet/worker/worker.js";
+import { anchored } from "../process/spawn.js";
 import { pawlHome } from "../protocol/home.js";
 import { oneLine } from "../views/terminal/text.js";
 import type { Printing, Subcommand } from "./common.js";
@@ -43,7 +43,7 @@ async function worker({ temporal, queue = DEFAULT_QUEUE, jobs = 1, agentBin, jso
       ([key]) => !/^(PAWL_FLEET_TOKEN|TEMPORAL_(API_KEY|TLS_CLIENT_KEY_\w+))$/.test(key),
     ),
   );
-  const bin = agentBin && /[/\\]/.test(agentBin) ? resolve(agentBin) : agentBin;
+  const bin = anchored(agentBin);
   const crew = new Worker({ name, workspace: realpathSync(process.cwd()), home, bin, env, say }, token);
   say(`Worker ${name} is waiting on queue "${queue}" at ${scheduler.address}, for ${jobs} at once.`);
   await scheduler.serve({ name, slots: jobs, attempt: crew.attempt, signal: stop.signal }).finally(() => crew.close());

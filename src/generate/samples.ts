@@ -1,7 +1,7 @@
 import { fold } from "../items/columns.js";
 import type { Servers } from "../mcp/upstream/servers.js";
 import { bareName, toolPattern } from "../procedure/tools.js";
-import { asArgument } from "../protocol/arguments.js";
+import { asArgument, partsOf } from "../protocol/arguments.js";
 import { InputError } from "../protocol/errors.js";
 import type { Item } from "../protocol/items.js";
 import { asText, isObject, type Json, type JsonObject, parseJson } from "../protocol/json.js";
@@ -46,7 +46,7 @@ export async function sampleTools(
     for (let before = Infinity; due.size < before; ) {
       before = due.size;
       for (const tool of due) {
-        const { args, absent } = argumentsOf(tools.get(tool)?.inputSchema as JsonObject, known);
+        const { args, absent } = argumentsOf(tools.get(tool)?.inputSchema, known);
         lacking.set(tool, absent);
         if (absent.length > 0) continue;
         due.delete(tool);
@@ -67,16 +67,14 @@ export async function sampleTools(
 }
 
 function argumentsOf(
-  { properties, required }: JsonObject,
+  inputSchema: object | undefined,
   known: ReadonlyMap<string, Json>,
 ): { args: JsonObject; absent: string[] } {
+  const { properties, required } = partsOf(inputSchema);
   const args: JsonObject = {};
-  for (const [name, schema] of Object.entries(isObject(properties) ? properties : {})) {
+  for (const [name, schema] of Object.entries(properties)) {
     const value = known.get(fold(name));
     if (value !== undefined) args[name] = asArgument(value, schema);
   }
-  return {
-    args,
-    absent: (Array.isArray(required) ? required : []).map(asText).filter((name) => !Object.hasOwn(args, name)),
-  };
+  return { args, absent: required.map(asText).filter((name) => !Object.hasOwn(args, name)) };
 }

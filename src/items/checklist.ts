@@ -1,4 +1,5 @@
 import { lexer, type Token, walkTokens } from "marked";
+import { groupBy } from "../protocol/json.js";
 import type { Table } from "./table.js";
 
 /** The open tasks of a Markdown file. Undefined if it has no task boxes. */
@@ -18,10 +19,9 @@ export function checklistTable(source: string, text: string): Table | undefined 
   });
   if (tasks.length === 0) return undefined;
   // Ticked tasks count too, so that a key stays the same as its twin is done.
-  const twins = new Map<string, number>();
-  for (const { value } of tasks) twins.set(value, (twins.get(value) ?? 0) + 1);
+  const twins = groupBy(tasks, ({ value }) => value);
   const rows = tasks.flatMap(({ value, section, open }, index) => {
-    const key = twins.get(value) === 1 || !section ? value : `${section}: ${value}`;
+    const key = twins.get(value)?.length === 1 || !section ? value : `${section}: ${value}`;
     return open ? { at: `task ${index + 1}`, cells: [key, value, section] } : [];
   });
   return { source, kind: "values", columns: ["key", "value", "section"], rows };

@@ -1,7 +1,7 @@
 import { isIrreversible } from "../procedure/family.js";
 import { boundArguments, contractsFor, type Procedure, type State } from "../procedure/model.js";
 import { bareName, toolPattern } from "../procedure/tools.js";
-import { isObject, type JsonObject } from "../protocol/json.js";
+import { partsOf } from "../protocol/arguments.js";
 import { isBuiltIn } from "../protocol/tools.js";
 import type { Findings } from "./findings.js";
 import type { Catalog } from "./live.js";
@@ -41,8 +41,7 @@ function isSettled(procedure: Procedure, tool: string, catalog?: Catalog): boole
   return names.some((name) => {
     const bound = boundArguments(procedure, name);
     if (isIrreversible(procedure, name)) return false;
-    const { properties } = (catalog?.get(name)?.inputSchema ?? {}) as JsonObject;
-    if (catalog) return Object.keys(isObject(properties) ? properties : {}).every((key) => bound.has(key));
+    if (catalog) return Object.keys(partsOf(catalog.get(name)?.inputSchema).properties).every((key) => bound.has(key));
     const guarded = contractsFor(procedure, name).some(({ require, expect }) => require.length + expect.length > 0);
     // An expression that reads the list of its calls wants their arguments, or several of them.
     const listed = procedure.expressions.some(({ expression }) =>

@@ -1,4 +1,5 @@
 import type { ChildProcess, ChildProcessWithoutNullStreams, SpawnOptions } from "node:child_process";
+import { resolve } from "node:path";
 import type { Readable } from "node:stream";
 import crossSpawn from "cross-spawn";
 import { CUT } from "../protocol/masks.js";
@@ -34,6 +35,15 @@ export function killTree({ pid }: ChildProcess, signal: NodeJS.Signals = "SIGKIL
   } catch {
     // The group is already empty.
   }
+}
+
+export function isRunning({ exitCode, signalCode }: ChildProcess): boolean {
+  return exitCode === null && signalCode === null;
+}
+
+/** A program's path is made absolute, so that it holds in any folder. A bare name is left for the PATH. */
+export function anchored(program: string | undefined): string | undefined {
+  return program && /[/\\]/.test(program) ? resolve(program) : program;
 }
 
 export interface CaptureOptions {
@@ -75,11 +85,11 @@ export function capture(command: CommandLine, options: CaptureOptions): Promise<
     failure ??= { why: "start", error };
   });
   child.stdin.end(input);
-  return new Promise((resolve) =>
+  return new Promise((done) =>
     child.on("close", (exit, signal) => {
       clearTimeout(timer);
       if (signal) failure ??= { why: "signal", signal };
-      resolve({ exit: failure ? null : exit, failure, stdout: Buffer.concat(chunks), stderr: stderr() });
+      done({ exit: failure ? null : exit, failure, stdout: Buffer.concat(chunks), stderr: stderr() });
     }),
   );
 }

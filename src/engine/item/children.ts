@@ -2,7 +2,7 @@ import { delegationOf } from "../../procedure/family.js";
 import { type Delegation, stateOf } from "../../procedure/model.js";
 import type { ChildOutcome, ItemEvent } from "../../protocol/events.js";
 import { isNumber, stringify } from "../../protocol/exact-json.js";
-import { type JsonObject, own } from "../../protocol/json.js";
+import { type Json, type JsonObject, own } from "../../protocol/json.js";
 import { Decision } from "./decision.js";
 import { finalCommands } from "./final-checks.js";
 import { type ChildGroup, folderOf, hasEnded, type ItemState, keptKey, leftOutOf } from "./state.js";
@@ -26,8 +26,7 @@ export function schedule(decision: Decision): void {
       step.pick.by === "first" &&
       childGroup.children.find(({ status }) => status === "done");
     const lead = step.kind === "best_of" && step.pick.by === "vote" ? step.pick.lead : undefined;
-    const votes = childGroup.children.flatMap(({ status, measure = null }) => (status === "done" ? [measure] : []));
-    const lacking = lead === undefined ? Infinity : votesLacking(votes, lead);
+    const lacking = lead === undefined ? Infinity : votesLacking(votesIn(childGroup), lead);
     const isLost = (need: string): boolean => statuses.get(need) === "failed" || statuses.get(need) === "skipped";
     const lost = blocked.flatMap(({ needs }) => needs).find(isLost);
     if (open.length === 0) {
@@ -154,4 +153,8 @@ function stepOf(decision: Decision, { state }: ChildGroup): Delegation {
   const step = delegationOf(stateOf(decision.procedure, state));
   if (!step) throw new Error(`state "${state}" has no children`);
   return step;
+}
+
+function votesIn({ children }: ChildGroup): Json[] {
+  return children.flatMap(({ status, measure = null }) => (status === "done" ? [measure] : []));
 }

@@ -4,7 +4,7 @@ import { type ItemEvent, type Stamped, stamped } from "../../protocol/events.js"
 import type { Json } from "../../protocol/json.js";
 import { placeOf } from "../../protocol/worktree-id.js";
 import type { RunConfig } from "../config.js";
-import { type Answer, type AnswerSheet, Blocked, type Job } from "../jobs.js";
+import { type Answer, type AnswerSheet, Blocked, type Job, type Need } from "../jobs.js";
 import { EMPTY_LEDGER, type Ledger, overlaid } from "../ledger.js";
 import { evolve } from "./evolve.js";
 import { outcomesOf } from "./evolve-family.js";
@@ -95,15 +95,8 @@ export class Decision {
 
   /** Asks for several jobs at once. Each answer is then read with `ask`. */
   askTogether(jobs: ReadonlyArray<[id: string, job: Job]>): void {
-    const { key, stamp } = this.item;
     const [first, ...beside] = jobs
-      .map(([id, job]) => ({
-        id: JSON.stringify([key, this.scope + id]),
-        item: key,
-        job,
-        stamp,
-        exclusive: this.entering,
-      }))
+      .map(([id, job]) => this.need(id, job))
       .filter(({ id }) => this.sheet[id] === undefined);
     if (first) throw new Blocked({ ...first, beside });
   }
@@ -117,17 +110,21 @@ export class Decision {
     job: Job & { kind: Kind },
     options: { fragile?: boolean; onAsk?: () => void; onArrival?: (answer: Answer<Kind>) => void } = {},
   ): Answer<Kind> {
-    const { key, stamp } = this.item;
-    const slot = JSON.stringify([key, this.scope + id]);
-    const entry = this.sheet[slot];
-    if (entry && (!options.fragile || entry.stamp === stamp)) {
+    const need = this.need(id, job);
+    const entry = this.sheet[need.id];
+    if (entry && (!options.fragile || entry.stamp === need.stamp)) {
       const answer = entry.answer as Answer<Kind>;
       if (!entry.read) options.onArrival?.(answer);
-      this.sheet = { ...this.sheet, [slot]: { ...entry, read: true } };
+      this.sheet = { ...this.sheet, [need.id]: { ...entry, read: true } };
       return answer;
     }
     if (entry && entry.tries >= TRIES_MAX) return { problem: "other calls kept changing things while it ran" };
     options.onAsk?.();
-    throw new Blocked({ id: slot, item: key, job, stamp, exclusive: this.entering });
+    throw new Blocked(need);
+  }
+
+  private need(id: string, job: Job): Need {
+    const { key, stamp } = this.item;
+    return { id: JSON.stringify([key, this.scope + id]), item: key, job, stamp, exclusive: this.entering };
   }
 }

@@ -1,6 +1,5 @@
 import { commandText } from "../../procedure/checks.js";
-import type { EnterStep } from "../../procedure/model.js";
-import { boundArguments } from "../../procedure/model.js";
+import { boundArguments, type EnterStep } from "../../procedure/model.js";
 import { PAWL } from "../../protocol/agent.js";
 import type { JsonObject } from "../../protocol/json.js";
 import { own } from "../../protocol/json.js";
@@ -140,8 +139,9 @@ function admitCall(decision: Decision, step: CallStep, id: string): CheckFailure
     return undefined;
   }
   const outcome = admit(decision, call);
+  if (typeof outcome === "object") return outcome;
   const admitted = decision.item.calls.open[callKey(call)];
-  if (typeof outcome === "object" || !admitted) return typeof outcome === "object" ? outcome : undefined;
+  if (!admitted) return undefined;
   const beside = admitBeside(decision);
   if (beside.length > 0) decision.askTogether([admitted, ...beside].map((one) => [jobId(one), jobOf(decision, one)]));
   return makeCall(decision, admitted);

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { parse, stringify } from "yaml";
 import type { ProcedureSyntax } from "../../procedure/syntax.js";
+import { anchored } from "../../process/spawn.js";
 import { InputError } from "../../protocol/errors.js";
 import { type JsonObject, valueAt } from "../../protocol/json.js";
 import { shipped } from "../../protocol/shipped.js";
@@ -76,7 +77,7 @@ async function pythonFor(
   { referral, tools }: Task,
   { python, say }: ExperimentOptions,
 ): Promise<string | undefined> {
-  const program = python && /[/\\]/.test(python) ? resolve(python) : (python ?? "python3");
+  const program = anchored(python) ?? "python3";
   try {
     if (!existsSync(join(folder, "tools.py")))
       throw new InputError(`${folder} is not a whole SOP-Bench task folder: it has no tools.py`);

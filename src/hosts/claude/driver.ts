@@ -1,4 +1,5 @@
 import { writeFileSync } from "node:fs";
+import { isRunning } from "../../process/spawn.js";
 import type { Driver, Setting, Standby } from "../../protocol/driver.js";
 import type { Launch } from "../../protocol/events.js";
 import type { Env } from "../../protocol/operator.js";
@@ -31,7 +32,7 @@ export async function driver(launch: Launch, home: string, userEnv: Env): Promis
     const host = startHost({ ...PROCESS, bin, version, args, env }, setting.workspace);
     return {
       get waiting() {
-        return host.child.exitCode === null && host.child.signalCode === null;
+        return isRunning(host.child);
       },
       work: (context) => runHostProcess(host, promptLine(context.prompt), context).finally(remove),
       discard: () => discardHost(host).finally(remove),

@@ -1,6 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { createInterface } from "node:readline";
-import { collect, killTree, start } from "../../process/spawn.js";
+import { collect, isRunning, killTree, start } from "../../process/spawn.js";
 import type { Usage } from "../../protocol/agent.js";
 import type { Context, Ending } from "../../protocol/driver.js";
 import type { Env } from "../../protocol/operator.js";
@@ -64,7 +64,7 @@ export function startHost(host: Invocation, cwd: string): HostProcess {
 
 /** For one that has had no work. It may be writing its own settings, so it gets time to finish. */
 export async function discardHost({ child, exited }: HostProcess): Promise<void> {
-  if (child.exitCode === null && child.signalCode === null) killTree(child, "SIGTERM");
+  if (isRunning(child)) killTree(child, "SIGTERM");
   const timer = setTimeout(() => killTree(child), GRACE_MS);
   await exited;
   clearTimeout(timer);
@@ -95,7 +95,7 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
   // Not every host lets a hook end the turn. The empty report also records that the agent was still at work.
   const halting = setInterval(async () => {
     const reply = await gate({ route: "usage", agent, tokens: 0, usd: 0 }).catch(() => undefined);
-    if (reply?.halt && child.exitCode === null && child.signalCode === null) end({});
+    if (reply?.halt && isRunning(child)) end({});
   }, USAGE_EVERY_MS);
   timers.push(starting, silence, halting);
   const interrupt = (): void => end();

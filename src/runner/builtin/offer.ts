@@ -1,6 +1,6 @@
 import type { Steering, ToolSteering } from "../../protocol/agent.js";
-import { asArgument } from "../../protocol/arguments.js";
-import { canonical, isObject, type Json, type JsonObject, own } from "../../protocol/json.js";
+import { asArgument, partsOf } from "../../protocol/arguments.js";
+import { canonical, isObject, type JsonObject, own } from "../../protocol/json.js";
 import type { ToolSpec } from "./toolbox.js";
 
 /** Puts the engine's steering into a model request, in the way that suits the provider's prompt cache. */
@@ -36,7 +36,7 @@ export function offerOf(all: readonly ToolSpec[], steering: Steering | undefined
 export function withFixed(args: JsonObject, spec: ToolSpec | undefined, steering: Steering | undefined): JsonObject {
   const fixed = spec && steering && own(steering.tools, spec.name)?.fixed;
   if (!fixed) return args;
-  const { properties } = partsOf(spec);
+  const { properties } = partsOf(spec.inputSchema);
   const values = Object.entries(fixed).map(([name, value]) => [name, asArgument(value, own(properties, name))]);
   return { ...Object.fromEntries(values), ...args };
 }
@@ -46,7 +46,7 @@ function narrowed(spec: ToolSpec, { fixed, refused }: ToolSteering, { transition
   if (spec.name === "pawl_advance") return { ...spec, inputSchema: advanceSchema(transitions) };
   const free = without(spec, Object.keys(fixed));
   if (!refused) return free;
-  const { properties } = partsOf(free);
+  const { properties } = partsOf(free.inputSchema);
   const [name, ...more] = Object.keys(properties);
   if (name === undefined)
     return Object.keys(refused).every((key) => key in fixed) && "properties" in spec.inputSchema ? undefined : free;
@@ -69,16 +69,11 @@ function advanceSchema(transitions: Steering["transitions"]): object {
 
 function without(spec: ToolSpec, names: readonly string[]): ToolSpec {
   if (names.length === 0) return spec;
-  const { properties, required } = partsOf(spec);
+  const { properties, required } = partsOf(spec.inputSchema);
   const inputSchema = {
     ...spec.inputSchema,
     properties: Object.fromEntries(Object.entries(properties).filter(([name]) => !names.includes(name))),
     required: required.filter((name) => !names.includes(String(name))),
   };
   return { ...spec, inputSchema };
-}
-
-function partsOf({ inputSchema }: ToolSpec): { properties: JsonObject; required: Json[] } {
-  const { properties, required } = inputSchema as JsonObject;
-  return { properties: isObject(properties) ? properties : {}, required: Array.isArray(required) ? required : [] };
 }

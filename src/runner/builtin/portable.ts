@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { partsOf } from "../../protocol/arguments.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
 import type { ToolSpec } from "./toolbox.js";
 
@@ -20,9 +21,7 @@ export function withPlainSchema(spec: ToolSpec): ToolSpec {
   if (present.length === 0) return spec;
   const branchesOf = (key: string): JsonObject[] => [schema[key] ?? []].flat().filter(isObject);
   const parts = [...present.flatMap(branchesOf), schema];
-  const required = [schema, ...branchesOf("allOf")].flatMap((part) =>
-    Array.isArray(part.required) ? part.required : [],
-  );
+  const required = [schema, ...branchesOf("allOf")].flatMap((part) => partsOf(part).required);
   const plain = Object.fromEntries(Object.entries(schema).filter(([key]) => !COMBINERS.includes(key)));
   const properties = Object.assign({}, ...parts.map((part) => part.properties));
   const rules = JSON.stringify(Object.fromEntries(present.map((key) => [key, schema[key]])));
