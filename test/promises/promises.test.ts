@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { exits, rig } from "../support/rig.js";
-import { sized } from "../support/size.js";
 import { holds, KEYS, LOOKUPS, moves, PROCEDURE, World } from "./world.js";
 
 test("1. no call outside the procedure runs", () =>
@@ -129,7 +128,7 @@ test("5. every run ends, with a reason for each failure, and one that is cut sho
       expect((await world.run.agent("later").brief()).ok).toBe(unfinished.length > 0);
       return unfinished.length;
     },
-    { numRuns: sized(25, 60) },
+    { numRuns: 60 },
   );
 });
 

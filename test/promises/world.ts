@@ -5,7 +5,7 @@ import { sized } from "../support/size.js";
 
 export const KEYS = ["k1", "k2", "k3"];
 export const LOOKUPS = ["order", "delivery"];
-export const SEEDED = { seed: 20261225, numRuns: sized(40, 150) };
+export const SEEDED = { seed: 20261225, numRuns: sized(80, 150) };
 
 /** Checks a property, and that the runs reached what it is about: `check` returns how often it did. */
 export async function holds(arbitraries, check, options = {}) {
@@ -15,7 +15,7 @@ export async function holds(arbitraries, check, options = {}) {
     reached += count;
   });
   await fc.assert(property, { ...SEEDED, ...options });
-  expect(reached).toBeGreaterThan(sized(20, 50));
+  expect(reached).toBeGreaterThan(50);
 }
 
 export const PROCEDURE = {
