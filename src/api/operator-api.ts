@@ -5,7 +5,15 @@ import { claimable, expectsContext, isStranded } from "../engine/run/queue.js";
 import { needsOf } from "../procedure/family.js";
 import { isAlive } from "../process/alive.js";
 import { InputError } from "../protocol/errors.js";
-import type { Exposure, OperatorReply, OperatorRequest, Result, RunAccess, Status } from "../protocol/operator.js";
+import type {
+  Exposure,
+  OperatorReply,
+  OperatorRequest,
+  Result,
+  RunAccess,
+  Status,
+  TreeNode,
+} from "../protocol/operator.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
 import { inboxEntry, pendingOf } from "../runtime/waits.js";
@@ -74,6 +82,8 @@ export function operatorApi(
       ? rows.map((row) => ({ ...row, revision: hasEnded(row.status) ? (row.revision ?? 1) : revision }))
       : rows;
   };
+
+  const plans = (session: Session): TreeNode[] => trees(session, () => results(session, 0, 10).map(({ key }) => key));
 
   return {
     ...deskApi(sessions, callers, projector),
@@ -196,8 +206,15 @@ export function operatorApi(
     },
     trees({ run }) {
       const session = sessions.named(run);
-      const first = results(session, 0, 10).map(({ key }) => key);
-      return session.repository.patiently(() => trees(session, first));
+      return session.repository.patiently(() => plans(session));
+    },
+    standing({ run, limit }) {
+      const session = sessions.named(run);
+      return session.repository.patiently(() => ({
+        ...withKept(sessions.store, session),
+        items: itemSummaries(session, limit),
+        plans: plans(session),
+      }));
     },
     results({ run, from, limit }) {
       const session = sessions.named(run);

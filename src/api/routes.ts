@@ -99,6 +99,7 @@ export const OPERATOR_ROUTES: { [Name in OperatorRoute]: Route<OperatorRequest<N
   fleetStatus: OPERATOR_ONLY,
   itemSummaries: reading(ofRun.extend({ limit: whole.max(10_000) })),
   trees: reading(ofRun),
+  standing: reading(ofRun.extend({ limit: whole.max(10_000) })),
   results: reading(ofRun.extend({ from: whole, limit: whole.max(10_000) })),
   log: reading(
     ofRun.extend({

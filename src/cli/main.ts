@@ -16,7 +16,7 @@ for (const stream of [process.stdout, process.stderr]) {
 
 let code = 0;
 try {
-  const pawl = await program(words.find((word) => !word.startsWith("-")) ?? "", words.slice(split + 1), (result) => {
+  const pawl = await program(words.slice(0, split), words.slice(split + 1), (result) => {
     code = result;
   });
   await pawl.parseAsync(words.slice(0, split), { from: "user" });

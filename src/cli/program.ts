@@ -103,8 +103,12 @@ const COMMANDS: Record<string, Listing[]> = {
   ],
 };
 
-/** `given` is the name of the command to run. */
-export async function program(given: string, hostArgs: string[], exitWith: (code: number) => void): Promise<Command> {
+/** `words` are the arguments that are not for a host. */
+export async function program(
+  words: readonly string[],
+  hostArgs: string[],
+  exitWith: (code: number) => void,
+): Promise<Command> {
   const pawl = new Command("pawl")
     .description("Keeps an LLM agent on a procedure through a long, unattended run.")
     .version(VERSION)
@@ -114,7 +118,12 @@ export async function program(given: string, hostArgs: string[], exitWith: (code
       "after",
       "\nExit codes: 0 all done, 1 failed or skipped items, 2 bad usage or input, 3 unfinished and resumable.",
     );
-  for (const [heading, listings] of Object.entries(COMMANDS)) {
+  const given = words.find((word) => !word.startsWith("-"));
+  // The other commands are needed only to list them, or to suggest one.
+  const first = Object.values(COMMANDS)
+    .flat()
+    .find(([usage]) => usage.split(" ")[0] === words[0]);
+  for (const [heading, listings] of Object.entries(first ? { "Commands:": [first] } : COMMANDS)) {
     pawl.commandsGroup(heading);
     for (const [usage, description, load] of listings) {
       const command = pawl.command(usage).description(description).option("--json", "print JSON");

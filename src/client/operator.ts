@@ -23,7 +23,7 @@ const PAGE = 5000;
 /** The requests that may be sent again when their answer is lost. Sending any other twice could do it twice. */
 const REPEATABLE = new Set(
   `ping shutdown latest earlierEffects known inbox access dispatch briefing detach abort kept restore diff endTurn status progress
-  fleetStatus itemSummaries trees results log brief position before after advance ask note stop leave end_round
+  fleetStatus itemSummaries trees standing results log brief position before after advance ask note stop leave end_round
   intake columns add awaitChange definition runs latestOf records storeLog users expose forget prune
   verify link overview procedure itemReports outcomes people causes rules why scenario rehearse`.split(/\s+/),
 );

@@ -354,6 +354,8 @@ interface OperatorApi {
   fleetStatus(request: Of & { token: string; pid: number; port?: number; draining: boolean }): FleetStatus;
   itemSummaries(request: Of & { limit: number }): ItemSummary[];
   trees(request: Of): TreeNode[];
+  /** What `status`, `itemSummaries` and `trees` give, all of one moment. */
+  standing(request: Of & { limit: number }): Status & { items: ItemSummary[]; plans: TreeNode[] };
   results(request: Of & { from: number; limit: number }): Result[];
   /**
    * At most `limit` events, and fewer if they are large, so only an empty page is the end. With `hide`, secrets that

@@ -83,10 +83,10 @@ export function itemSummaries({ repository, record }: Session, limit: number): I
 }
 
 /** The plans under way, or if there are none the first of the batch's. */
-export function trees({ repository, procedure }: Session, first: readonly string[]): TreeNode[] {
+export function trees({ repository, procedure }: Session, first: () => readonly string[]): TreeNode[] {
   if (![...procedure.states.values()].some(delegationOf)) return [];
   const live = repository.keys(["delegated", "waiting", "active", "failed"], TREES_MAX * 10);
-  const roots = [...new Set([...live, ...first])]
+  const roots = [...new Set([...live, ...first()])]
     .map((key) => repository.item(key))
     .filter(({ origin, childGroup }) => !origin && childGroup);
   const find = (key: string): ItemState | undefined => (repository.has(key) ? repository.item(key) : undefined);

@@ -6,7 +6,7 @@ import { OPERATOR_ROUTES } from "../../src/api/routes.js";
 import { api, scene } from "../support/scene.js";
 import { as, freePort, holding, paid, post, unattended } from "./support.js";
 
-const READS = "latest known inbox diff status runs itemSummaries trees results log records";
+const READS = "latest known inbox diff status runs itemSummaries trees standing results log records";
 const PAGE =
   "me runs overview procedure amendment quotas settlements find rows item changes inbox verify link itemReports outcomes people causes rules why scenario";
 /** Written out here, so that a route that is opened by mistake fails this test. */
