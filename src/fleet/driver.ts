@@ -108,10 +108,15 @@ class Term {
     const { run } = access;
     const known = this.daemonPid === operator.pid;
     this.daemonPid = operator.pid;
-    const progress = await operator.call("progress", { run, agents: [], env: known ? undefined : env });
+    const { last, token } = this;
+    const progress = await operator.call("progress", {
+      run,
+      agents: [],
+      env: known ? undefined : env,
+      sleep: last?.sleep,
+    });
     this.following = progress.following === true;
     onProgress(progress);
-    const { last, token } = this;
     const fleetStatus = await operator.call("fleetStatus", {
       run,
       token,

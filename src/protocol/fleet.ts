@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import type { AgentRequest, Reply } from "./agent.js";
 import type { Launch, Site } from "./events.js";
-import type { Briefing, RunDefinition } from "./operator.js";
+import type { Briefing, RunDefinition, Sleep } from "./operator.js";
 
 /** The link between a worker and a run's coordinator: `POST /NAME`. It is not a public contract. */
 
@@ -76,6 +76,8 @@ interface FleetApi<Job = unknown> {
   confide(request: { worker: string; secrets: Array<[name: string, value: string]> }): null;
   /** The worker can't work on this run. */
   withdraw(request: { worker: string; reason: string }): null;
+  /** One of the worker's jobs waits this long for its provider, and takes no ticket meanwhile. */
+  sleep(request: { worker: string; seconds: number; problem: string }): null;
   lease(request: { term: string; agent: string; site: Site }): { granted: boolean };
   request(request: Leased & { request: AgentRequest }): { reply: Reply; live: boolean; folder: Copied };
   /** Renews the leases, and waits a while for news. */
@@ -100,6 +102,8 @@ export interface FleetStatus {
   /** Tickets that have been brought in during this term, whether or not they got a lease. */
   redeemed: number;
   leases: number;
+  /** Of the workers' waits for their providers, the one that ends first. */
+  sleep?: Sleep;
   /** For the user, each given once. */
   notices: string[];
   /** Why the run should stop. `fatal`: the set-up is wrong. */

@@ -45,6 +45,7 @@ test.for(Object.keys(LIMITS))("%s: a usage limit is slept through, and Ctrl-C en
   await expect.poll(() => seen.err, EVENTUALLY).toContain("Waiting until");
   const until = Date.parse(/Waiting until (.*)\./.exec(seen.err)[1].replace(/\s/g, " "));
   expect(Math.abs(until / 1000 - inThreeHours())).toBeLessThan(150);
+  await expect.poll(async () => (await box.pawl("status")).out, EVENTUALLY).toContain("waits for its provider until");
   child.kill("SIGINT");
   expect([(await done).code, await box.statuses()]).toEqual([3, ["pending", "pending"]]);
 });

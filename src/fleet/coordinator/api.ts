@@ -150,6 +150,10 @@ function fleetApi(session: Session, coordinator: Coordinator, launch: Launch): H
       health.withdrew(worker, reason);
       return null;
     },
+    sleep({ worker, seconds, problem }) {
+      health.asleep(worker, seconds, session.servers.secrets.hide(problem));
+      return null;
+    },
     lease: (request) => ({ granted: coordinator.lease(request) }),
     request({ agent, number, request }) {
       if (!coordinator.knows(agent) || (request.parent ?? request.agent) !== agent)

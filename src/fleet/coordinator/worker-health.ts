@@ -1,4 +1,6 @@
 import type { FleetStatus } from "../../protocol/fleet.js";
+import type { Sleep } from "../../protocol/operator.js";
+import { waitNotice } from "../../runner/backoff.js";
 
 /** An item that takes its worker down with it would otherwise go through a self-healing fleet for ever. */
 const LOSSES_MAX = 5;
@@ -11,6 +13,7 @@ export class WorkerHealth {
   private readonly withdrawn = new Map<string, string>();
   private readonly losses = new Map<string, number>();
   private notices: string[] = [];
+  private sleeps: Sleep[] = [];
   private poisoned?: string;
   /** When work last had a worker, or needed none. */
   private attendedAt = performance.now();
@@ -37,6 +40,11 @@ export class WorkerHealth {
     this.say(`Worker ${worker} has withdrawn: ${reason}`);
   }
 
+  asleep(worker: string, seconds: number, problem: string): void {
+    this.sleeps.push({ until: Date.now() + seconds * 1000, problem });
+    this.say(`Worker ${worker}: ${waitNotice(problem, seconds)}`);
+  }
+
   lost(worker: string, item: string | undefined): void {
     this.say(`Worker ${worker} fell silent${item === undefined ? "" : `, and lost its lease on ${item}`}.`);
     if (item === undefined) return;
@@ -46,8 +54,11 @@ export class WorkerHealth {
   }
 
   /** `unattended`: there is work, and no lease is out. */
-  call(unattended: boolean): Pick<FleetStatus, "notices" | "trouble"> {
-    if (!unattended) [this.attendedAt, this.remarked] = [performance.now(), false];
+  call(unattended: boolean): Pick<FleetStatus, "notices" | "trouble" | "sleep"> {
+    this.sleeps = this.sleeps.filter(({ until }) => until > Date.now()).sort((a, b) => a.until - b.until);
+    const [sleep] = this.sleeps;
+    // A worker that waits for a usage limit to reset will be back.
+    if (!unattended || sleep) [this.attendedAt, this.remarked] = [performance.now(), false];
     const waited = performance.now() - this.attendedAt;
     if (waited > UNATTENDED_MS.notice && !this.remarked) {
       this.remarked = true;
@@ -55,7 +66,7 @@ export class WorkerHealth {
     }
     const { notices } = this;
     this.notices = [];
-    return { notices, trouble: this.trouble(waited) };
+    return { notices, sleep, trouble: this.trouble(waited) };
   }
 
   private trouble(waited: number): FleetStatus["trouble"] {

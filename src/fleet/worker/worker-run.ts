@@ -12,6 +12,7 @@ import { messageOf } from "../../protocol/errors.js";
 import type { Site } from "../../protocol/events.js";
 import type { WorkerConfig } from "../../protocol/fleet.js";
 import type { Env, RunAccess } from "../../protocol/operator.js";
+import { waitNotice } from "../../runner/backoff.js";
 import { leaving, superviseContext } from "../../runner/context.js";
 import { agentsOf, driverFor, firstHost } from "../../runner/drivers.js";
 import { RetryPolicy } from "../../runner/retry-policy.js";
@@ -106,6 +107,7 @@ export class WorkerRun {
     signal.addEventListener("abort", recall);
     if (signal.aborted) recall();
     let next: ReturnType<RetryPolicy["after"]> = {};
+    let problem: string | undefined;
     try {
       const { interrupted, ...ending } = await superviseContext(driver, {
         agent,
@@ -117,7 +119,7 @@ export class WorkerRun {
         signal: attempt.recall.signal,
       });
       const recalled = attempt.recall.signal.aborted;
-      const problem = recalled ? undefined : ending.problem;
+      problem = recalled ? undefined : ending.problem;
       await attempt.gate(leaving(agent, interrupted, ending)).catch(() => {});
       await this.heartbeat.settle(attempt);
       const released = attempt.holds && (await attempt.persist("release", { agent, notice: problem }).catch(() => {}));
@@ -130,7 +132,7 @@ export class WorkerRun {
       await attempt.discard();
     }
     if (next.giveUp !== undefined) await this.withdraw(next.giveUp);
-    if (next.waitSeconds) await sleep(next.waitSeconds * 1000, undefined, { signal }).catch(() => {});
+    if (next.waitSeconds) await this.backOff(next.waitSeconds, problem ?? "", signal);
   }
 
   async close(): Promise<void> {
@@ -152,6 +154,16 @@ export class WorkerRun {
     await this.link.call("confide", { worker, secrets });
     say(`Working on run ${this.run} as ${worker}.`);
     return { driver, access: await this.localApi.open() };
+  }
+
+  /** The coordinator is told, or it would take a long wait for a fleet with no workers. */
+  private async backOff(seconds: number, problem: string, signal: AbortSignal): Promise<void> {
+    const { name: worker, say } = this.machine;
+    say(waitNotice(problem, seconds));
+    await Promise.allSettled([
+      this.link.call("sleep", { worker, seconds, problem }, AbortSignal.timeout(this.workerConfig.leaseMs)),
+      sleep(seconds * 1000, undefined, { signal }),
+    ]);
   }
 
   private async withdraw(reason: string): Promise<never> {

@@ -5,7 +5,7 @@ import type { ItemSummary, Status, TreeNode } from "../../protocol/operator.js";
 import { causeLines } from "./causes.js";
 import { keptText } from "./kept.js";
 import { actionText, itemCommand, remedies } from "./remedies.js";
-import { facts, oneLine, span, typed } from "./text.js";
+import { facts, moment, oneLine, span, typed } from "./text.js";
 
 const LISTED_MAX = 5;
 
@@ -39,6 +39,8 @@ export function summary({ items, plans, failures, ...status }: Standing): string
   const models = Object.entries(status.models ?? {});
   if (models.length > 1) lines.push(...models.map(([model, usage]) => `  ${oneLine(model)}: ${costOf(usage)}`));
   if (reason) lines.push(`It stopped because ${reason.replace(/\.$/, "")}.`);
+  if (status.sleep)
+    lines.push(`It waits for its provider until ${moment(status.sleep.until)}: ${oneLine(status.sleep.problem)}`);
   if (status.revision) lines.push(`It follows revision ${status.revision} of its procedure.`);
   if (status.undelivered)
     lines.push(
