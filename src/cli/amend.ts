@@ -60,6 +60,9 @@ async function amend(name: string | undefined, flags: AmendFlags): Promise<numbe
     );
   const dryRun: DryRun = { revision: before.revision, edits: changes, digest };
   if (changes.length === 0) {
+    for (const { openapi } of Object.values(procedure.servers))
+      if (openapi !== undefined)
+        warn(`an edit to ${openapi} alone is no amendment. After \`pawl daemon stop\`, the run reads that file again`);
     print(
       flags,
       flags.dryRun ? dryRun : { revision: before.revision },

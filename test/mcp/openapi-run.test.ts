@@ -99,6 +99,13 @@ test("a run offers only what it allows, hides the key, guards the file, and take
   expect(await offered()).toEqual(["refund"]);
   await call("refund", { order: "A" });
   expect(api.requests.map(({ method, url }) => `${method} ${url}`)).toEqual(["GET /orders/A", "POST /v2/refunds"]);
+
+  box.write({ "shop.json": SHOP.replace("/refunds", "/v3/refunds") });
+  expect((await box.pawl("amend")).err).toMatch(/shop.json alone is no amendment.*pawl daemon stop/);
+  await box.pawl("daemon", "stop");
+  await box.pawl("status");
+  await (await mcp(access)).call("refund", { order: "B" });
+  expect(api.requests.at(-1).url).toBe("/v3/refunds");
   await box.pawl("daemon", "stop");
   expect(readFileSync(`${box.env.PAWL_HOME}/pawl.db`).includes(box.env.SHOP)).toBe(false);
 });
