@@ -3,6 +3,7 @@ import { capture } from "../process/spawn.js";
 import type { AnalysisApi } from "../protocol/analysis.js";
 import { InputError } from "../protocol/errors.js";
 import { parseExact } from "../protocol/exact-json.js";
+import type { RunTotals } from "../protocol/page.js";
 import { shipped } from "../protocol/shipped.js";
 import { demandAmendable } from "../runtime/amend.js";
 import type { Session } from "../runtime/session.js";
@@ -22,13 +23,17 @@ const GROUPED_MAX = 5000;
 const KEYS_SHOWN = 20;
 const COMMAND_SECONDS = 600;
 
-export function analysisApi(sessions: Sessions, operator: OperatorHandlers): Pick<PageHandlers, keyof AnalysisApi> {
+export function analysisApi(
+  sessions: Sessions,
+  operator: OperatorHandlers,
+  totalsOf: (run: string) => Promise<RunTotals>,
+): Pick<PageHandlers, keyof AnalysisApi> {
   const kept = new WeakMap<Session, { history: History; failures: FailureGroups; rules: RuleCosts }>();
   const of = (run: string): NonNullable<ReturnType<typeof kept.get>> => {
     const session = sessions.named(run);
     const known = kept.get(session);
     if (known) return known;
-    const history = new History(sessions.store, session);
+    const history = new History(sessions.store, session, () => totalsOf(session.record.id));
     const views = { history, failures: new FailureGroups(history), rules: new RuleCosts(history) };
     kept.set(session, views);
     return views;

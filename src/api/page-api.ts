@@ -43,7 +43,7 @@ export function pageApi(
 
   return {
     ...reportApi(sessions),
-    ...analysisApi(sessions, operator),
+    ...analysisApi(sessions, operator, totalsOf),
     me: (_, { name, role, groups }) => ({ name, canAct: role !== "viewer", owner: !groups }),
     async runs({ limit }) {
       await projector.catchUp();

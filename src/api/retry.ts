@@ -1,6 +1,5 @@
 import { setImmediate as breathe } from "node:timers/promises";
-import { HOST_NAMES, hostOf } from "../hosts/registry.js";
-import { parseAgent } from "../protocol/agent-name.js";
+import { demandHostOf } from "../hosts/registry.js";
 import { HttpError, InputError } from "../protocol/errors.js";
 import type { OperatorReply, OperatorRequest } from "../protocol/operator.js";
 import type { Session } from "../runtime/session.js";
@@ -52,7 +51,5 @@ export function demandAgent({ driven, record }: Session, runs: string | undefine
   if (groups) throw new HttpError(403, `${name} may retry items, and only the operator may choose their agent`);
   if (!driven)
     throw new InputError(`run ${record.id} has its own agent. \`pawl resume --agent\` has Pawl drive it with another.`);
-  const { provider, model } = parseAgent(runs);
-  if (model === "" || !(provider || hostOf(runs)))
-    throw new InputError(`unknown agent "${runs}": use ${HOST_NAMES.join(", ")}, HOST:MODEL or PROVIDER/MODEL`);
+  demandHostOf(runs);
 }

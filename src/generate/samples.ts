@@ -1,10 +1,11 @@
+import { parseResult } from "../engine/item/evidence.js";
 import { fold } from "../items/columns.js";
 import type { Servers } from "../mcp/upstream/servers.js";
 import { bareName, toolPattern } from "../procedure/tools.js";
 import { asArgument, partsOf } from "../protocol/arguments.js";
 import { InputError } from "../protocol/errors.js";
 import type { Item } from "../protocol/items.js";
-import { asText, isObject, type Json, type JsonObject, parseJson } from "../protocol/json.js";
+import { asText, isObject, type Json, type JsonObject } from "../protocol/json.js";
 import { suggest } from "../protocol/suggest.js";
 
 /** Real results for the drafting agent, from the tools that the user lets Pawl call. */
@@ -51,7 +52,7 @@ export async function sampleTools(
         if (absent.length > 0) continue;
         due.delete(tool);
         const { result: given, error } = (await servers.call(tool, args)).report;
-        const result = (typeof given === "string" ? parseJson(given) : undefined) ?? given;
+        const result = parseResult(given);
         for (const [name, value] of Object.entries(isObject(result) ? result : {}))
           if (!known.has(fold(name))) known.set(fold(name), value);
         samples.push(servers.secrets.hide({ tool, args, result, error }));

@@ -1,4 +1,5 @@
 import { parseAgent } from "../protocol/agent-name.js";
+import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
 import { own } from "../protocol/json.js";
 import type { Price } from "../protocol/price.js";
@@ -21,6 +22,16 @@ export function hostNamed(name: string): Host | undefined {
 /** The host of an agent such as `HOST:MODEL`. The built-in agent has none. */
 export function hostOf(agent: string): Host | undefined {
   return hostNamed(parseAgent(agent).host ?? "");
+}
+
+/** As `hostOf`, but a name that is neither a host's nor the built-in agent's is an error. */
+export function demandHostOf(agent: string): Host | undefined {
+  const [{ provider, model }, host] = [parseAgent(agent), hostOf(agent)];
+  if (model === "" || !(provider || host))
+    throw new InputError(
+      `unknown agent "${agent}": use ${HOST_NAMES.join(", ")}, HOST:MODEL, or PROVIDER/MODEL such as ollama/qwen3`,
+    );
+  return host;
 }
 
 /** `--price` is for the run's own agent. If that reports its cost itself, it is for the others. */

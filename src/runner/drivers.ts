@@ -1,4 +1,4 @@
-import { HOST_NAMES, hostOf, priceFor } from "../hosts/registry.js";
+import { demandHostOf, HOST_NAMES, hostOf, priceFor } from "../hosts/registry.js";
 import { parseAgent } from "../protocol/agent-name.js";
 import type { Driver } from "../protocol/driver.js";
 import { InputError, messageOf } from "../protocol/errors.js";
@@ -95,12 +95,7 @@ function unpriced(name: string, launch: Launch): InputError {
 }
 
 async function driverOf(launch: Launch, home: string, env: Env): Promise<Driver> {
-  const { provider, model } = parseAgent(launch.agent);
-  if (provider !== undefined) return (await import("./builtin/loop.js")).builtInDriver(launch, home, env);
-  const host = hostOf(launch.agent);
-  if (!host || model === "")
-    throw new InputError(
-      `unknown agent "${launch.agent}": use ${HOST_NAMES.join(", ")}, HOST:MODEL, or PROVIDER/MODEL such as ollama/qwen3`,
-    );
+  const host = demandHostOf(launch.agent);
+  if (!host) return (await import("./builtin/loop.js")).builtInDriver(launch, home, env);
   return (await host.driver()).driver(launch, home, env);
 }

@@ -29,10 +29,7 @@ export function procedureView({ record, procedure, repository: { secrets } }: Se
 export function amendmentView(store: Store, session: Session, totals: RunTotals, revision: number): FileDiff[] {
   const { record, repository } = session;
   const texts = (number: number): Map<string, string> => {
-    const event = eventAt(store, totals.revisions.find((one) => one.revision === number)?.seq ?? 0)?.event;
-    const amended = event?.type === "run_amended" ? event.definition : undefined;
-    const pinned = number === 1 ? firstRevision(store, record.number) : amended;
-    if (!pinned) throw new InputError(`this run has no revision ${number}`);
+    const pinned = revisionOf(store, record.number, totals, number);
     const all = [...filesOf(pinned), ["Parameters", `${stringify(pinned.params, 2)}\n`] as const];
     return new Map(all.map(([name, text]) => [name, repository.secrets.hide(text)]));
   };
@@ -49,6 +46,15 @@ export function amendmentView(store: Store, session: Session, totals: RunTotals,
       const kind = !before.has(path) ? "added" : after.has(path) ? "changed" : "deleted";
       return { path, kind, text: hunks?.join("\n") ?? "", ...(!hunks && { cut: true }) };
     });
+}
+
+/** `totals` has the place of each amendment in the log. */
+export function revisionOf(store: Store, run: number, totals: RunTotals, number: number): Revision {
+  const event = eventAt(store, totals.revisions.find((one) => one.revision === number)?.seq ?? 0)?.event;
+  const amended = event?.type === "run_amended" ? event.definition : undefined;
+  const pinned = number === 1 ? firstRevision(store, run) : amended;
+  if (!pinned) throw new InputError(`this run has no revision ${number}`);
+  return pinned;
 }
 
 function filesOf({ source }: Revision): Array<readonly [name: string, text: string]> {

@@ -8,6 +8,8 @@ import { operatorApi } from "../../dist/api/operator-api.js";
 import { parseRequest } from "../../dist/protocol/agent-schemas.js";
 import { Sessions } from "../../dist/runtime/sessions.js";
 import { Store } from "../../dist/store/store.js";
+import { runTotals } from "../../dist/store/totals.js";
+import { Projector } from "../../dist/views/projector.js";
 
 const DISPATCH = { fresh: 1, upTo: null, runner: null };
 
@@ -35,7 +37,11 @@ export function openDesk(files = {}, { repository = true, onDisk = false, opened
   function start() {
     sessions = new Sessions(store, home);
     operator = operatorApi(sessions, { url: "", hooked: () => false, stop() {} });
-    analysis = analysisApi(sessions, operator);
+    analysis = analysisApi(sessions, operator, async (run) => {
+      // Closing it brings the totals up to date.
+      await new Projector(sessions).close();
+      return runTotals(store, sessions.named(run).record.number);
+    });
   }
 
   const desk = {

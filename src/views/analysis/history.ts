@@ -6,13 +6,14 @@ import type { Defer } from "../../procedure/expression/defer.js";
 import type { Procedure } from "../../procedure/model.js";
 import { compilePinned } from "../../procedure/source.js";
 import { InputError } from "../../protocol/errors.js";
-import type { ItemEvent, Revision, Stamped } from "../../protocol/events.js";
+import type { ItemEvent, Stamped } from "../../protocol/events.js";
+import type { RunTotals } from "../../protocol/page.js";
 import { untilReady } from "../../runtime/postponed.js";
 import type { Session } from "../../runtime/session.js";
 import { deferTo } from "../../runtime/slow-guards.js";
-import { bodiesBefore, lastSeq } from "../../store/bodies.js";
-import { eventsOfType, firstRevision } from "../../store/browse.js";
+import { bodiesBefore } from "../../store/bodies.js";
 import type { Store } from "../../store/store.js";
+import { revisionOf } from "../procedure.js";
 import { pacer } from "./pace.js";
 
 export interface PastEvent {
@@ -28,6 +29,7 @@ export class History {
   constructor(
     readonly store: Store,
     readonly session: Session,
+    private readonly totals: () => Promise<RunTotals>,
   ) {}
 
   get run(): number {
@@ -41,17 +43,12 @@ export class History {
   async configOf(revision: number): Promise<RunConfig> {
     const { config } = this.session.run;
     if (revision === this.revision) return config;
-    if (!this.configs.has(revision)) {
-      const amendments = await eventsOfType(this.store, this.run, ["run_amended"], lastSeq(this.store));
-      const definitions: Revision[] = [
-        firstRevision(this.store, this.run) as Revision,
-        ...amendments.flatMap(({ event }) => (event.type === "run_amended" ? event.definition : [])),
-      ];
-      for (const [i, { source, params, catalog }] of definitions.entries())
-        if (!this.configs.has(i + 1))
-          this.configs.set(i + 1, { ...config, procedure: compilePinned(source), params, catalog, revision: i + 1 });
-    }
-    return this.configs.get(revision) ?? config;
+    const known = this.configs.get(revision);
+    if (known) return known;
+    const { source, params, catalog } = revisionOf(this.store, this.run, await this.totals(), revision);
+    const earlier = { ...config, procedure: compilePinned(source), params, catalog, revision };
+    this.configs.set(revision, earlier);
+    return earlier;
   }
 
   /** `child` is the path of a child's procedure. */
