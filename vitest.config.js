@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 
 const slow = { testTimeout: 120_000, hookTimeout: 60_000 };
 /** These run on the sources alone, with no build, host or daemon. */
-const UNIT = ["test/{engine,procedure,shell}/*.test.ts", "test/layers.test.ts"];
+const UNIT = ["test/{engine,procedure,shell}/*.test.ts", "test/{layers,docs}.test.ts"];
 
 // Installing from a tarball needs the npm registry. Everything else runs with loopback only.
 export default defineConfig({
