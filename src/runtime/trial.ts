@@ -3,7 +3,7 @@ import { prepareCommand } from "../engine/checks/command.js";
 import { branchOf, commitMessage, runBranch } from "../engine/item/branch.js";
 import { Decision } from "../engine/item/decision.js";
 import { newItem } from "../engine/item/state.js";
-import { clip } from "../engine/messages/clip.js";
+import { clip, listed } from "../engine/messages/clip.js";
 import type { Procedure } from "../procedure/model.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import type { FinalCommand } from "../protocol/events.js";
@@ -13,6 +13,7 @@ import type { RunRecord } from "../store/store.js";
 import type { Attempts } from "../workspace/commit/attempts.js";
 import { Committer } from "../workspace/commit/committer.js";
 import { hookedMessage } from "../workspace/commit/hooks.js";
+import { copyLocalFiles } from "../workspace/commit/local-files.js";
 import { checkBranches, headOf, neverStarted } from "../workspace/commit/readiness.js";
 import type { Worktrees } from "../workspace/worktrees.js";
 import { runJob } from "./jobs.js";
@@ -31,7 +32,15 @@ interface Trial {
 
 type Prepared = Pick<FinalCommand, "run" | "env" | "seconds">;
 
+interface Tried {
+  text: string;
+  exit: number | null;
+  output: string;
+}
+
 const OUTPUT_MAX = 3000;
+const ONLY_COMMITTED =
+  'A worktree has only what is committed. Commit what the check needs, have --setup make it (as in --setup "npm ci && npm run build"), or list it under share';
 
 /** Returns the commit that new branches start at. Throws an InputError, with nothing left behind. */
 export async function prepareCommits(trial: Trial): Promise<string> {
@@ -58,7 +67,7 @@ export async function prepareCommits(trial: Trial): Promise<string> {
     await checkBranches(worktrees.snapshots, [...branches]);
     const { id, base } = await committer.checkOut("", { id: "trial", branch, share: procedure.share });
     await tryCommit(committer, id, branch, commitMessage(config, first.item.key, first.facts()));
-    for (const command of commandsOf(first)) await tryCheck(trial, worktrees, id, command);
+    await tryChecks(trial, worktrees, id, commandsOf(first));
     await worktrees.inTurn(async () => {
       await attempts.tidy(id, base);
       await attempts.end(id);
@@ -101,36 +110,46 @@ function commandsOf(decision: Decision): Prepared[] {
   return [...new Map(commands.map((command) => [String(command.run), command])).values()];
 }
 
-async function tryCheck(
-  { run, env, home, warn }: Trial,
-  worktrees: Worktrees,
-  id: string,
-  command: Prepared,
-): Promise<void> {
+/** None runs in the user's checkout, since a check may write files, as `eslint --fix` does. */
+async function tryChecks(trial: Trial, worktrees: Worktrees, id: string, commands: Prepared[]): Promise<void> {
+  const { path } = worktrees.layout.folder(id);
+  const failed: Array<[Prepared, Tried]> = [];
+  for (const command of commands) {
+    const tried = await tryCommand(trial, path, command);
+    const { exit, output } = tried;
+    if (exit === null)
+      refuse(tried, "can't be run in a worktree", "correct the command, or give the check a longer timeout");
+    if (exit === 126 || exit === 127 || (exit && typeof command.run === "string" && neverStarted(command.run, output)))
+      refuse(tried, `can't be run in a worktree (exit ${exit})`, `check its spelling. ${ONLY_COMMITTED}`);
+    if (exit !== 0) failed.push([command, tried]);
+  }
+  if (failed.length === 0) return;
+  const lacking = await copyLocalFiles(worktrees.snapshots, path, (worktrees.attempts as Attempts).slots.known(id));
+  const doubt = ` A worktree lacks ${listed(lacking, 5)}: if the check needs those, have --setup make them or list them under share.`;
+  for (const [command, tried] of failed) {
+    if ((await tryCommand(trial, path, command)).exit === 0)
+      refuse(tried, `passes with your checkout's files, and exits ${tried.exit} in a worktree`, ONLY_COMMITTED);
+    trial.warn(
+      `the check \`${tried.text}\` fails before any work (exit ${tried.exit}), so an item is done only if its own work makes it pass.${lacking.length > 0 ? doubt : ""}`,
+    );
+  }
+}
+
+async function tryCommand({ run, env, home }: Trial, cwd: string, command: Prepared): Promise<Tried> {
   const { workspace, directory } = run.definition;
   const text = [command.run].flat().join(" ");
-  const runIn = async (cwd: string, copyOf?: string): Promise<{ exit: number | null; output: string }> => {
-    try {
-      const { exit, stdout, stderr } = await runJob(
-        { kind: "command", ...command, cwd, copyOf },
-        { ...env, PAWL_AGENT_OF: home },
-        directory,
-      );
-      return { exit, output: clip(`${stdout}${stderr}`.trim(), OUTPUT_MAX) };
-    } catch (error) {
-      return { exit: null, output: messageOf(error) };
-    }
-  };
-  const { exit, output } = await runIn(worktrees.layout.folder(id).path, workspace);
-  if (exit === 0) return;
-  const refuse = (what: string, fix: string): never => {
-    throw new InputError(`the check \`${text}\` ${what}${output && `:\n${output}`}\n  fix: ${fix}`);
-  };
-  const missing =
-    'A worktree has only what is committed. Commit what the check needs, have --setup make it (as in --setup "npm ci && npm run build"), or list it under share';
-  if (exit === null) refuse("can't be run in a worktree", "correct the command, or give the check a longer timeout");
-  if (exit === 126 || exit === 127 || (typeof command.run === "string" && neverStarted(command.run, output)))
-    refuse(`can't be run in a worktree (exit ${exit})`, `check its spelling. ${missing}`);
-  if ((await runIn(workspace)).exit === 0) refuse(`passes in your checkout, and exits ${exit} in a worktree`, missing);
-  warn(`the check \`${text}\` fails before any work (exit ${exit}), so no item is done until it passes.`);
+  try {
+    const { exit, stdout, stderr } = await runJob(
+      { kind: "command", ...command, cwd, copyOf: workspace },
+      { ...env, PAWL_AGENT_OF: home },
+      directory,
+    );
+    return { text, exit, output: clip(`${stdout}${stderr}`.trim(), OUTPUT_MAX) };
+  } catch (error) {
+    return { text, exit: null, output: messageOf(error) };
+  }
+}
+
+function refuse({ text, output }: Tried, what: string, fix: string): never {
+  throw new InputError(`the check \`${text}\` ${what}${output && `:\n${output}`}\n  fix: ${fix}`);
 }

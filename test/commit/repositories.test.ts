@@ -30,8 +30,11 @@ describe("is refused at the start, with the fix and with nothing left behind", (
       "a check that needs ignored build output",
       "mkdir dist; touch dist/a",
       { check: "ls dist/a" },
-      /passes in your checkout.*dist\/a.*--setup/s,
+      /passes with your checkout's files.*dist\/a.*--setup/s,
     ],
+    ["a check that needs an uncommitted edit", "echo x >> src/a", { check: "grep x src/a" }, /passes with your/],
+    ["a check that needs an uncommitted deletion", "rm src/a", { check: "test ! -e src/a" }, /passes with your/],
+    ["a check that needs an untracked file", "mkdir n; touch n/a", { check: "ls n/a" }, /passes with your/],
   ])("%s", async ([, command, { check = "sh check.sh", ...more }, message]) => {
     const repo = repository();
     repo.sh(command);
@@ -58,6 +61,18 @@ describe("is refused at the start, with the fix and with nothing left behind", (
 test("a check that merely fails is a warning", async () => {
   const run = await repository({ "src/a": "broken\n" }).open(committing());
   expect(run.warnings).toEqual([expect.stringMatching(/fails before any work \(exit 1\)/)]);
+});
+
+test("a check that writes and then fails leaves the checkout alone, and items get none of its local files", async () => {
+  const repo = repository();
+  repo.sh("mkdir -p dist/deps; touch dist/deps/CACHEDIR.TAG; echo built > dist/a; echo mine | tee notes >> src/b");
+  const before = [repo.state(), repo.read("dist/a")];
+  const run = await repo.open(committing([{ command: "echo fixed | tee -a src/a dist/a new; test -e done" }]));
+  expect([repo.state(), repo.read("dist/a")]).toEqual(before);
+  expect(run.warnings.at(-1)).toMatch(/fails before any work.*lacks dist\/deps/);
+  await work(run, "ls -R . > done; cat src/b >> done");
+  expect(repo.show("done")).toContain("check.sh");
+  expect(repo.show("done")).not.toMatch(/dist|notes|mine|new/);
 });
 
 test.for([
