@@ -102,20 +102,23 @@ test("a check sees no ignored file that the commit would lack", async () => {
   expect(repo.read("../back/dist/helper")).toBe("helper\n");
 });
 
-test("a worktree is set up once for all its items, and again when the lock file changes", async () => {
-  const repo = repository({ "package-lock.json": "1\n" });
-  const setup = `echo run >> ${repo.root}/setups; mkdir -p deps; cp package-lock.json deps/lock; echo churn >> src/c`;
-  const run = await repo.open(committing([{ command: "test -f deps/lock" }], { setup }), ["A", "B", "C", "D"]);
-  await work(run, "echo A >> src/a");
-  await work(run, 'test -z "$(git status --porcelain)"; echo B >> src/a');
-  expect(repo.read("../setups")).toBe("run\n");
-  await work(run, "echo 2 > package-lock.json");
-  await work(run, "grep -q 2 deps/lock; echo D >> src/a");
-  expect(repo.read("../setups")).toBe("run\nrun\n");
-  expect(repo.sh("git diff --name-only main work")).toBe("package-lock.json\nsrc/a\n");
-  await run.session().files.sweep();
-  expect(existsSync(join(repo.home, "work", run.id, "trees/job-1"))).toBe(false);
-});
+test.for(["package-lock.json", "web/package-lock.json"])(
+  "a worktree is set up once for all its items, and again when %s changes",
+  async (lock) => {
+    const repo = repository({ [lock]: "1\n" });
+    const setup = `echo run >> ${repo.root}/setups; mkdir -p deps; cp ${lock} deps/lock; echo churn >> src/c`;
+    const run = await repo.open(committing([{ command: "test -f deps/lock" }], { setup }), ["A", "B", "C", "D"]);
+    await work(run, "echo A >> src/a");
+    await work(run, 'test -z "$(git status --porcelain)"; echo B >> src/a');
+    expect(repo.read("../setups")).toBe("run\n");
+    await work(run, `echo 2 > ${lock}`);
+    await work(run, "grep -q 2 deps/lock; echo D >> src/a");
+    expect(repo.read("../setups")).toBe("run\nrun\n");
+    expect(repo.sh("git diff --name-only main work")).toBe(`${[lock, "src/a"].sort().join("\n")}\n`);
+    await run.session().files.sweep();
+    expect(existsSync(join(repo.home, "work", run.id, "trees/job-1"))).toBe(false);
+  },
+);
 
 describe("an agent's own git", () => {
   test("shows the user's branches and history, and shares no stash", async () => {

@@ -21,11 +21,11 @@ interface Slot {
   links: string[];
   /** What `setup` has made. */
   made: string[];
-  /** The lock files that it was set up with. */
-  locks?: string;
+  /** The tree that it was set up with. */
+  setUpOn?: string;
 }
 
-const LOCK_FILES = /\t(.*[.-]lock(\.json|\.yaml|b)?|npm-shrinkwrap\.json|requirements.*\.txt|go\.sum)$/;
+const LOCK_FILES = /^(.*[.-]lock(\.json|\.yaml|b)?|npm-shrinkwrap\.json|requirements.*\.txt|go\.sum)$/;
 
 export class Slots {
   private readonly scanner: Scanner;
@@ -88,9 +88,9 @@ export class Slots {
 
   /** Whether `setup` has not run here with these lock files, or some of what it made is gone. */
   async needsSetup(id: string, tree: string): Promise<boolean> {
-    const { locks, made = [] } = this.read(id) ?? {};
+    const { made = [] } = this.read(id) ?? {};
     const { path } = this.layout.folder(id);
-    return locks !== (await this.locksOf(id, tree)) || made.some((name) => !statOf(join(path, name)));
+    return !(await this.hasLocksOf(id, tree)) || made.some((name) => !statOf(join(path, name)));
   }
 
   /** `setup` has just run on the files of `tree`. What it has added stays, and what it has changed goes back. */
@@ -98,7 +98,7 @@ export class Slots {
     const slot = this.read(id) as Slot;
     const outside = await this.snapshots.outside(this.layout.folder(id));
     const made = outside.filter((path) => !isAmong(path, slot.links) && !isCompiled(path));
-    this.write(id, { ...slot, made, locks: await this.locksOf(id, tree) });
+    this.write(id, { ...slot, made, setUpOn: tree });
     await this.reset(id, tree);
   }
 
@@ -137,8 +137,8 @@ export class Slots {
     if (tree === undefined || !slot) await this.wipe(placeOf(id));
     else {
       // An attempt that changed the lock files has probably changed what is installed.
-      if (slot.locks !== undefined && slot.locks !== (await this.locksOf(id, tree)))
-        this.write(id, { ...slot, locks: undefined });
+      if (slot.setUpOn !== undefined && !(await this.hasLocksOf(id, tree)))
+        this.write(id, { ...slot, setUpOn: undefined });
       this.idle.set(placeOf(id), tree);
     }
     rmSync(this.layout.path("notes", id), { force: true });
@@ -159,12 +159,13 @@ export class Slots {
     utimesSync(join(gitDir, "index"), atime, mtime);
   }
 
-  private async locksOf(id: string, tree: string): Promise<string> {
-    const listing = await this.snapshots.run(["ls-tree", tree], this.layout.folder(id));
-    return listing
-      .split("\n")
-      .filter((line) => LOCK_FILES.test(line))
-      .join("\n");
+  /** Whether the folder was set up with the lock files that `tree` has, at any depth. */
+  private async hasLocksOf(id: string, tree: string): Promise<boolean> {
+    const { setUpOn } = this.read(id) ?? {};
+    // Erasing an item may have taken that tree away.
+    const changes =
+      setUpOn && (await this.snapshots.differences(this.layout.folder(id), setUpOn, tree).catch(() => {}));
+    return changes ? !changes.some(({ path }) => LOCK_FILES.test(basename(path))) : false;
   }
 
   private read(id: string): Slot | undefined {
