@@ -56,6 +56,6 @@ export interface Ending {
   resetsAt?: number;
   /** The provider turned down this very conversation, and may well take another item's. */
   rejected?: Rejected;
-  /** It has been waited out for long enough. */
+  /** It has been waited out for long enough, unless the run is followed. */
   final?: boolean;
 }

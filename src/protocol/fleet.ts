@@ -86,7 +86,7 @@ interface FleetApi<Job = unknown> {
   /** `have`: snapshots whose files the worker need not be sent. */
   exchange(request: Leased & { folder: string | null; patch?: Patch; have: string[] }): Contents;
   /** `gained`: whether the context got any item further. */
-  release(request: { agent: string; notice?: string }): { gained: boolean };
+  release(request: { agent: string; notice?: string }): { gained: boolean; following: boolean };
 }
 
 export type FleetRoute = keyof FleetApi;

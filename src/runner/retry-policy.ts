@@ -22,7 +22,7 @@ export class RetryPolicy {
     gained: boolean,
     patient = false,
   ): { giveUp?: string; code?: HaltCode; waitSeconds?: number } {
-    if (problem && (fatal || final)) return { giveUp: problem };
+    if (problem && (fatal || (final && !patient))) return { giveUp: problem };
     const untilReset = (resetsAt - Date.now()) / 1000;
     if (problem && untilReset > RESET_MAX_SECONDS) return { giveUp: problem };
     // A reset that is nearer than that may be no more than a hint, and counts as an outage.

@@ -166,6 +166,6 @@ function fleetApi(session: Session, coordinator: Coordinator, launch: Launch): H
       return null;
     },
     exchange: (request) => coordinator.exchange(request),
-    release: (request) => ({ gained: coordinator.release(request) }),
+    release: (request) => ({ gained: coordinator.release(request), following: session.followed }),
   };
 }

@@ -124,7 +124,7 @@ export class WorkerRun {
       await this.heartbeat.settle(attempt);
       const released = attempt.holds && (await attempt.persist("release", { agent, notice: problem }).catch(() => {}));
       if (!released) this.machine.say(`Lost a lease on run ${this.run}.`);
-      else if (!recalled) next = this.retryPolicy.after(ending, released.gained);
+      else if (!recalled) next = this.retryPolicy.after(ending, released.gained, released.following);
     } finally {
       signal.removeEventListener("abort", recall);
       this.forget(attempt);

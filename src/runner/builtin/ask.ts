@@ -83,7 +83,7 @@ export class Asker {
         if (signal.aborted || !again) throw error;
         if (asked && asked > ASKED_MAX_SECONDS)
           throw new Ended({ problem, transient: true, resetsAt: Date.now() + asked * 1000 });
-        if (failures >= TRIES) throw new Ended({ problem, final: true });
+        if (failures >= TRIES) throw new Ended({ problem, transient: true, final: true });
         const waited = asked ?? backoffSeconds(failures);
         context.say(waitNotice(problem ?? "", waited));
         await gate({ route: "usage", agent, tokens: 0, usd: 0, waited });
