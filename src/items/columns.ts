@@ -14,7 +14,7 @@ export function fold(name: string): string {
 }
 
 /** The index of the column that `name` means. An exact spelling wins over a loose one. */
-function findColumn({ source, columns }: Table, name: string): number | undefined {
+export function findColumn({ source, columns }: Table, name: string): number | undefined {
   if (columns.includes(name)) return columns.indexOf(name);
   const [match, rival] = columns.filter((column) => fold(column) === fold(name));
   if (match === undefined) return undefined;

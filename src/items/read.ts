@@ -5,7 +5,7 @@ import { stringify } from "../protocol/exact-json.js";
 import type { Item, ItemsSpec } from "../protocol/items.js";
 import { asText, isObject, type Json } from "../protocol/json.js";
 import type { Intake } from "../protocol/operator.js";
-import { fieldNames, requireColumn } from "./columns.js";
+import { fieldNames, findColumn, requireColumn } from "./columns.js";
 import { commandOutput } from "./command.js";
 import { convertColumn } from "./convert.js";
 import { decodeText } from "./decode.js";
@@ -52,6 +52,8 @@ function itemsIn(table: Table, spec: Omit<ItemsSpec, "from">, wanted: readonly s
   const keys = readKeys(table, spec.key === undefined ? 0 : requireColumn(table, spec.key, "items.key"));
   const typed = new Map<number, Json[]>();
   for (const [name, type] of Object.entries(spec.types ?? {})) {
+    // Items that join a run need only the columns that it reads, and those are demanded below.
+    if (demands.required && findColumn(table, name) === undefined) continue;
     const index = requireColumn(table, name, "items.types");
     typed.set(index, convertColumn(table, index, type, spec));
   }
