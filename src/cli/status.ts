@@ -35,7 +35,7 @@ async function watch(operator: Operator, first: Standing, { json }: Printing): P
       !stop.signal.aborted &&
       (current.following || current.status === "running" || current.status === "waiting")
     ) {
-      const { upTo } = await operator.call("dispatch", { run: current.run });
+      const { upTo = null } = current;
       const state = JSON.stringify([current.status, current.counts]);
       if (screen) screen.draw(frame(current, upTo, summary(current)));
       else if (state !== shown) console.log(json ? stringify(current) : headline(current, upTo));

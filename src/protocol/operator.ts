@@ -74,6 +74,8 @@ export interface Status {
   following?: true;
   /** Set while its runner waits for a provider, as for a usage limit to reset. */
   sleep?: Sleep;
+  /** Set under `--limit`: how many of the batch's first items may be handed out. */
+  upTo?: number;
   /** Set once the run has been amended. */
   revision?: number;
   /** The notices that its webhook has not taken, and why. */

@@ -55,6 +55,7 @@ export function statusView(session: Session): Status {
     ...(run.models && { models: run.models }),
     ...(isFollowed(run) && { following: true }),
     ...(sleep && { sleep }),
+    ...(run.dispatch.upTo !== null && { upTo: run.dispatch.upTo }),
     ...(run.revision && { revision: run.revision }),
     ...(record.definition.head && {
       commits: { branch: runBranch({ run: record.id, procedure }), from: record.definition.head },

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PAGE_ROUTES } from "../../src/api/page-routes.js";
 import { OPERATOR_ROUTES } from "../../src/api/routes.js";
-import { api, scene } from "../support/scene.js";
+import { PAWL } from "../support/sandbox.js";
+import { api, EVENTUALLY, scene } from "../support/scene.js";
 import { as, freePort, holding, paid, post, unattended } from "./support.js";
 
 const READS = "latest known inbox diff status runs itemSummaries trees standing results log records";
@@ -100,6 +101,10 @@ test("PAWL_TOKEN acts as that user, and the page's own token can be revoked too"
     as(box, one, "daemon", "stop"),
   ]);
   expect(refused.map(({ code }) => code)).toEqual(refused.map(() => 2));
+  const env = { ...box.env, PAWL_TOKEN: one };
+  const watching = box.spawn(process.execPath, [PAWL, "status", "--watch"], { env });
+  await expect.poll(() => watching.seen.out + watching.seen.err, EVENTUALLY).toMatch(/^waiting: 0 of 1 done/);
+  watching.child.kill();
   expect((await as(box, one, "approve", "A")).out).toContain("approved by one; it needs 1 more approval from finance");
   expect((await as(box, one, "approve", "A")).code).toBe(2);
   await as(box, two, "approve", "A");
