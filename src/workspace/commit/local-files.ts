@@ -27,7 +27,7 @@ export async function copyLocalFiles(
   const entries = fields(status).map((line) => line.slice(3).replace(/\/$/, ""));
   const { files, replaceable, large } = await survey(snapshots, workspace, entries.filter(isOwn), COPIED);
   // A link goes first, so that nothing is written through it.
-  for (const path of entries.filter((each) => isOwn(each) && isFileAt(worktree, each))) await rm(join(worktree, path));
+  for (const path of entries) if (isOwn(path) && isFileAt(worktree, path)) await rm(join(worktree, path));
   const lacking = [...replaceable.filter((path) => !basename(path).includes("cache")), ...large];
   for (const { path, stats } of files.filter((file) => isOwn(file.path))) {
     if (!stats) continue;
