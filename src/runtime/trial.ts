@@ -3,6 +3,7 @@ import { prepareCommand } from "../engine/checks/command.js";
 import { branchOf, commitMessage, runBranch } from "../engine/item/branch.js";
 import { Decision } from "../engine/item/decision.js";
 import { newItem } from "../engine/item/state.js";
+import type { Answers } from "../engine/jobs.js";
 import { clip, listed } from "../engine/messages/clip.js";
 import type { Procedure } from "../procedure/model.js";
 import { InputError, messageOf } from "../protocol/errors.js";
@@ -67,7 +68,7 @@ export async function prepareCommits(trial: Trial): Promise<string> {
     await checkBranches(worktrees.snapshots, [...branches]);
     const { id, base } = await committer.checkOut("", { id: "trial", branch, share: procedure.share });
     await tryCommit(committer, id, branch, commitMessage(config, first.item.key, first.facts()));
-    await tryChecks(trial, worktrees, id, commandsOf(first));
+    await tryChecks(trial, worktrees, { id, base }, commandsOf(first));
     await worktrees.inTurn(async () => {
       await attempts.tidy(id, base);
       await attempts.end(id);
@@ -111,7 +112,13 @@ function commandsOf(decision: Decision): Prepared[] {
 }
 
 /** None runs in the user's checkout, since a check may write files, as `eslint --fix` does. */
-async function tryChecks(trial: Trial, worktrees: Worktrees, id: string, commands: Prepared[]): Promise<void> {
+async function tryChecks(
+  trial: Trial,
+  worktrees: Worktrees,
+  { id, base }: Answers["check_out"],
+  commands: Prepared[],
+): Promise<void> {
+  const attempts = worktrees.attempts as Attempts;
   const { path } = worktrees.layout.folder(id);
   const failed: Array<[Prepared, Tried]> = [];
   for (const command of commands) {
@@ -124,7 +131,10 @@ async function tryChecks(trial: Trial, worktrees: Worktrees, id: string, command
     if (exit !== 0) failed.push([command, tried]);
   }
   if (failed.length === 0) return;
-  const lacking = await copyLocalFiles(worktrees.snapshots, path, (worktrees.attempts as Attempts).slots.known(id));
+  // A check that mends what it finds would pass the second time on its own edits.
+  await worktrees.inTurn(() => attempts.tidy(id, base));
+  await worktrees.look({ kind: "look", folder: id, base, lines: false, clean: true });
+  const lacking = await copyLocalFiles(worktrees.snapshots, path, attempts.slots.known(id));
   const doubt = ` A worktree lacks ${listed(lacking, 5)}: if the check needs those, have --setup make them or list them under share.`;
   for (const [command, tried] of failed) {
     if ((await tryCommand(trial, path, command)).exit === 0)

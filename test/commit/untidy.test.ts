@@ -8,3 +8,10 @@ test("the trial takes a file that is deleted from the index and still on the dis
   repo.sh("git rm -q --cached src/a");
   expect((await repo.open(committing([{ command: "false" }]))).warnings.at(-1)).toMatch(WARNED);
 });
+
+test.for([
+  ["a source file", "grep -q fixed src/a || { echo fixed > src/a; exit 1; }"],
+  ["an ignored file", "test -e dist || { touch dist; exit 1; }"],
+])("a check that passes on its own edit to %s is not taken to need the checkout", async ([, command]) => {
+  expect((await repository().open(committing([{ command }]))).warnings).toEqual([expect.stringMatching(WARNED)]);
+});
