@@ -15,3 +15,14 @@ test.for([
 ])("a check that passes on its own edit to %s is not taken to need the checkout", async ([, command]) => {
   expect((await repository().open(committing([{ command }]))).warnings).toEqual([expect.stringMatching(WARNED)]);
 });
+
+test("a shared file in a folder that git lacks is there for the checks, and the folder can be added to", async () => {
+  const repo = repository({ ".gitignore": ".env\n*.log\n", "config/local/.env": "KEY=1\n" });
+  const command = "grep -q KEY config/local/.env && test ! -e config/a.log";
+  const run = await repo.open(committing([{ command }], { setup: "true" }), ["A", "B"]);
+  await work(run, "echo A >> src/a; touch config/a.log");
+  expect(repo.subjects()).toEqual(["Do A"]);
+  await work(run, "echo B > config/local/new");
+  expect(repo.sh("git diff --name-only main work")).toBe("config/local/new\nsrc/a\n");
+  expect((await run.call("kept")).map(({ paths }) => paths)).toEqual([["config/a.log"]]);
+});

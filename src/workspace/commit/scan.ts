@@ -1,6 +1,8 @@
-import { rmSync, statSync } from "node:fs";
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { isInside } from "../../procedure/paths.js";
 import { fields } from "../git.js";
-import { type Folder, isAmong, isFileAt, nulTerminated, type Snapshots } from "../snapshots.js";
+import { type Folder, isAmong, isFileAt, nulTerminated, type Snapshots, statOf } from "../snapshots.js";
 import { checkOutSubmodules } from "../submodules.js";
 
 /** Reads and resets reused worktrees. It passes over the files once, and then works only on those that have changed. */
@@ -24,7 +26,7 @@ export class Scanner {
   async scan(folder: Folder, known: readonly string[]): Promise<Scan> {
     const { snapshots } = this;
     const list = async (...args: string[]): Promise<string[]> => fields(await snapshots.run(args, folder));
-    const unknown = (paths: string[]): string[] => paths.filter((path) => !isAmong(bare(path), known));
+    const unknown = (paths: string[]): string[] => apartFrom(known, folder.path, paths);
     // One operation runs at a time, so a lock here was left by a daemon that died.
     rmSync(`${folder.index}.lock`, { force: true });
     const [touched, untracked] = await Promise.all([
@@ -73,6 +75,17 @@ export class Scanner {
     this.trees.set(folder.index, { stamp: stampOf(folder.index), tree });
     return tree;
   }
+}
+
+/** The paths without those that are `known`. A folder that holds one of those is named by its other entries. */
+export function apartFrom(known: readonly string[], root: string, paths: readonly string[]): string[] {
+  return paths.flatMap((entry) => {
+    const path = bare(entry);
+    if (isAmong(path, known)) return [];
+    if (!known.some((other) => isInside(other, path)) || !statOf(join(root, path))?.isDirectory()) return entry;
+    const inner = readdirSync(join(root, path)).map((name) => `${path}/${name}`);
+    return apartFrom(known, root, inner);
+  });
 }
 
 function bare(path: string): string {

@@ -11,7 +11,7 @@ import { isReplaceable } from "../outside.js";
 import { writeWhole } from "../records.js";
 import { isAmong, type Snapshots, statOf } from "../snapshots.js";
 import { alteredSubmodules, checkOutSubmodules } from "../submodules.js";
-import { type Scan, Scanner } from "./scan.js";
+import { apartFrom, type Scan, Scanner } from "./scan.js";
 
 /** The folders that a run with `commit` works in. One attempt after another has each, so it is checked out and set up once. */
 
@@ -96,8 +96,9 @@ export class Slots {
   /** `setup` has just run on the files of `tree`. What it has added stays, and what it has changed goes back. */
   async noteSetup(id: string, tree: string): Promise<void> {
     const slot = this.read(id) as Slot;
-    const outside = await this.snapshots.outside(this.layout.folder(id));
-    const made = outside.filter((path) => !isAmong(path, slot.links) && !isCompiled(path));
+    const folder = this.layout.folder(id);
+    const outside = await this.snapshots.outside(folder);
+    const made = apartFrom(slot.links, folder.path, outside).filter((path) => !isCompiled(path));
     this.write(id, { ...slot, made, setUpOn: tree });
     await this.reset(id, tree);
   }
