@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import picomatch from "picomatch";
 import { makeAgentRepository, standInCommit } from "./agent-repository.js";
 import { linkShared } from "./links.js";
-import { type Difference, type Folder, type Snapshots, statOf } from "./snapshots.js";
+import { type Difference, type Folder, isAmong, type Snapshots, statOf } from "./snapshots.js";
 import { checkOutSubmodules } from "./submodules.js";
 
 /** Making a folder to work in out of a snapshot. */
@@ -32,13 +32,13 @@ export async function sharedPaths(
   workspace: Folder,
   globs: readonly string[],
 ): Promise<string[]> {
-  const matches = picomatch(
-    globs.map((glob) => (glob.includes("/") ? glob.replace(/\/$/, "") : `**/${glob}`)),
-    { dot: true },
-  );
+  const patterns = globs.map((glob) => (glob.includes("/") ? glob.replace(/\/$/, "") : `**/${glob}`));
+  const matches = picomatch(patterns, { dot: true });
   const nested = (await snapshots.list(workspace)).filter((path) => statOf(join(workspace.path, path))?.isDirectory());
   const ignored = await snapshots.list(workspace, { ignored: true });
-  const shared = ignored.filter((path) => matches(path));
+  // Git names an ignored folder, and nothing in it.
+  const inner = patterns.filter((path) => isAmong(path, ignored) && statOf(join(workspace.path, path)));
+  const shared = [...ignored.filter((path) => matches(path)), ...inner];
   const python = shared.some((path) => existsSync(join(workspace.path, path, "pyvenv.cfg")));
   const built = ignored
     .filter((path) => basename(path) === "build" && statOf(join(workspace.path, path))?.isDirectory())
@@ -47,7 +47,10 @@ export async function sharedPaths(
   const parts = [...ignored, ...built].filter(
     (path) => basename(path).startsWith("__editable__.") || (python && path.endsWith(".egg-info")),
   );
-  return [...new Set([...shared, ...parts, ...nested])];
+  const all = new Set([...shared, ...parts, ...nested]);
+  // What lies in a linked folder comes with it.
+  const isLinked = (path: string): boolean => path !== dirname(path) && (all.has(path) || isLinked(dirname(path)));
+  return [...all].filter((path) => !isLinked(dirname(path)));
 }
 
 /** The folders in which a worktree may be registered. Those of the first release are in the snapshots' repository. */

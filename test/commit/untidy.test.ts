@@ -26,3 +26,13 @@ test("a shared file in a folder that git lacks is there for the checks, and the 
   expect(repo.sh("git diff --name-only main work")).toBe("config/local/new\nsrc/a\n");
   expect((await run.call("kept")).map(({ paths }) => paths)).toEqual([["config/a.log"]]);
 });
+
+test.for([
+  ["a part of an ignored folder", "data/\n", "data/cache"],
+  ["a folder and the ignored files in it", "*.csv\n", "data/**"],
+])("share can name %s", async ([, ignored, shared]) => {
+  const repo = repository({ ".gitignore": ignored, "data/cache/a.csv": "1\n" });
+  const run = await repo.open(committing([{ command: "test -s data/cache/a.csv" }], { share: [shared] }));
+  await work(run, "echo A >> src/a");
+  expect(repo.subjects()).toEqual(["Do A"]);
+});
