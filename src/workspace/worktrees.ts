@@ -172,6 +172,8 @@ export class Worktrees {
       };
       const edited = await this.writer.write({ id: null, into: id, key, changes }, keep);
       if (edited.length > 0) throw new Error(`${edited.join(", ")} changed again meanwhile`);
+      // Read anew, a file that was committed without its filters would still differ.
+      if (this.attemptsWith(id)) await this.snapshots.note(folder, changes);
       return copy;
     });
   }

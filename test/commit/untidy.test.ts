@@ -36,3 +36,14 @@ test.for([
   await work(run, "echo A >> src/a");
   expect(repo.subjects()).toEqual(["Do A"]);
 });
+
+test("a file that was committed before its line endings were declared is no item's change", async () => {
+  const repo = repository({ "test/run.bat": "one\r\n" });
+  repo.sh("echo '*.bat text eol=crlf' > .gitattributes; git add .gitattributes; git commit -qm Endings");
+  const run = await repo.open(committing([{ changes: { protect: ["test/**"] } }]), ["A", "B"]);
+  await work(run, "echo A >> src/a; touch -t 200001010000 test/run.bat");
+  const agent = await work(run, "echo B >> src/b; echo two >> test/run.bat");
+  expect(agent.reply.message).toMatch(/put that file back/);
+  await agent.stop();
+  expect(repo.sh("git diff --name-only main work")).toBe("src/a\nsrc/b\n");
+});

@@ -1,5 +1,7 @@
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { createReadStream, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { isInside } from "../../procedure/paths.js";
 import { fields } from "../git.js";
 import { type Folder, isAmong, isFileAt, nulTerminated, type Snapshots, statOf } from "../snapshots.js";
@@ -29,10 +31,17 @@ export class Scanner {
     const unknown = (paths: string[]): string[] => apartFrom(known, folder.path, paths);
     // One operation runs at a time, so a lock here was left by a daemon that died.
     rmSync(`${folder.index}.lock`, { force: true });
-    const [touched, untracked] = await Promise.all([
-      list("diff-files", "-z", "--name-only", "--ignore-submodules=all"),
+    const [stale, untracked] = await Promise.all([
+      list("diff-files", "-z", "--ignore-submodules=all"),
       list("ls-files", "-z", "--others", "--directory").then(unknown),
     ]);
+    const touched: string[] = [];
+    for (let i = 0; i < stale.length; i += 2) {
+      const [entry = "", path = ""] = stale.slice(i, i + 2);
+      if (!(await isVerbatim(join(folder.path, path), entry))) touched.push(path);
+    }
+    // With their new times noted, the others are not read again.
+    if (touched.length < stale.length / 2) await snapshots.run(["update-index", "-q", "--refresh"], folder);
     const gone = touched.filter((path) => !isFileAt(folder.path, path));
     if (gone.length > 0)
       await snapshots.run(["update-index", "--force-remove", "-z", "--stdin"], folder, nulTerminated(gone));
@@ -86,6 +95,19 @@ export function apartFrom(known: readonly string[], root: string, paths: readonl
     const inner = readdirSync(join(root, path)).map((name) => `${path}/${name}`);
     return apartFrom(known, root, inner);
   });
+}
+
+/**
+ * Whether a file has the mode and the very bytes of its `entry` from `diff-files`. Git would still convert it, if it was
+ * committed before .gitattributes gave it line endings or a filter.
+ */
+async function isVerbatim(path: string, entry: string): Promise<boolean> {
+  const [was, mode, blob = ""] = entry.slice(1).split(" ");
+  const stats = statOf(path);
+  if (was !== mode || !stats?.isFile()) return false;
+  const hash = createHash(blob.length === 40 ? "sha1" : "sha256").update(`blob ${stats.size}\0`);
+  await pipeline(createReadStream(path), hash);
+  return hash.digest("hex") === blob;
 }
 
 function bare(path: string): string {
