@@ -47,3 +47,19 @@ test("a file that was committed before its line endings were declared is no item
   await agent.stop();
   expect(repo.sh("git diff --name-only main work")).toBe("src/a\nsrc/b\n");
 });
+
+test("an agent's stash outlasts a rebase, unless its work lands", async () => {
+  const repo = repository();
+  const run = await repo.open(committing(), ["A", "B"]);
+  const [first, second] = [await run.agent(), await run.agent()];
+  await first.shell("echo A > src/a");
+  await second.shell("echo idea > src/b; git stash -q; echo B > src/a");
+  await first.stop();
+  expect((await second.stop()).message).toMatch(/conflicts/);
+  const kept = `${repo.home}/work/${run.id}/history/worktrees`;
+  expect(repo.sh("git --git-dir=$(echo *.git) show stash:src/b", kept)).toBe("idea\n");
+  await second.shell("echo AB > src/a");
+  await second.stop();
+  await run.session().files.sweep();
+  expect([repo.subjects(), repo.sh("ls", kept)]).toEqual([["Do A", "Do B"], ""]);
+});

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Seed } from "../../engine/jobs.js";
 import { renamePatiently } from "../../process/rename.js";
 import { agentGitDir, makeAgentRepository } from "../agent-repository.js";
@@ -52,6 +52,7 @@ export class Attempts {
 
   /** Its index is Pawl's, so whatever the last scan found is staged. */
   makeRepository(id: string, head: Head): string {
+    this.keepRepository(id);
     const wanted = { name: id, ...head, hidden: this.slots.known(id), withRefs: true };
     const gitDir = makeAgentRepository(this.snapshots, this.layout.folder(id), wanted);
     this.slots.lendIndex(id, gitDir);
@@ -68,7 +69,6 @@ export class Attempts {
     if (!base || !head || !from) return found;
     const { tree } = await replay(snapshots, layout.folder(id), { base: from, tree: found.tree }, base);
     await slots.reset(id, tree, found.tree);
-    this.keepRepository(id);
     await this.standOn(id, base, head, tree);
     return slots.scan(id);
   }
@@ -107,7 +107,11 @@ export class Attempts {
     const why = changes.length > 0 ? "attempt" : "uncommittable";
     const copy = found && (await slots.clear(id, found.outside, { id, key, why, changes }));
     if (landed === undefined) this.keepRepository(id);
-    await rm(agentGitDir(snapshots, id), { recursive: true, force: true, maxRetries: 3 });
+    const gitDir = agentGitDir(snapshots, id);
+    const earlier =
+      landed === undefined ? [] : readdirSync(dirname(gitDir)).filter((name) => name.startsWith(`${id}.`));
+    for (const name of [id, ...earlier])
+      await rm(join(dirname(gitDir), name), { recursive: true, force: true, maxRetries: 3 });
     await slots.free(id, found?.tree);
     return copy;
   }
