@@ -47,6 +47,8 @@ test.each([
     "Expected values to be strictly equal:",
   ],
   ["that runner, in one line", "not ok 1 - loads\n  error: 'no account for R-1'\n# fail 1", "no account for R-1"],
+  ["a test that passes first", "✓ throws TypeError: bad\nError: no enzyme", "Error: no enzyme"],
+  ["the same in TAP", "# Subtest: on error\nok 1 - on error\nnot ok 2 - loads", "not ok 2 - loads"],
   ["a script of one's own", "checking a.js\nstill imports enzyme\n-----\n", "still imports enzyme"],
   ["silence", " \n", undefined],
 ])("the error is found in the output of %s", (_, output, line) => {

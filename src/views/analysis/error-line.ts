@@ -12,9 +12,9 @@ const SIGNS = [
   /^(panic|fatal):|panicked at|^expect\(|command not found|no such file|permission denied/i,
   /\b(error|fail(ed|ure)?|not ok)\b|[✖✗×]/i,
 ];
-/** What a package manager or a runner adds to any failure, stack frames, and quoted source. */
+/** What a package manager or a runner adds to any failure, tests that passed, stack frames, and quoted source. */
 const NOISE =
-  /^(npm (ERR!|error)|ELIFECYCLE|error Command failed|make(\[\d+\])?: |at |File "|(throw|raise|except|catch)\b|>? ?\d+ ?\||[^\p{L}\p{N}]*$)|\b0 (errors|fail)/u;
+  /^([✓✔√]|ok \d|(--- )?PASS\b|# Subtest:|npm (ERR!|error)|ELIFECYCLE|error Command failed|make(\[\d+\])?: |at |File "|(throw|raise|except|catch)\b|>? ?\d+ ?\||[^\p{L}\p{N}]*$)|\b0 (errors|fail)/u;
 const LINE_MAX = 300;
 const [BEFORE, AFTER] = [3, 8];
 
