@@ -7,6 +7,7 @@ import type { Store } from "../store/store.js";
 import { Peek } from "../workspace/peek.js";
 import type { Difference } from "../workspace/snapshots.js";
 import { type AttemptFiles, attemptFiles, layersOf } from "./attempt-files.js";
+import { itemCommand } from "./terminal/remedies.js";
 
 /** An attempt's file changes as the page and the report show them: bounded, masked, and with what is left out named. */
 
@@ -41,12 +42,13 @@ async function read(store: Store, session: Session, key: string, attempt: number
     const parts = await partsOf(peek, files, (text) => repository.secrets.hide(text));
     const later = files.seenUpTo === undefined ? "" : await unseen(files.seenUpTo);
     const cut = parts.some(({ more, files }) => more > 0 || files.some((file) => file.cut));
+    const whole = itemCommand("diff", key, record.id, ` --attempt ${attempt}`);
     const notes = [
       files.doubtful.length > 0 &&
         `Other work went on in the same folder, so some changes to ${listed(files.doubtful)} may not be this attempt's.`,
       files.mixed && "It shared its parent's worktree, so this may include what other tasks changed meanwhile.",
       later && `After Pawl last looked at the files, it ${later}. That is not shown here.`,
-      cut && `Some of it is left out. pawl diff ${key} --run ${record.id} --attempt ${attempt} prints the whole patch.`,
+      cut && `Some of it is left out. ${whole} prints the whole patch.`,
     ];
     return { attempt, parts, notes: notes.filter((note) => typeof note === "string" && note !== "") as string[] };
   };

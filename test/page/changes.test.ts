@@ -127,17 +127,17 @@ test("looking at an active worktree changes nothing in it, and waits for no turn
 
 test("a long file is cut and a binary one is named, with the way to the whole patch", async () => {
   const folder = desk();
-  const run = await folder.open(isolated([]));
+  const run = await folder.open(isolated([]), ["app/(a).tsx"]);
   const agent = await run.agent();
   await agent.edit({ long: "line\n".repeat(20_000), short: "diff --git a/x b/x\r@@\n" });
   writeFileSync(join(agent.folder, "picture"), Buffer.from([0, 1, 2]));
-  const { parts, notes } = await changesView(folder.store, run.session(), "A", 1);
+  const { parts, notes } = await changesView(folder.store, run.session(), "app/(a).tsx", 1);
   expect(parts[0].files.map(({ path, text, cut }) => [path, text.length > 100 ? "long" : text, cut])).toEqual([
     ["long", "long", true],
     ["picture", "", undefined],
     ["short", "@@ -0,0 +1 @@\n+diff --git a/x b/x\r@@", undefined],
   ]);
-  expect(notes).toEqual([expect.stringContaining(`pawl diff A --run ${run.id} --attempt 1`)]);
+  expect(notes).toEqual([expect.stringContaining(`pawl diff 'app/(a).tsx' --attempt 1 --run ${run.id}`)]);
 });
 
 test("outside a repository, the files that were edited are named, and no snapshot is made", async () => {

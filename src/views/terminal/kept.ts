@@ -1,6 +1,7 @@
 import type { KeptCopy } from "../../protocol/events.js";
 import type { Kept, Restored } from "../../protocol/operator.js";
-import { oneLine, typed } from "./text.js";
+import { itemCommand } from "./remedies.js";
+import { oneLine } from "./text.js";
 
 /** What a person is told of the copies that Pawl keeps of their files. */
 
@@ -28,7 +29,7 @@ export function keptList(copies: readonly Kept[], run: string): string {
   return copies
     .map(
       (copy) =>
-        `${oneLine(copy.key)}: ${keptText(copy)}\n  pawl restore ${typed(copy.key)} --copy ${copy.copy} --run ${run}`,
+        `${oneLine(copy.key)}: ${keptText(copy)}\n  ${itemCommand("restore", copy.key, run, ` --copy ${copy.copy}`)}`,
     )
     .join("\n");
 }
