@@ -118,7 +118,9 @@ export class Runner {
     // By the wall clock, since timers stand still while a laptop sleeps. The watch brings a change several times a second.
     const wait = { until: Date.now() + seconds * 1000, problem };
     this.sleeps.add(wait);
-    while (!this.stopped && Date.now() < wait.until) await once(this.news, "change");
+    // The run may be stopped from outside, or lose its last item, long before the wait is over.
+    const needed = (): boolean => this.latest?.following === true || this.latest?.status === "running";
+    while (!this.stopped && needed() && Date.now() < wait.until) await once(this.news, "change");
     this.sleeps.delete(wait);
   }
 

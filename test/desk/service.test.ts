@@ -1,0 +1,36 @@
+import { expect, onTestFinished, test } from "vitest";
+import { Runner } from "../../src/runner/runner.js";
+import { desk } from "../files/support.js";
+import { guarded } from "../support/rig.js";
+import { EVENTUALLY } from "../support/scene.js";
+
+/** What a run that stays up meets in time. All of it runs in this process. */
+
+const office = () => desk({}, { repository: false });
+
+test.for([true, false])("an abort ends a runner that waits for its provider (followed: %s)", async (follow) => {
+  const run = await office().open(guarded());
+  const runner = { pid: process.pid, launch: { agent: "test/m", args: [], jobs: 1 } };
+  const access = await run.resume({ dispatch: { fresh: 1, upTo: null, follow, runner } });
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  let outcome: unknown;
+  void new Runner({
+    operator: { pid: 0, call: run.call, gate: () => run.session().run.handle },
+    access,
+    briefing: await run.call("briefing"),
+    driver: { work: async () => ({ problem: "usage limit", transient: true, resetsAt: Date.now() + 3_600_000 }) },
+    jobs: 1,
+    signal: stop.signal,
+    onProgress() {},
+    say() {},
+    expectsAnswer: async () => false,
+  })
+    .run()
+    .then(({ status }) => {
+      outcome = status;
+    });
+  await expect.poll(() => run.session().sleep, EVENTUALLY).toBeDefined();
+  await run.call("abort");
+  await expect.poll(() => outcome, EVENTUALLY).toMatchObject({ status: "incomplete", code: "aborted" });
+});
