@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { unescape as decoded } from "node:querystring";
 import { HttpError } from "../protocol/errors.js";
 import { type Json, own } from "../protocol/json.js";
 import type { Session } from "../runtime/session.js";
@@ -89,8 +90,8 @@ export class Router {
           () => this.operator,
         );
       else if (area === "ui") await this.servePage(request, response, caller(), name, rest.join("/"));
-      else if (area === "intake") await this.serveIntake(request, response, caller(), name);
-      else if (area === "health") this.serveHealth(response, name);
+      else if (area === "intake") await this.serveIntake(request, response, caller(), decoded(name));
+      else if (area === "health") this.serveHealth(response, decoded(name));
       else if (area === "" && isPublic) response.writeHead(302, { location: "ui/" }).end();
       else throw new HttpError(404, "there is nothing here");
     } catch (error) {

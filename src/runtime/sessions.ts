@@ -13,9 +13,9 @@ import type { Revision } from "../protocol/events.js";
 import type { Item } from "../protocol/items.js";
 import type { Env, OperatorRequest, RunDefinition } from "../protocol/operator.js";
 import { suggest } from "../protocol/suggest.js";
-import { latestOfProcedure } from "../store/runs.js";
+import { runsWithSlug } from "../store/runs.js";
 import type { RunRecord, Store } from "../store/store.js";
-import { doneBefore } from "./done-before.js";
+import { doneBefore, procedureName } from "./done-before.js";
 import { itemsInFile } from "./item-file.js";
 import type { PublicAddress } from "./notify.js";
 import { openRepository, type StoredRun } from "./repository.js";
@@ -132,7 +132,13 @@ export class Sessions {
 
   /** A run by its id, or a procedure's run by the procedure's name, which stays the same from one run to the next. */
   addressed(name: string): Session | undefined {
-    const id = this.store.run(name) ? name : latestOfProcedure(this.store, slugOf(name));
+    const { store } = this;
+    if (store.run(name)) return this.named(name);
+    // Procedures can share a slug, so a name that is not itself one must match in full.
+    const ids = runsWithSlug(store, slugOf(name));
+    const id =
+      ids.find((one) => procedureName((store.run(one) as RunRecord).definition.source) === name) ??
+      (slugOf(name) === name ? ids[0] : undefined);
     return id === undefined ? undefined : this.named(id);
   }
 

@@ -49,11 +49,11 @@ export function allRuns(store: Store): RunPlace[] {
   return store.tables.all(`${PLACES} ORDER BY number DESC`);
 }
 
-/** The run whose id begins with this slug: the latest that has been followed, or else the latest. Trials are left out. */
-export function latestOfProcedure(store: Store, slug: string): string | undefined {
+/** The runs whose ids begin with this slug, latest first, with the followed ones before the rest. Trials are left out. */
+export function runsWithSlug(store: Store, slug: string): string[] {
   const sql = `SELECT id FROM runs LEFT JOIN run_states ON run = number
     WHERE id GLOB ? AND definition ->> 'rehearsal' IS NULL ORDER BY state ->> '$.dispatch.follow' IS NULL, number DESC`;
-  return store.tables.get<{ id: string }>(sql, `${slug}-${"[0-9a-f]".repeat(8)}`)?.id;
+  return store.tables.all<{ id: string }>(sql, `${slug}-${"[0-9a-f]".repeat(8)}`).map(({ id }) => id);
 }
 
 /** Those of `keys` that are done items of a run's batch. */

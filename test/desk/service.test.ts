@@ -1,8 +1,10 @@
 import { expect, onTestFinished, test } from "vitest";
+import { Router } from "../../dist/api/router.js";
 import { Runner } from "../../src/runner/runner.js";
 import { desk } from "../files/support.js";
 import { guarded } from "../support/rig.js";
 import { EVENTUALLY } from "../support/scene.js";
+import { listening, post } from "./support.js";
 
 /** What a run that stays up meets in time. All of it runs in this process. */
 
@@ -33,4 +35,22 @@ test.for([true, false])("an abort ends a runner that waits for its provider (fol
   await expect.poll(() => run.session().sleep, EVENTUALLY).toBeDefined();
   await run.call("abort");
   await expect.poll(() => outcome, EVENTUALLY).toMatchObject({ status: "incomplete", code: "aborted" });
+});
+
+test.for([
+  ["refund-desk-for-the-european-union-de", "refund-desk-for-the-european-union-fr"],
+  ["返金", "請求"],
+  ["Refund desk", "refund_desk"],
+])("the address of %s is not that of %s", async (names) => {
+  const place = office();
+  const runs = [];
+  for (const name of names) runs.push(await place.open({ name, ...guarded() }, []));
+  const { port } = await listening(new Router(place.sessions(), "token", {}).serve);
+  const send = async (name, id) =>
+    (await post(`http://127.0.0.1:${port}/intake/${encodeURIComponent(name)}`, "token", { id })).status;
+  expect([await send(names[0], "A"), await send(names[1], "B"), await send(`${names[0]}!`, "C")]).toEqual([
+    200, 200, 404,
+  ]);
+  await send(runs[1].id.slice(0, -9), "D");
+  expect(runs.map((run) => run.events("item_added").map(({ item }) => item))).toEqual([["A"], ["B", "D"]]);
 });

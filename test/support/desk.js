@@ -50,6 +50,7 @@ export function openDesk(files = {}, { repository = true, onDisk = false, opened
     home,
     env,
     store,
+    sessions: () => sessions,
     write: (more) => put(work, more),
     read: (name) => (existsSync(resolve(work, name)) ? readFileSync(resolve(work, name), "utf8") : undefined),
     sh: (command, cwd = work) => execFileSync("sh", ["-ec", command], { cwd, env, encoding: "utf8", stdio: "pipe" }),
