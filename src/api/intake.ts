@@ -43,9 +43,11 @@ export function addItems(store: Store, session: Session, items: readonly Item[],
   return { added, known: items.length - added };
 }
 
-/** The column that the run's first items are named by. Later ones may have their columns in another order. */
+/** The column that names the run's first items, or its last once those are erased. New ones may have another order. */
 function keyColumn(store: Store, { record, repository }: Session): string | undefined {
-  for (const { key } of store.results(record.number, 0, Math.min(SAMPLE, repository.run.counts.total))) {
+  const { total } = repository.run.counts;
+  const size = Math.min(SAMPLE, total);
+  for (const { key } of [0, total - size].flatMap((from) => store.results(record.number, from, size))) {
     const [column] = Object.entries(repository.item(key).data).find(([, value]) => asText(value) === key) ?? [];
     if (column !== undefined) return column;
   }

@@ -54,3 +54,11 @@ test.for([
   await send(runs[1].id.slice(0, -9), "D");
   expect(runs.map((run) => run.events("item_added").map(({ item }) => item))).toEqual([["A"], ["B", "D"]]);
 });
+
+test("new items are still named by the run's column once its first items are erased", async () => {
+  const keys = Array.from({ length: 21 }, (_, i) => `R${i}`);
+  const run = await office().open(guarded(), keys);
+  for (const key of keys.slice(0, -1)) await run.act(key, "skip");
+  await run.call("forget", { before: 0 });
+  expect((await run.call("intake")).spec.key).toBe("id");
+});
