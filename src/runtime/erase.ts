@@ -44,7 +44,8 @@ export async function forget(sessions: Sessions, request: OperatorRequest<"forge
     return keys.length > 0 ? { session: sessions.named(id), keys } : [];
   });
   for (const { session } of targets) await session.files.sweep();
-  for (const { session, keys } of targets) demandErasable(session, key === undefined ? [] : keys);
+  // Somebody may have retried an item during the sweep.
+  for (const { session, keys } of targets) demandErasable(session, keys);
 
   const whole = targets.map(({ session, keys }) => {
     const roots = new Set(keys);

@@ -62,3 +62,13 @@ test("new items are still named by the run's column once its first items are era
   await run.call("forget", { before: 0 });
   expect((await run.call("intake")).spec.key).toBe("id");
 });
+
+test("forget --before erases no item that is retried meanwhile", async () => {
+  const run = await office().open(guarded(), ["A", "B"]);
+  for (const key of "AB") await run.act(key, "abort");
+  const forgetting = run.call("forget", { before: 0 });
+  run.session().run.execute({ type: "act", key: "A", act: { act: "retry" }, by: "tester" });
+  await expect(forgetting).rejects.toThrow("A is pending");
+  expect((await run.call("forget", { before: 0 })).erased).toEqual([{ run: run.id, count: 1 }]);
+  expect([run.item("A").data, run.item("B").data]).toEqual([{ id: "A" }, {}]);
+});
