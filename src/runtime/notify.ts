@@ -15,8 +15,8 @@ export interface PublicAddress {
 }
 
 const NOTIFY_SECONDS = 60;
-/** Systems refuse to start a program with a much longer variable. */
-const ACTION_MAX = 30_000;
+/** Systems refuse to start a program with a much longer variable, or with a NUL in one. */
+const VARIABLE_MAX = 30_000;
 
 /** Runs the `--notify` command for each event of a commit that a person should hear of. */
 export function notify(
@@ -38,10 +38,10 @@ export function notify(
       PAWL_RUN: record.id,
       PAWL_KEY: item ?? "",
       PAWL_EVENT: kind,
-      PAWL_MESSAGE: secrets.hide(text),
+      PAWL_MESSAGE: clip(secrets.hide(text), VARIABLE_MAX).replaceAll("\0", " "),
       PAWL_LINK: linkTo(address, record.id, item),
       PAWL_WAIT: waiting?.id ?? "",
-      PAWL_ACTION: waiting?.action ? clip(stringify(waiting.action), ACTION_MAX) : "",
+      PAWL_ACTION: waiting?.action ? clip(stringify(waiting.action), VARIABLE_MAX) : "",
     };
     runCommand(command, { cwd: workspace, env, seconds: NOTIFY_SECONDS }).then(
       ({ exit, stderr }) => exit !== 0 && console.error(`--notify exited ${exit}: ${secrets.hide(stderr)}`),

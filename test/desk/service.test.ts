@@ -72,3 +72,14 @@ test("forget --before erases no item that is retried meanwhile", async () => {
   expect((await run.call("forget", { before: 0 })).erased).toEqual([{ run: run.id, count: 1 }]);
   expect([run.item("A").data, run.item("B").data]).toEqual([{ id: "A" }, {}]);
 });
+
+test.for([
+  ["a NUL", "Pay\0 this?"],
+  ["too much for a variable", `Pay ${"€".repeat(50_000)} this?`],
+])("--notify tells of a question that holds %s", async ([, text]) => {
+  const place = office();
+  const run = await place.open(guarded());
+  run.session().record.definition.notify = 'echo "$PAWL_MESSAGE" > told';
+  await (await run.agent()).send("ask", { id: "1", text });
+  await expect.poll(() => place.read("told"), EVENTUALLY).toMatch(/^Pay.* this\?\n$/s);
+});
