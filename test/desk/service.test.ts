@@ -1,9 +1,11 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Router } from "../../dist/api/router.js";
+import { Connection } from "../../src/mcp/upstream/connection.js";
+import { Servers } from "../../src/mcp/upstream/servers.js";
 import { Runner } from "../../src/runner/runner.js";
 import { desk } from "../files/support.js";
 import { guarded } from "../support/rig.js";
-import { EVENTUALLY } from "../support/scene.js";
+import { EVENTUALLY, TOOLS } from "../support/scene.js";
 import { listening, post } from "./support.js";
 
 /** What a run that stays up meets in time. All of it runs in this process. */
@@ -82,4 +84,20 @@ test.for([
   run.session().record.definition.notify = 'echo "$PAWL_MESSAGE" > told';
   await (await run.agent()).send("ask", { id: "1", text });
   await expect.poll(() => place.read("told"), EVENTUALLY).toMatch(/^Pay.* this\?\n$/s);
+});
+
+test("a server that once hung at its start takes the next call", async () => {
+  const { work, env } = office();
+  const servers = new Servers(TOOLS, work, () => env);
+  const timeout = new Error("Request timed out", { cause: { code: "REQUEST_TIMEOUT" } });
+  const open = vi.spyOn(Connection, "open").mockRejectedValueOnce(timeout);
+  onTestFinished(() => {
+    open.mockRestore();
+    return servers.close();
+  });
+  const call = async () => (await servers.call(`${Object.keys(TOOLS)[0]}.echo`, { text: "up" })).report;
+  expect(await call()).toMatchObject({ outcome: "not_run" });
+  // A listing is for all servers, so it doesn't wait for this one.
+  expect((await servers.catalog()).problems).toEqual([expect.stringContaining("timed out")]);
+  expect((await call()).error).toBeUndefined();
 });

@@ -45,7 +45,10 @@ export class Upstream {
 
   /** Throws if the server can't be reached. */
   async list<Kind extends keyof Listed>(kind: Kind, afresh = false): Promise<Listed[Kind][]> {
-    return (await this.connected()).listings.all(kind, afresh);
+    const connection = this.connected();
+    // It is tried again, but calls to the other servers don't wait for that.
+    if (this.stalled) throw this.stalled;
+    return (await connection).listings.all(kind, afresh);
   }
 
   /** A request that may have run is never sent again, and an `irreversible` one never at all. */
@@ -167,8 +170,7 @@ export class Upstream {
         if (this.connection === connection) this.connection = undefined;
       });
     }
-    // It is tried again, but calls to the other servers don't wait for that.
-    return this.stalled ? Promise.reject(this.stalled) : this.connection;
+    return this.connection;
   }
 
   private async connect(): Promise<Connection> {
