@@ -40,6 +40,14 @@ test.for([
 
 test.for([
   ["an error of the tool", { call: "look" }, { call: () => ({ result: null, error: "404" }) }, "other"],
+  [
+    "an order 503 that is not found",
+    { call: "look" },
+    { call: () => ({ result: null, error: "no order 503" }) },
+    "other",
+  ],
+  ["an outage", { call: "look" }, { call: () => ({ result: null, error: "HTTP 503: try later" }) }, "work"],
+  ["a rate limit", { call: "look" }, { call: () => ({ result: null, error: "failed with status code 429" }) }, "work"],
   ["a command that exits 1", { command: "x" }, { command: () => exits(1) }, "other"],
   ["a command that passes", { command: "x" }, { command: () => exits(0) }, "work"],
   [

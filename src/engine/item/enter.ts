@@ -30,6 +30,7 @@ import { alreadyDone } from "./repeats.js";
 import { settle } from "./results.js";
 import { sameArguments } from "./sameness.js";
 import { callKey, fingerprint, hasEnded, hasIrreversibleOpen, type OpenCall, stepId } from "./state.js";
+import { isOutage } from "./turned-down.js";
 
 /**
  * Carries out the `enter` steps that are due, through as many states as that leads to. `clean`: the holder's context
@@ -220,8 +221,9 @@ function makeCall(decision: Decision, call: OpenCall, command?: CommandJob): Che
     "problem" in answer ? { result: null, outcome: "unknown", error: answer.problem } : answer.value,
   );
   if (!rejection) return undefined;
-  // A server that is out of reach has not said no, so the step's `else` is not for that.
-  const kind = rejection.why === "error" || rejection.why === "expect" ? "false" : "error";
+  // A server that is out of reach or overloaded has not said no, so the step's `else` is not for that.
+  const kind =
+    (rejection.why === "error" && !isOutage(rejection.reason)) || rejection.why === "expect" ? "false" : "error";
   return { kind, code: "step", cause: `${call.tool}: ${rejection.reason}`, else: rejection.else };
 }
 

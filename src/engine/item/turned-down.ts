@@ -65,6 +65,13 @@ const REFUSAL = anyOf(
   new RegExp(String.raw`${STATUS}4\d\d\b(?![.,]\d| (?!client error|conflict|gone|from)\S)`, "m"),
 );
 
+const OUTAGE = anyOf(new RegExp(String.raw`${STATUS}(5\d\d|408|429)\b(?![.,]\d)`, "m"));
+
+/** Whether an error has an HTTP status which says that the service could not answer just now. */
+export function isOutage(error: string): boolean {
+  return OUTAGE(wordsOf(error));
+}
+
 export function wasTurnedDown({ tool, args }: Pick<OpenCall, "tool" | "args">, failure: Failure): boolean {
   const name = wordsOf(bareName(tool));
   // Errors repeat the tool's name, and `set_timeout` is no timeout.
