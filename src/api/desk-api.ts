@@ -69,7 +69,11 @@ export function deskApi(sessions: Sessions, callers: Callers, projector: Project
       await projector.catchUp();
       return listRuns(sessions);
     },
-    latestOf: (pinned) => runsOf(store, pinned)[0]?.id ?? null,
+    latestOf({ follow, ...pinned }) {
+      const runs = runsOf(store, pinned);
+      // A service goes back to its own run, which the intake feeds, even if a batch has been run there since.
+      return (runs.find(({ number }) => follow && store.runState(number).dispatch.follow) ?? runs[0])?.id ?? null;
+    },
     records: (request) => listRecords(store, request),
     clearRecord(request) {
       const { full, ...record } = clearRecord(store, request);

@@ -142,8 +142,11 @@ export function operatorApi(
       return { ...session.repository.run.dispatch, run: session.record.id, ...needsOf(session.procedure) };
     },
     briefing: ({ run }) => briefing(sessions.named(run)),
-    async detach({ run, code, reason }) {
+    async detach({ run, pid, code, reason }) {
       const session = sessions.named(run);
+      // The run may have been aborted and resumed by another runner before this one has left.
+      const holder = session.repository.run.dispatch.runner?.pid;
+      if (pid && holder && holder !== pid) return withKept(sessions.store, session);
       session.run.execute({ type: "detach", code, reason });
       // A service's other processes are ended as soon as its runner is.
       if (session.repository.run.dispatch.follow) await session.finishCalls(FINISH_CALLS_MS);

@@ -26,7 +26,9 @@ async function run(
   if (flags.out) checkOutput(flags.out);
   const operator = connect();
   const launch = launchOf(flags, hostArgs);
-  const earlier = flags.resume && (await operator.call("latestOf", load(requestOf(file, flags, launch)).pinned));
+  const earlier =
+    flags.resume &&
+    (await operator.call("latestOf", { ...load(requestOf(file, flags, launch)).pinned, ...follows(flags) }));
   if (earlier) return (await import("./resume.js")).resume(earlier, flags, hostArgs);
   const { access, driver, dispatch } = await openRun(
     requestOf(file, flags, launch),

@@ -72,7 +72,10 @@ export class Fleet implements Traits {
     }
     await Promise.all([term.drain().catch(() => {}), schedule?.close(stopped === FINISHED)]);
     const { reason, fatal } = stopped;
-    return { status: await operator.call("detach", { run: access.run, reason }), fatal: fatal ? reason : undefined };
+    return {
+      status: await operator.call("detach", { run: access.run, pid: process.pid, reason }),
+      fatal: fatal ? reason : undefined,
+    };
   }
 
   private addressFor(port: number): string {

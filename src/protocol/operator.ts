@@ -295,7 +295,7 @@ interface OperatorApi {
   dispatch(request: Of): Dispatch & Needs & { run: string };
   briefing(request: Of): Briefing;
   /** The runner is done with the run. If work remains, `reason` is why. */
-  detach(request: Of & { code?: HaltCode; reason: string }): Status;
+  detach(request: Of & { pid?: number; code?: HaltCode; reason: string }): Status;
   abort(request: Of & { by: string }): Status;
   act(request: Of & { key: string; act: PersonAct; by: string; wait?: string }): Result & {
     /** The wait that this ended, if the item had one. */
@@ -321,7 +321,7 @@ interface OperatorApi {
   };
   runs(request: object): RunListing[];
   /** The latest run of this procedure in this workspace. */
-  latestOf(request: Pick<RunDefinition, "source" | "sources" | "workspace">): string | null;
+  latestOf(request: Pick<RunDefinition, "source" | "sources" | "workspace"> & { follow?: boolean }): string | null;
   records(request: Of & { name?: string; key?: string; limit: number }): LedgerRecord[];
   clearRecord(request: { id: string; reason: string; by: string }): LedgerRecord;
   storeLog(request: object): Array<Stamped<StoreEvent>>;

@@ -71,7 +71,7 @@ export class Runner {
     await Promise.all([watching, this.takeNext()?.discard()]);
     const { reason, fatal, code } = this.stopped ?? { reason: "it has done the items that it may hand out" };
     return {
-      status: await operator.call("detach", { run: access.run, code, reason }),
+      status: await operator.call("detach", { run: access.run, pid: process.pid, code, reason }),
       fatal: fatal ? reason : undefined,
     };
   }

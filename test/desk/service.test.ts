@@ -101,3 +101,24 @@ test("a server that once hung at its start takes the next call", async () => {
   expect((await servers.catalog()).problems).toEqual([expect.stringContaining("timed out")]);
   expect((await call()).error).toBeUndefined();
 });
+
+const runnerOf = (pid) => ({ pid, launch: { agent: "test/m", args: [], jobs: 1 } });
+
+test("a runner that leaves late does not stop the run of the one that has taken over", async () => {
+  const run = await office().open(guarded());
+  await run.resume({ dispatch: { fresh: 1, upTo: null, follow: true, runner: runnerOf(process.pid) } });
+  const leave = (pid) => run.call("detach", { pid, reason: "it was interrupted" });
+  expect((await leave(process.pid + 1)).following).toBe(true);
+  expect((await leave(process.pid)).following).toBeUndefined();
+});
+
+test("a service resumes its followed run, and not a batch that was run there since", async () => {
+  const place = office();
+  const service = await place.open(guarded());
+  await service.resume({ dispatch: { fresh: 1, upTo: null, follow: true, runner: runnerOf(process.pid) } });
+  await service.call("detach", { reason: "it was interrupted" });
+  const batch = await place.open(guarded());
+  const { definition } = batch.session().record;
+  const latest = (follow) => batch.call("latestOf", { ...definition, follow });
+  expect([await latest(true), await latest(undefined)]).toEqual([service.id, batch.id]);
+});
