@@ -67,6 +67,11 @@ export async function prepareCommits(trial: Trial): Promise<string> {
   try {
     await checkBranches(worktrees.snapshots, [...branches]);
     const { id, base } = await committer.checkOut("", { id: "trial", branch, share: procedure.share });
+    const made = procedure.setup === undefined ? [] : await attempts.slots.unignoredFolders(id);
+    if (made.length > 0)
+      warn(
+        `setup makes ${listed(made, 5)}, so nothing that an agent puts there is committed. If it should be, commit a file there first, such as .gitkeep.`,
+      );
     await tryCommit(committer, id, branch, commitMessage(config, first.item.key, first.facts()));
     await tryChecks(trial, worktrees, { id, base }, commandsOf(first));
     await worktrees.inTurn(async () => {

@@ -30,10 +30,17 @@ export async function linkShared(workspace: string, worktree: string, links: rea
 
 /** Removes the links and folders of links, and leaves whatever an agent has put in their place. */
 export async function unlinkShared(worktree: string, links: readonly string[]): Promise<void> {
-  for (const path of links.map((link) => join(worktree, link))) {
-    if (statOf(path)?.isSymbolicLink()) await rm(path);
-    else if (existsSync(join(path, MIRROR_MARK))) await rm(path, { recursive: true, maxRetries: 3 });
-  }
+  for (const path of links.map((link) => join(worktree, link)).filter(isLinked))
+    await rm(path, { recursive: true, maxRetries: 3 });
+}
+
+/** The shared paths that hold something of an agent's, as after `sed -i` or a clean install. */
+export function replacedLinks(worktree: string, links: readonly string[]): string[] {
+  return links.filter((link) => statOf(join(worktree, link)) && !isLinked(join(worktree, link)));
+}
+
+function isLinked(path: string): boolean {
+  return statOf(path)?.isSymbolicLink() || existsSync(join(path, MIRROR_MARK));
 }
 
 class Mirror {

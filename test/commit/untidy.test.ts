@@ -63,3 +63,40 @@ test("an agent's stash outlasts a rebase, unless its work lands", async () => {
   await run.session().files.sweep();
   expect([repo.subjects(), repo.sh("ls", kept)]).toEqual([["Do A", "Do B"], ""]);
 });
+
+test("what an attempt puts in place of a shared link is not the next item's", async () => {
+  const repo = repository({
+    ".gitignore": ".env\nnode_modules\n",
+    ".env": "KEY=1\n",
+    "node_modules/lib": "1\n",
+    "install.sh": "rm .env node_modules; echo KEY=2 > .env; mkdir node_modules; echo 2 > node_modules/lib",
+  });
+  const run = await repo.open(committing(), ["A", "B"]);
+  const first = await run.agent();
+  await first.shell("sh install.sh");
+  await run.act("A", "abort");
+  await run.session().files.sweep();
+  await work(run, "cat .env node_modules/lib > src/b");
+  expect(repo.show("src/b")).toBe("KEY=1\n1\n");
+  expect((await run.call("kept")).map(({ paths }) => paths)).toEqual([[".env"]]);
+});
+
+test("an item that gets a conflict back is set up for the lock file that landed ahead of it", async () => {
+  const repo = repository({ ".gitignore": "deps\n", "yarn.lock": "1\n" });
+  const setup = "! grep -rq '<<<' src && mkdir -p deps && cp yarn.lock deps/lock";
+  const run = await repo.open(committing([{ command: "true" }], { setup }), ["A", "B"]);
+  const [first, second] = [await run.agent(), await run.agent()];
+  await first.shell("echo A > src/a; echo 2 > yarn.lock");
+  await second.shell("echo B > src/a");
+  await first.stop();
+  expect((await second.stop()).message).toMatch(/conflicts/);
+  await second.shell("grep -q '<<<' src/a && cp deps/lock src/a");
+  await second.stop();
+  expect(repo.show("src/a")).toBe("2\n");
+});
+
+test("a folder that setup makes and git doesn't ignore gets a warning, since no commit takes what is put there", async () => {
+  const setup = "mkdir -p reports dist node_modules; touch yarn.lock";
+  const { warnings } = await repository().open(committing(undefined, { setup }));
+  expect(warnings).toEqual([expect.stringMatching(/^setup makes reports, .*committed/)]);
+});

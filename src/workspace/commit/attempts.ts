@@ -105,8 +105,12 @@ export class Attempts {
     const found = base !== undefined && existsSync(folder.path) ? (recent ?? (await this.scan(id))) : undefined;
     const changes = found && base ? await snapshots.differences(folder, landed ?? base, found.tree) : [];
     const why = changes.length > 0 ? "attempt" : "uncommittable";
-    const copy = found && (await slots.clear(id, found.outside, { id, key, why, changes }));
-    if (landed === undefined) this.keepRepository(id);
+    const copy = found && (await slots.clear(id, [...found.outside, ...slots.replaced(id)], { id, key, why, changes }));
+    if (landed === undefined) {
+      this.keepRepository(id);
+      // Packages that it installed in place of the user's stay only if the branch may now need them.
+      for (const path of slots.replaced(id)) await rm(join(folder.path, path), { recursive: true, maxRetries: 3 });
+    }
     const gitDir = agentGitDir(snapshots, id);
     const earlier =
       landed === undefined ? [] : readdirSync(dirname(gitDir)).filter((name) => name.startsWith(`${id}.`));

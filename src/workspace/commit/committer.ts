@@ -68,7 +68,9 @@ export class Committer {
       const queue = await this.queueOf(branch);
       const answer = await this.worktrees.inTurn(() => this.join(key, queue, { ...job, change: { id, base, tree } }));
       if (answer) {
-        if (answer.base !== base && !answer.conflicts) await this.setUp(id, answer.tree, signal);
+        // Conflict markers would fail the setup.
+        if (answer.base !== base)
+          await this.setUp(id, answer.conflicts ? answer.base : answer.tree, signal, answer.tree);
         return answer;
       }
       await Promise.race([queue.ahead(), once(signal, "abort")]);
@@ -206,11 +208,17 @@ export class Committer {
     }
   }
 
-  private async setUp(id: string, tree: string, signal?: AbortSignal): Promise<void> {
+  /** Runs `setup` on the files of `tree` if they need it, in a worktree that `holds` those or others. */
+  private async setUp(id: string, tree: string, signal?: AbortSignal, holds = tree): Promise<void> {
     const { worktrees, attempts } = this;
     if (worktrees.setup === undefined || !(await attempts.slots.needsSetup(id, tree))) return;
-    await worktrees.setUp(id, signal);
-    await worktrees.inTurn(() => attempts.slots.noteSetup(id, tree));
+    if (holds !== tree) await worktrees.inTurn(() => attempts.slots.reset(id, tree));
+    try {
+      await worktrees.setUp(id, signal);
+      await worktrees.inTurn(() => attempts.slots.noteSetup(id, tree));
+    } finally {
+      if (holds !== tree) await worktrees.inTurn(() => attempts.slots.reset(id, holds));
+    }
   }
 
   private async queueOf(branch: string): Promise<BranchQueue> {

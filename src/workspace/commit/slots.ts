@@ -5,8 +5,9 @@ import { renamePatiently } from "../../process/rename.js";
 import { attemptOf, placeOf, worktreeId } from "../../protocol/worktree-id.js";
 import { sharedPaths } from "../checkout.js";
 import type { Copies, Copy } from "../copies.js";
+import { fields } from "../git.js";
 import type { Layout } from "../layout.js";
-import { linkShared } from "../links.js";
+import { linkShared, replacedLinks } from "../links.js";
 import { isReplaceable } from "../outside.js";
 import { writeWhole } from "../records.js";
 import { isAmong, type Snapshots, statOf } from "../snapshots.js";
@@ -75,6 +76,24 @@ export class Slots {
   known(id: string): string[] {
     const { links = [], made = [] } = this.read(id) ?? {};
     return [...links, ...made];
+  }
+
+  /** The shared paths that the attempt has put something else in place of. */
+  replaced(id: string): string[] {
+    return replacedLinks(this.layout.folder(id).path, this.read(id)?.links ?? []);
+  }
+
+  /** The folders that `setup` has made and that could pass for the project's own. */
+  async unignoredFolders(id: string): Promise<string[]> {
+    const folder = this.layout.folder(id);
+    const { made = [] } = this.read(id) ?? {};
+    const listing = await this.snapshots.run(
+      ["ls-files", "-z", "--others", "--directory", "--exclude-standard"],
+      folder,
+    );
+    return fields(listing)
+      .flatMap((entry) => (entry.endsWith("/") ? entry.slice(0, -1) : []))
+      .filter((path) => made.includes(path) && !isReplaceable(path, readdirSync(join(folder.path, path))));
   }
 
   scan(id: string): Promise<Scan> {
