@@ -7,7 +7,7 @@ import { InputError } from "../protocol/errors.js";
 import { homeFiles } from "../protocol/home.js";
 import type { OperatorReply, OperatorRequest } from "../protocol/operator.js";
 import { snapshotsByItem } from "../store/activity.js";
-import { eraseItems, removeRuns, scrub } from "../store/erase.js";
+import { eraseItems, noteUnerased, removeRuns, scrub, unerased } from "../store/erase.js";
 import { allRuns, childKeys, endedBefore, lastEventTimes, reusers } from "../store/runs.js";
 import { storeEvents } from "../store/store-log.js";
 import { eraseFiles } from "../workspace/erase.js";
@@ -41,7 +41,7 @@ export async function forget(sessions: Sessions, request: OperatorRequest<"forge
     );
   const targets = meant.flatMap(({ id, number }) => {
     const keys = key === undefined ? endedBefore(store, number, Date.now() - (before ?? 0) * 1000) : [key];
-    return keys.length > 0 ? { session: sessions.named(id), keys } : [];
+    return keys.length + unerased(store.tables, id).length > 0 ? { session: sessions.named(id), keys } : [];
   });
   for (const { session } of targets) await session.files.sweep();
   // Somebody may have retried an item during the sweep.
@@ -59,13 +59,24 @@ export async function forget(sessions: Sessions, request: OperatorRequest<"forge
     };
   });
   store.durably((db) => {
-    for (const { session, keys } of whole) eraseItems(db, session.record.number, keys, by);
+    for (const { session, keys } of whole.filter(({ keys }) => keys.length > 0)) {
+      const { number, id } = session.record;
+      eraseItems(db, number, keys, by);
+      if (existsSync(session.worktrees.snapshots.gitDir)) noteUnerased(db, id, [...unerased(db, id), ...keys]);
+    }
   });
   for (const { session } of whole) session.repository.reread();
-  const keeping = whole.map(async ({ session: { worktrees, record }, keys }) => {
+  const keeping = whole.map(async ({ session: { worktrees, record } }) => {
     if (!existsSync(worktrees.snapshots.gitDir)) return [];
     const keepers = snapshotsByItem(store, record.number);
-    await eraseFiles(worktrees, new Set(keys), keepers);
+    const keys = new Set(unerased(store.tables, record.id));
+    await eraseFiles(worktrees, keys, keepers);
+    // Another `forget` may have added some meanwhile.
+    noteUnerased(
+      store.tables,
+      record.id,
+      unerased(store.tables, record.id).filter((key) => !keys.has(key)),
+    );
     return keepers.flatMap(({ key, over }) => (over ? [] : { run: record.id, key }));
   });
   const checkpoints = (await Promise.all(keeping)).flat();

@@ -56,6 +56,18 @@ export function eraseItems(db: Sqlite, run: number, keys: readonly string[], by:
   applyCommits(db, [{ run, commit: { entries } }]);
 }
 
+/** Notes the items of a run that are erased in the store and may still have files. With no keys, none has. */
+export function noteUnerased(db: Sqlite, id: string, keys: readonly string[]): void {
+  if (keys.length > 0) db.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", `unerased:${id}`, JSON.stringify(keys));
+  else db.run("DELETE FROM settings WHERE name = ?", `unerased:${id}`);
+}
+
+export function unerased(db: Sqlite, id: string): string[] {
+  const { value = "[]" } =
+    db.get<{ value: string }>("SELECT value FROM settings WHERE name = ?", `unerased:${id}`) ?? {};
+  return JSON.parse(value);
+}
+
 /** Removes finished runs. What they put in the ledger stays, with no key and no value. */
 export function removeRuns(db: Sqlite, runs: ReadonlyArray<{ number: number; id: string }>, by: string): void {
   const [numbers, ids] = [JSON.stringify(runs.map(({ number }) => number)), JSON.stringify(runs.map(({ id }) => id))];
@@ -74,6 +86,7 @@ export function removeRuns(db: Sqlite, runs: ReadonlyArray<{ number: number; id:
     // This is also what keeps SQLite from giving a later event the number of one that is removed.
     appendStoreEvent(db, { type: "run_pruned", by, id, head });
     db.run("DELETE FROM settings WHERE name = ?", `secrets:${id}`);
+    noteUnerased(db, id, []);
   }
   unguarded(db, () => {
     for (const table of OF_RUN) db.run(`DELETE FROM ${table} WHERE run ${among}`, numbers);
