@@ -35,10 +35,11 @@ export async function drive(
   dispatch: Dispatch,
   flags: DriveFlags,
 ): Promise<number> {
-  const { fatal } = await oversee(operator, access, driver, dispatch, flags);
+  const { fatal, broken } = await oversee(operator, access, driver, dispatch, flags);
   const code = await conclude(operator, access.run, flags);
   if (fatal) console.error(`pawl: ${fatal}`);
-  return fatal ? 2 : code;
+  if (fatal) return 2;
+  return broken && dispatch.follow ? 4 : code;
 }
 
 /** Has the agents work, with progress and questions on the terminal, until nothing is left to hand out. */

@@ -27,7 +27,9 @@ try {
     // A diagnostic starts with its place, where editors look for it.
     console.error(error instanceof InputError && "diagnostics" in error ? error.message : `pawl: ${messageOf(error)}`);
     if (process.env.PAWL_DEBUG) console.error(error);
-    code = error instanceof InputError ? 2 : 3;
+    // A service manager must be able to tell this from a stop by a rule.
+    const followed = words.slice(0, split).some((word) => /^--(follow|poll)(=|$)/.test(word));
+    code = error instanceof InputError ? 2 : drives && followed ? 4 : 3;
   }
 }
 // An interrupted request may still hold a connection open.

@@ -116,7 +116,7 @@ export async function program(
     .helpCommand(false)
     .addHelpText(
       "after",
-      "\nExit codes: 0 all done, 1 failed or skipped items, 2 bad usage or input, 3 unfinished and resumable.",
+      "\nExit codes: 0 all done, 1 failed or skipped items, 2 bad usage or input, 3 unfinished and resumable,\n4 a followed run broke off.",
     );
   const given = words.find((word) => !word.startsWith("-"));
   // The other commands are needed only to list them, or to suggest one.

@@ -59,6 +59,7 @@ export class Fleet implements Traits {
     const term = new Term(options, this.token);
     let schedule: Schedule | undefined;
     let stopped: NonNullable<FleetStatus["trouble"]>;
+    let broken = false;
     try {
       const { port } = await term.fleetStatus();
       schedule = await this.scheduler.schedule(
@@ -69,12 +70,14 @@ export class Fleet implements Traits {
       stopped = await term.drive(schedule);
     } catch (error) {
       stopped = { reason: messageOf(error), fatal: error instanceof InputError };
+      broken = true;
     }
     await Promise.all([term.drain().catch(() => {}), schedule?.close(stopped === FINISHED)]);
     const { reason, fatal } = stopped;
     return {
       status: await operator.call("detach", { run: access.run, pid: process.pid, reason }),
       fatal: fatal ? reason : undefined,
+      broken,
     };
   }
 

@@ -32,6 +32,8 @@ export interface Outcome {
   status: Status;
   /** What is wrong with the set-up, if that is why it stopped. */
   fatal?: string;
+  /** It stopped on an error that no rule foresees, so starting it again may help. */
+  broken?: boolean;
 }
 
 const POLL_MS = 250;
@@ -44,7 +46,7 @@ export class Runner {
   private readonly contexts = new Map<string, { stop: AbortController; strandedAt?: number }>();
   /** Emits `change` when there may be work that there wasn't before. */
   private readonly news = new EventEmitter().setMaxListeners(0);
-  private stopped?: { reason: string; fatal?: boolean; code?: HaltCode };
+  private stopped?: { reason: string; fatal?: boolean; code?: HaltCode; broken?: boolean };
   /** Contexts that have ended, to tell whether one did during a look at the queue. */
   private ended = 0;
   private daemonPid = 0;
@@ -66,13 +68,18 @@ export class Runner {
     if (signal.aborted) interrupt();
     const done = new AbortController();
     const watching = this.watch(done.signal);
-    await Promise.all(Array.from({ length: jobs }, () => this.work().catch((error) => this.stop(messageOf(error)))));
+    const breakOff = (error: unknown): void => {
+      this.stopped ??= { reason: messageOf(error), broken: true };
+      this.stop(this.stopped.reason);
+    };
+    await Promise.all(Array.from({ length: jobs }, () => this.work().catch(breakOff)));
     done.abort();
     await Promise.all([watching, this.takeNext()?.discard()]);
-    const { reason, fatal, code } = this.stopped ?? { reason: "it has done the items that it may hand out" };
+    const { reason, fatal, code, broken } = this.stopped ?? { reason: "it has done the items that it may hand out" };
     return {
       status: await operator.call("detach", { run: access.run, pid: process.pid, code, reason }),
       fatal: fatal ? reason : undefined,
+      broken,
     };
   }
 

@@ -1,7 +1,9 @@
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
+import { VERSION } from "../../src/protocol/version.js";
 import { DONE } from "../support/rig.js";
 import { api, EVENTUALLY, scene } from "../support/scene.js";
 import { listening, NO_MODEL, paid, post, service, unattended } from "./support.js";
@@ -197,4 +199,18 @@ test("a webhook is tried until it takes the notice, across a restart, and an ite
     .toMatchObject([{ reason: expect.stringContaining("nobody approved") }]);
   expect(box.read("link")).toMatch(/\/ui\/#\/runs\/.*key=B/);
   expect(bodies).toHaveLength(3);
+});
+
+test("an unexpected error at its start gives a followed run the exit code on which a service is restarted", async () => {
+  const box = await scene({ procedure: unattended(), files: { "in.csv": "id\nA\n" } });
+  const { port } = await listening(({ url }, response) =>
+    response.writeHead(url.endsWith("/ping") ? 200 : 500).end(JSON.stringify({ pid: process.pid, message: "broken" })),
+  );
+  const address = join(box.env.PAWL_HOME, "daemon.json");
+  mkdirSync(box.env.PAWL_HOME, { recursive: true, mode: 0o700 });
+  writeFileSync(address, JSON.stringify({ pid: process.pid, url: `http://127.0.0.1:${port}`, version: VERSION }));
+  const code = async (...flags) => (await box.pawl("run", "--items", "in.csv", ...flags, ...NO_MODEL)).code;
+  const codes = [await code("--follow", "--resume"), await code()];
+  rmSync(address);
+  expect(codes).toEqual([4, 3]);
 });

@@ -1,9 +1,11 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Router } from "../../dist/api/router.js";
+import { drive } from "../../src/cli/drive.js";
 import { Connection } from "../../src/mcp/upstream/connection.js";
 import { Servers } from "../../src/mcp/upstream/servers.js";
 import { Runner } from "../../src/runner/runner.js";
 import { desk } from "../files/support.js";
+import { committing, repository } from "../support/commits.js";
 import { guarded } from "../support/rig.js";
 import { EVENTUALLY, TOOLS } from "../support/scene.js";
 import { listening, post } from "./support.js";
@@ -75,6 +77,28 @@ test("forget --before erases no item that is retried meanwhile", async () => {
   expect([run.item("A").data, run.item("B").data]).toEqual([{ id: "A" }, {}]);
 });
 
+test("forget --before, given again, erases the files that it had not come to", async () => {
+  const repo = repository();
+  const run = await repo.open(committing(), ["A"]);
+  await (await run.agent()).shell("echo card-of-$((6 * 7)) > src/a");
+  await run.act("A", "abort");
+  await run.session().files.sweep();
+  const kept = () => repo.sh(`git --git-dir=${repo.home}/work/${run.id}/git cat-file --batch-all-objects --batch`);
+  const { worktrees } = run.session();
+  const { inTurn } = worktrees;
+  const cut = vi
+    .spyOn(worktrees, "inTurn")
+    .mockImplementation((job) =>
+      run.events("item_erased").length > 0 ? Promise.reject(new Error("cut off")) : inTurn.call(worktrees, job),
+    );
+  await expect(run.call("forget", { before: 0 })).rejects.toThrow("cut off");
+  cut.mockRestore();
+  expect(kept()).toContain("card-of-42");
+  await run.call("forget", { before: 0 });
+  expect([kept().includes("card-of-42"), await run.call("kept")]).toEqual([false, []]);
+  expect((await run.call("forget", { before: 0 })).erased).toEqual([]);
+});
+
 test.for([
   ["a NUL", "Pay\0 this?"],
   ["too much for a variable", `Pay ${"€".repeat(50_000)} this?`],
@@ -121,4 +145,24 @@ test("a service resumes its followed run, and not a batch that was run there sin
   const { definition } = batch.session().record;
   const latest = (follow) => batch.call("latestOf", { ...definition, follow });
   expect([await latest(true), await latest(undefined)]).toEqual([service.id, batch.id]);
+});
+
+test.for([
+  [true, 4],
+  [undefined, 3],
+])("a runner that breaks off (followed: %s) gives exit code %i", async ([follow, code]) => {
+  const run = await office().open(guarded());
+  const dispatch = { fresh: 1, upTo: null, follow, runner: runnerOf(process.pid) };
+  const operator = {
+    call: (route, body) => (route === "progress" ? Promise.reject(new Error("disk I/O error")) : run.call(route, body)),
+    gate: () => run.session().run.handle,
+    results: () => [],
+  };
+  for (const stream of ["log", "error"]) {
+    const printing = vi.spyOn(console, stream).mockImplementation(() => {});
+    onTestFinished(() => printing.mockRestore());
+  }
+  const driver = { offers: [], work: async () => ({}) };
+  expect(await drive(operator, await run.resume({ dispatch }), driver, dispatch, { json: true })).toBe(code);
+  expect((await run.call("status")).reason).toBe("disk I/O error");
 });
