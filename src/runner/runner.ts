@@ -36,6 +36,13 @@ export interface Outcome {
   broken?: boolean;
 }
 
+interface Stop {
+  reason: string;
+  code?: HaltCode;
+  fatal?: boolean;
+  broken?: boolean;
+}
+
 const POLL_MS = 250;
 /** How long a context that has lost its work gets to end by itself. */
 const STRANDED_MS = 5000;
@@ -46,7 +53,7 @@ export class Runner {
   private readonly contexts = new Map<string, { stop: AbortController; strandedAt?: number }>();
   /** Emits `change` when there may be work that there wasn't before. */
   private readonly news = new EventEmitter().setMaxListeners(0);
-  private stopped?: { reason: string; fatal?: boolean; code?: HaltCode; broken?: boolean };
+  private stopped?: Stop;
   /** Contexts that have ended, to tell whether one did during a look at the queue. */
   private ended = 0;
   private daemonPid = 0;
@@ -63,15 +70,12 @@ export class Runner {
 
   async run(): Promise<Outcome> {
     const { operator, access, jobs, signal } = this.options;
-    const interrupt = (): void => this.stop("it was interrupted");
+    const interrupt = (): void => this.stop({ reason: "it was interrupted" });
     signal.addEventListener("abort", interrupt);
     if (signal.aborted) interrupt();
     const done = new AbortController();
     const watching = this.watch(done.signal);
-    const breakOff = (error: unknown): void => {
-      this.stopped ??= { reason: messageOf(error), broken: true };
-      this.stop(this.stopped.reason);
-    };
+    const breakOff = (error: unknown): void => this.stop({ reason: messageOf(error), broken: true });
     await Promise.all(Array.from({ length: jobs }, () => this.work().catch(breakOff)));
     done.abort();
     await Promise.all([watching, this.takeNext()?.discard()]);
@@ -83,8 +87,8 @@ export class Runner {
     };
   }
 
-  private stop(reason: string, fatal?: boolean, code?: HaltCode): void {
-    this.stopped ??= { reason, fatal, code };
+  private stop(why: Stop): void {
+    this.stopped ??= why;
     for (const { stop } of this.contexts.values()) stop.abort();
     this.news.emit("change");
   }
@@ -94,13 +98,14 @@ export class Runner {
     while (await this.awaitWork()) {
       const { access, briefing } = this.options;
       // Starting a host in a folder that is gone fails as if its program were missing.
-      if (!existsSync(briefing.workspace)) return this.stop(missingWorkspace(access.run, briefing.workspace), true);
+      if (!existsSync(briefing.workspace))
+        return this.stop({ reason: missingWorkspace(access.run, briefing.workspace), fatal: true });
       const { gained, idle, ...ending } = await this.context();
       // Another context took the item first.
       const following = this.latest?.following;
       if (this.stopped || (idle && (this.contexts.size > 0 || following))) continue;
       const { giveUp, code, waitSeconds } = retryPolicy.after(ending, gained, following);
-      if (giveUp !== undefined) this.stop(giveUp, ending.fatal, code);
+      if (giveUp !== undefined) this.stop({ reason: giveUp, fatal: ending.fatal, code });
       else if (waitSeconds) await this.backOff(waitSeconds, ending.problem);
     }
   }

@@ -13,11 +13,11 @@ import { listening, post } from "./support.js";
 /** What a run that stays up meets in time. All of it runs in this process. */
 
 const office = () => desk({}, { repository: false });
+const runnerOf = (pid) => ({ pid, launch: { agent: "test/m", args: [], jobs: 1 } });
 
 test.for([true, false])("an abort ends a runner that waits for its provider (followed: %s)", async (follow) => {
   const run = await office().open(guarded());
-  const runner = { pid: process.pid, launch: { agent: "test/m", args: [], jobs: 1 } };
-  const access = await run.resume({ dispatch: { fresh: 1, upTo: null, follow, runner } });
+  const access = await run.resume({ dispatch: { fresh: 1, upTo: null, follow, runner: runnerOf(process.pid) } });
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
   let outcome: unknown;
@@ -125,8 +125,6 @@ test("a server that once hung at its start takes the next call", async () => {
   expect((await servers.catalog()).problems).toEqual([expect.stringContaining("timed out")]);
   expect((await call()).error).toBeUndefined();
 });
-
-const runnerOf = (pid) => ({ pid, launch: { agent: "test/m", args: [], jobs: 1 } });
 
 test("a runner that leaves late does not stop the run of the one that has taken over", async () => {
   const run = await office().open(guarded());
