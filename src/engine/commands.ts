@@ -4,7 +4,7 @@ import type { Actor, Dispatch, HaltCode, ItemEvent, PersonAct, Revision, Site } 
 import type { Item } from "../protocol/items.js";
 import type { RunConfig } from "./config.js";
 import type { Verdict } from "./item/refuse.js";
-import { type AnswerSheet, Blocked, type Need } from "./jobs.js";
+import { type AnswerSheet, type Need, untilBlocked } from "./jobs.js";
 import { endLease, endLeases, type Unreported } from "./run/leases.js";
 import { abort, addItems, amend, clockJumped, detach, halt, recover, resume, tick } from "./run/lifecycle.js";
 import { type Changes, type RunRepository, Transaction } from "./run/transaction.js";
@@ -63,13 +63,8 @@ export function execute(
   sheet?: AnswerSheet,
 ): Execution {
   const tx = new Transaction(config, repository, now, sheet);
-  try {
-    const verdict = apply(tx, command) ?? { ok: true };
-    return { changes: tx, sheet: tx.sheet, verdict };
-  } catch (signal) {
-    if (!(signal instanceof Blocked)) throw signal;
-    return { changes: tx, sheet: tx.sheet, need: signal.need };
-  }
+  const outcome = untilBlocked(() => ({ verdict: apply(tx, command) ?? { ok: true } }));
+  return { changes: tx, sheet: tx.sheet, ...outcome };
 }
 
 function apply(tx: Transaction, command: Command): Verdict | undefined {

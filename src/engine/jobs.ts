@@ -146,3 +146,13 @@ export function withAnswer(sheet: AnswerSheet, { id, stamp }: Need, answer: Answ
 export class Blocked {
   constructor(readonly need: Need) {}
 }
+
+/** What `decide` gives, or the job that it can't go on without. */
+export function untilBlocked<T>(decide: () => T): T | { need: Need } {
+  try {
+    return decide();
+  } catch (signal) {
+    if (!(signal instanceof Blocked)) throw signal;
+    return { need: signal.need };
+  }
+}

@@ -2,7 +2,7 @@ import { singlesOut } from "../procedure/family.js";
 import type { AgentRequest, Reply } from "../protocol/agent.js";
 import type { RunConfig } from "./config.js";
 import type { Verdict } from "./item/refuse.js";
-import { type Answer, type AnswerSheet, Blocked, type Need, withAnswer } from "./jobs.js";
+import { type Answer, type AnswerSheet, type Need, untilBlocked, withAnswer } from "./jobs.js";
 import { conclude } from "./run/next-item.js";
 import { observe } from "./run/observe.js";
 import { decideRequest } from "./run/requests.js";
@@ -43,16 +43,12 @@ export function step(
   const tx = new Transaction(config, repository, now, earlier?.sheet);
   if (config.guard && !earlier) beginTurn(tx, request);
   const progress: Progress = earlier ? { ...earlier } : { seen: arrive(tx, request), sheet: {} };
-  let outcome: { reply: Reply } | { need: Need };
-  try {
+  const outcome = untilBlocked(() => {
     if (progress.called !== undefined) tx.dispatch(progress.called, { type: "collect" });
     progress.called = undefined;
     progress.verdict ??= (config.observe ? observe : decideRequest)(tx, request, progress);
-    outcome = { reply: conclude(tx, request, progress, progress.verdict) };
-  } catch (signal) {
-    if (!(signal instanceof Blocked)) throw signal;
-    outcome = { need: signal.need };
-  }
+    return { reply: conclude(tx, request, progress, progress.verdict) };
+  });
   return { changes: tx, progress: { ...progress, sheet: tx.sheet }, ...outcome };
 }
 

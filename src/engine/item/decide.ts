@@ -3,7 +3,7 @@ import type { CallReport, Rejected, Usage } from "../../protocol/agent.js";
 import type { Actor, CallId, ItemEvent, PersonAct, Stamped } from "../../protocol/events.js";
 import type { Json } from "../../protocol/json.js";
 import type { RunConfig } from "../config.js";
-import { type AnswerSheet, Blocked, type Need } from "../jobs.js";
+import { type AnswerSheet, type Need, untilBlocked } from "../jobs.js";
 import type { Ledger } from "../ledger.js";
 import { clip } from "../messages/clip.js";
 import { expire } from "./approvers.js";
@@ -91,14 +91,11 @@ export function decide(
   ledger?: () => Ledger,
 ): Decided {
   const decision = new Decision(config, item, now, sheet, ledger);
-  let outcome: { verdict: Verdict } | { need: Need };
-  try {
-    outcome = { verdict: decideInput(decision, input) ?? { ok: true } };
+  const outcome = untilBlocked(() => {
+    const verdict = decideInput(decision, input) ?? { ok: true };
     proceed(decision);
-  } catch (signal) {
-    if (!(signal instanceof Blocked)) throw signal;
-    outcome = { need: signal.need };
-  }
+    return { verdict };
+  });
   return { events: decision.events, item: decision.item, sheet: decision.sheet, ...outcome };
 }
 

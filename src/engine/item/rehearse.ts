@@ -7,7 +7,7 @@ import type { ItemEvent } from "../../protocol/events.js";
 import { stringify } from "../../protocol/exact-json.js";
 import { own } from "../../protocol/json.js";
 import type { RunConfig } from "../config.js";
-import { type Answer, type AnswerSheet, Blocked, type Job, type Need, withAnswer } from "../jobs.js";
+import { type Answer, type AnswerSheet, type Job, type Need, untilBlocked, withAnswer } from "../jobs.js";
 import type { Ledger } from "../ledger.js";
 import { Decision } from "./decision.js";
 import { admit, gate } from "./gate.js";
@@ -81,14 +81,9 @@ function decideAgain(past: PastDecision, config: RunConfig, { answer, ledger }: 
   for (let sheet: AnswerSheet = {}; ; ) {
     const decision = new Decision({ ...config, probe: undefined }, item, past.at, sheet, () => ledger);
     try {
-      let need: Need | undefined;
-      try {
-        const failed = put(decision, past);
-        if (failed) return failed;
-      } catch (signal) {
-        if (!(signal instanceof Blocked)) throw signal;
-        ({ need } = signal);
-      }
+      const tried = untilBlocked(() => put(decision, past));
+      if (tried && "is" in tried) return tried;
+      const need = tried?.need;
       const outcome = decision.events.map(outcomeOf).find(Boolean);
       if (outcome || !need) return outcome ?? { is: "admitted" };
       sheet = withAnswer(decision.sheet, need, answer(need, decision));
