@@ -113,91 +113,67 @@ function decideInput(decision: Decision, input: ItemInput): Verdict | undefined 
       return refuse(decision, input, input.tried, input.failed, input.forgiven);
     case "person":
       return personActs(decision, input.act, input, input.wait);
-    default:
-      applyUnrefusable(decision, input);
-      return undefined;
-  }
-}
-
-/** The inputs that can't be refused. */
-function applyUnrefusable(
-  decision: Decision,
-  input: Exclude<ItemInput, { type: "call" | "result" | "advance" | "stop" | "refuse" | "person" }>,
-): void {
-  switch (input.type) {
+    // The rest can't be refused.
     case "claim":
-      claim(decision, input.agent);
-      break;
+      return void claim(decision, input.agent);
     case "revise":
-      revise(decision, input.revision, input.before);
-      break;
-    case "review": {
-      const { wait } = decision.item;
-      if (wait?.kind === "question" && wait.repeat && hasMovedOn(decision.ledger, wait.repeat))
-        decision.emit({ type: "woken" });
-      else expire(decision);
-      break;
-    }
+      return void revise(decision, input.revision, input.before);
+    case "review":
+      return void review(decision);
     case "ready":
       if (decision.item.wait?.kind === "pause") decision.emit({ type: "woken" });
       holdToBudgets(decision);
-      runEnterSteps(decision, input.clean ?? false);
-      break;
+      return void runEnterSteps(decision, input.clean ?? false);
     case "collect":
-      collectCalls(decision);
-      break;
+      return void collectCalls(decision);
     case "round":
-      decision.emit({ type: "round_began", agent: input.agent, round: input.round });
-      break;
+      return void decision.emit({ type: "round_began", agent: input.agent, round: input.round });
     case "round_end":
-      endRound(decision, input.agent, input.wasted);
-      break;
+      return void endRound(decision, input.agent, input.wasted);
     case "pause":
-      pause(decision, input.text);
-      break;
+      return void pause(decision, input.text);
     case "ask":
-      decision.emit({ type: "waiting", wait: { kind: "question", text: input.text } });
-      break;
+      return void decision.emit({ type: "waiting", wait: { kind: "question", text: input.text } });
     case "note":
-      decision.emit({ type: "noted", text: input.text });
-      break;
+      return void decision.emit({ type: "noted", text: input.text });
     case "leave":
-      leave(decision, input.how);
-      break;
+      return void leave(decision, input.how);
     case "rejected":
-      reject(decision, input);
-      break;
-    case "usage":
+      return void reject(decision, input);
+    case "usage": {
+      const { tokens, usd, waited, said } = input;
       decision.emit({
         type: "used",
-        tokens: input.tokens,
-        usd: input.usd,
-        ...(input.waited && { waited: input.waited }),
-        ...(input.said && { said: clip(input.said, SAID_MAX) }),
+        tokens,
+        usd,
+        ...(waited && { waited }),
+        ...(said && { said: clip(said, SAID_MAX) }),
       });
-      holdToBudgets(decision);
-      break;
+      return void holdToBudgets(decision);
+    }
     case "record":
-      decision.emit(input.event);
-      break;
+      return void decision.emit(input.event);
     case "child_ended":
-      childEnded(decision, input.child);
-      break;
+      return void childEnded(decision, input.child);
     case "cancel":
       if (!hasEnded(decision.item.status) && !decision.item.files.merging) end(decision, "skipped", input.reason);
-      break;
+      return undefined;
     case "tick":
-      holdToBudgets(decision);
-      break;
+      return void holdToBudgets(decision);
     case "wake":
-      decision.emit({ type: "woken" });
-      break;
+      return void decision.emit({ type: "woken" });
     case "recover":
-      recover(decision);
-      break;
+      return void recover(decision);
     default:
       throw new Error(`unhandled input: ${JSON.stringify(input satisfies never)}`);
   }
+}
+
+function review(decision: Decision): void {
+  const { wait } = decision.item;
+  if (wait?.kind === "question" && wait.repeat && hasMovedOn(decision.ledger, wait.repeat))
+    decision.emit({ type: "woken" });
+  else expire(decision);
 }
 
 function claim(decision: Decision, agent: string): void {
