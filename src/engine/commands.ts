@@ -89,11 +89,8 @@ function apply(tx: Transaction, command: Command): Verdict | undefined {
       return void detach(tx, command.code ?? "detached", command.reason);
     case "runner_lost":
       return void halt(tx, "runner_lost", "its runner is gone");
-    case "assign": {
-      const { key, agent } = command;
-      tx.dispatch(key, { type: "claim", agent });
-      return void tx.emit({ type: "agent_leased", agent, lease: { item: key, number: tx.item(key).lease } });
-    }
+    case "assign":
+      return void tx.claim(command.key, command.agent);
     case "tick":
       return void tick(tx);
     case "clock_jumped":

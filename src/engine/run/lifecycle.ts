@@ -21,10 +21,8 @@ export function resume(tx: Transaction, dispatch: Dispatch): void {
 
 /** Stops handing out work, and frees what is held. A runner that was lost took its agents with it, some time ago. */
 export function halt(tx: Transaction, code: HaltCode, reason: string): void {
-  const lost = code === "runner_lost";
-  if ((unfinished(tx.run) > 0 || isFollowed(tx.run)) && !tx.run.halted)
-    tx.emit({ type: "run_halted", code, reason, ...(lost && { lost }) });
-  for (const key of underWay(tx)) free(tx, key, lost ? "lost" : "interrupted");
+  if (unfinished(tx.run) > 0 || isFollowed(tx.run)) tx.halt(code, reason);
+  for (const key of underWay(tx)) free(tx, key, code === "runner_lost" ? "lost" : "interrupted");
 }
 
 export function abort(tx: Transaction, by: string): Verdict {

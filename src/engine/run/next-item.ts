@@ -99,8 +99,7 @@ function findWork(tx: Transaction, { agent, route }: AgentRequest, progress: Pro
     if (key === undefined) return;
     if (claims >= CLAIMS_IN_STEP_MAX)
       throw new Blocked({ id: "yield", item: key, job: { kind: "settle", calls: [] }, stamp: 0, exclusive: false });
-    tx.dispatch(key, { type: "claim", agent });
-    tx.emit({ type: "agent_leased", agent, lease: { item: key, number: tx.item(key).lease } });
+    tx.claim(key, agent);
   }
 }
 

@@ -3,6 +3,7 @@ import {
   type AgentEvent,
   type CallId,
   type Entry,
+  type HaltCode,
   type ItemEvent,
   type Queue,
   type RunEvent,
@@ -115,9 +116,7 @@ export class Transaction implements Changes {
     for (const event of events) this.append({ item: key, event });
     this.noteMove(before, item, input.type !== "person" && input.type !== "review" && !this.config.observe);
     for (const event of events) this.dispatchToFamily(item, event);
-    for (const event of events)
-      if (event.type === "commit_blocked" && !this.run.halted)
-        this.emit({ type: "run_halted", code: "commit", reason: event.reason });
+    for (const event of events) if (event.type === "commit_blocked") this.halt("commit", event.reason);
     if ("need" in decided) throw new Blocked(decided.need);
     return decided.verdict;
   }
@@ -132,13 +131,23 @@ export class Transaction implements Changes {
     this.append({ item: null, event: stamped(event, this.now) });
   }
 
+  /** Hands an item to an agent, under a new lease. */
+  claim(key: string, agent: string): void {
+    this.dispatch(key, { type: "claim", agent });
+    this.emit({ type: "agent_leased", agent, lease: { item: key, number: this.item(key).lease } });
+  }
+
+  /** Stops handing out work. The first reason for that stands. */
+  halt(code: HaltCode, reason: string): void {
+    if (!this.run.halted)
+      this.emit({ type: "run_halted", code, reason, ...(code === "runner_lost" && { lost: true }) });
+  }
+
   /** Halts the run if it has exceeded a limit, or would by spending `more`. */
   holdToBudgets(more: Spending = {}): void {
     const limits = this.config.procedure.limits.run;
-    const over =
-      !this.run.halted && overBudget(limits, this.run.budget, { minutes: minutesSince(this.run, this.now), ...more });
-    if (over)
-      this.emit({ type: "run_halted", code: "limit", reason: `it exceeded its ${over} limit (${limits[over]})` });
+    const over = overBudget(limits, this.run.budget, { minutes: minutesSince(this.run, this.now), ...more });
+    if (over) this.halt("limit", `it exceeded its ${over} limit (${limits[over]})`);
   }
 
   /** On a fleet, an item's paths are those of the machine that works on it. */
@@ -196,16 +205,11 @@ export class Transaction implements Changes {
       mark,
       ...(alone && { alone }),
     });
-    const { marks, halted, counts } = this.run;
+    const { marks, counts } = this.run;
     const bad = marks.filter((other) => other === "bad").length;
     const more = counts.pending + counts.active > 0 || isFollowed(this.run);
-    if (mark === "bad" && bad >= BREAKER.bad && !halted && more) {
-      this.emit({
-        type: "run_halted",
-        code: "breaker",
-        reason: `${bad} of the last ${marks.length} items failed or asked for help`,
-      });
-    }
+    if (mark === "bad" && bad >= BREAKER.bad && more)
+      this.halt("breaker", `${bad} of the last ${marks.length} items failed or asked for help`);
   }
 
   private append(entry: Entry): void {

@@ -15,8 +15,7 @@ export function beginTurn(tx: Transaction, { agent, parent, route }: AgentReques
   if (unfinished(tx.run) > 0 || tx.run.halted) return;
   const key = turnKey(tx.run.counts.total + 1);
   tx.add({ key, data: {} });
-  tx.dispatch(key, { type: "claim", agent });
-  tx.emit({ type: "agent_leased", agent, lease: { item: key, number: tx.item(key).lease } });
+  tx.claim(key, agent);
 }
 
 /** The person has written again. What they edit between two turns must not be taken for the earlier one's change. */
