@@ -12,11 +12,8 @@ import { votesLacking } from "./votes.js";
 
 /** Starts the children whose needs are met, and skips those whose needs never will be. */
 export function schedule(decision: Decision): void {
-  for (
-    let childGroup = decision.item.childGroup;
-    childGroup && !childGroup.over;
-    childGroup = decision.item.childGroup
-  ) {
+  while (decision.item.childGroup && !decision.item.childGroup.over) {
+    const { childGroup } = decision.item;
     const step = stepOf(decision, childGroup);
     const statuses = new Map(childGroup.children.map(({ key, status }) => [key, status]));
     const open = childGroup.children.filter(({ status }) => !hasEnded(status));
@@ -37,9 +34,10 @@ export function schedule(decision: Decision): void {
     } else if (lacking === 0) {
       skip(decision, open, `it was not needed, since one value leads by ${lead}`);
     } else if (lost !== undefined) {
+      const dependants = blocked.filter(({ needs }) => needs.includes(lost));
       skip(
         decision,
-        blocked.filter(({ needs }) => needs.includes(lost)),
+        dependants,
         `it needs ${lost}, which ${statuses.get(lost) === "failed" ? "failed" : "was skipped"}`,
       );
     } else {
@@ -57,11 +55,8 @@ export function schedule(decision: Decision): void {
 export function cancelChildren(decision: Decision, reason: string): void {
   const { childGroup } = decision.item;
   if (!childGroup || childGroup.over) return;
-  skip(
-    decision,
-    childGroup.children.filter(({ status }) => !hasEnded(status)),
-    reason,
-  );
+  const open = childGroup.children.filter(({ status }) => !hasEnded(status));
+  skip(decision, open, reason);
   decision.emit({ type: "children_over" });
 }
 
@@ -90,14 +85,8 @@ export function childCreations(
     .flatMap((key) => byKey.get(key) ?? [])
     .map(({ key, data, needs }) => {
       const outputs = Object.fromEntries(needs.map((need) => [need, { output: outputOf(need), ...outputOf(need) }]));
-      return [
-        `${item.key}/${key}`,
-        {
-          type: "child_created",
-          data,
-          origin: { ...common, needs: outputs, speculative: candidate || Boolean(item.origin?.speculative) },
-        },
-      ];
+      const origin = { ...common, needs: outputs, speculative: candidate || Boolean(item.origin?.speculative) };
+      return [`${item.key}/${key}`, { type: "child_created", data, origin }];
     });
 }
 
@@ -140,13 +129,8 @@ function outcomeOf(decision: Decision, step: Delegation, child: ItemState): Chil
 }
 
 function skip(decision: Decision, children: ChildGroup["children"], reason: string): void {
-  decision.emit({
-    type: "children_ended",
-    keys: children.map(({ key }) => key),
-    status: "skipped",
-    output: null,
-    reason,
-  });
+  const keys = children.map(({ key }) => key);
+  decision.emit({ type: "children_ended", keys, status: "skipped", output: null, reason });
 }
 
 function stepOf(decision: Decision, { state }: ChildGroup): Delegation {

@@ -158,23 +158,8 @@ export class Transaction implements Changes {
 
   private dispatchToFamily(item: ItemState, event: ItemEvent): void {
     if (event.type === "ended" && item.origin) this.dispatch(item.origin.parent, { type: "child_ended", child: item });
-    if (event.type === "children_started") {
-      for (const [key, created] of childCreations(this.view(item), event.keys)) {
-        const existing = this.find(key);
-        if (!existing || existing.origin?.parent === item.key) {
-          this.dispatch(
-            key,
-            { type: "record", event: created },
-            existing ?? newItem({ key, data: created.data }, ended("skipped", null, null)),
-          );
-        } else {
-          this.dispatch(item.key, {
-            type: "child_ended",
-            child: { ...existing, ...ended("failed", null, "another item of the run has its key") },
-          });
-        }
-      }
-    }
+    if (event.type === "children_started")
+      for (const [key, created] of childCreations(this.view(item), event.keys)) this.createChild(key, created);
     if (event.type === "children_ended" && event.status === "skipped") {
       for (const key of event.keys.map((own) => `${item.key}/${own}`)) {
         if (this.find(key)?.origin?.parent === item.key) this.dispatch(key, { type: "cancel", reason: event.reason });
@@ -182,7 +167,19 @@ export class Transaction implements Changes {
     }
   }
 
-  find(key: string): ItemState | undefined {
+  private createChild(key: string, event: ItemEvent & { type: "child_created" }): void {
+    const { parent } = event.origin;
+    const existing = this.find(key);
+    if (existing && existing.origin?.parent !== parent) {
+      const child = { ...existing, ...ended("failed", null, "another item of the run has its key") };
+      this.dispatch(parent, { type: "child_ended", child });
+    } else {
+      const before = existing ?? newItem({ key, data: event.data }, ended("skipped", null, null));
+      this.dispatch(key, { type: "record", event }, before);
+    }
+  }
+
+  private find(key: string): ItemState | undefined {
     return this.items.get(key) ?? (this.repository.has(key) ? this.repository.item(key) : undefined);
   }
 
