@@ -63,7 +63,7 @@ function failureNowOrThen(
     return { ...failed, rule: check.id, ...(state !== undefined && { else: { state, rule: check.id } }) };
   }
   const slow = kindOf(check).needs !== "evidence";
-  const earlier = began && began !== decision.item.position && !slow && checkOne(decision, check, subject, began);
+  const earlier = began && !slow && checkOne(decision, check, subject, began);
   return earlier ? blind({ ...earlier, rule: check.id }) : undefined;
 }
 

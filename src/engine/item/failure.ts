@@ -51,8 +51,6 @@ export interface CheckFailure {
   next?: string;
   /** Longer material, such as a command's output. It is shown last. */
   detail?: string;
-  /** It holds now, but did not when the round began. */
-  blind?: true;
   /** Where it takes the item. */
   else?: Fallback;
 }
@@ -63,13 +61,12 @@ export function failureOf(failed: Evaluation<unknown> & { ok: false }, source: s
 }
 
 /** A failure that holds only as things stood when the round began. */
-export function blind(failed?: CheckFailure): CheckFailure {
+export function blind({ cause, rule }: Pick<CheckFailure, "cause" | "rule">): CheckFailure {
   return {
     kind: "false",
     code: "blind",
-    blind: true,
-    rule: failed?.rule,
-    cause: `it was sent in the same message as the calls that it depends on, before their results were read${failed ? ` (when that message began, ${failed.cause})` : ""}`,
+    rule,
+    cause: `it was sent in the same message as the calls that it depends on, before their results were read (when that message began, ${cause})`,
     next: "read those results, then send it again in a new message if it is still right",
   };
 }

@@ -25,7 +25,7 @@ import { describeEarlier, findEarlier, holdBack, onceHolds } from "./once.js";
 import { type Asker, refuse, type Verdict } from "./refuse.js";
 import { repeatFailure, repeatQuestion, slotFailure } from "./repeats.js";
 import { identifies } from "./sameness.js";
-import { fingerprint, type Position } from "./state.js";
+import { fingerprint, type Position, roundStart } from "./state.js";
 
 /** The tool gate. */
 
@@ -44,7 +44,7 @@ interface Act {
 
 export function gate(decision: Decision, input: CallInput): Verdict {
   const { tool, args } = normalized(decision, input);
-  const began = input.round === undefined ? undefined : own(decision.item.calls.rounds, input.agent)?.position;
+  const began = roundStart(decision.item, input.agent, input.round);
   const no = (failed: CheckFailure): Verdict => {
     if (!decision.config.observe) return refuse(decision, input, { tool, args }, failed);
     // The call runs all the same, so the item takes no other way.
@@ -61,8 +61,8 @@ export function gate(decision: Decision, input: CallInput): Verdict {
   if ("cause" in reach) return no(reach);
   const forbidden = accessFailure(decision, reach, decision.item.position);
   if (forbidden) return no({ ...forbidden, rule: allowIn(decision.item.position) });
-  const earlier = began && began !== decision.item.position && accessFailure(decision, reach, began);
-  if (earlier) return no(blind({ ...earlier, rule: allowIn(began), cause: `the item was in state "${began.state}"` }));
+  if (began && accessFailure(decision, reach, began))
+    return no(blind({ rule: allowIn(began), cause: `the item was in state "${began.state}"` }));
 
   const outcome = admit(decision, { ...input, tool, args }, reach, began);
   if (outcome === "admitted") return { ok: true };
@@ -206,7 +206,7 @@ function normalized({ config, workspace }: Decision, { tool, args, cwd }: Call):
 
 function bindFailure(decision: Decision, act: Act, began?: Position): CheckFailure | undefined {
   const failed = bindFailureAt(decision, act, decision.item.position);
-  const earlier = !failed && began && began !== decision.item.position && bindFailureAt(decision, act, began);
+  const earlier = !failed && began && bindFailureAt(decision, act, began);
   return earlier ? blind(earlier) : failed;
 }
 

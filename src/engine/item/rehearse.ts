@@ -13,6 +13,7 @@ import { Decision } from "./decision.js";
 import { admit, gate } from "./gate.js";
 import { type Outcome, outcomeOf, type PastDecision } from "./past-decisions.js";
 import { settle } from "./results.js";
+import { roundStart } from "./state.js";
 import { advance, stop } from "./transitions.js";
 
 /** Makes a recorded decision again under another procedure, with no job carried out. */
@@ -97,8 +98,7 @@ function decideAgain(past: PastDecision, config: RunConfig, { answer, ledger }: 
 
 /** Gives an outcome only where no event does. */
 function put(decision: Decision, { move, item, agent, round }: PastDecision): Outcome | undefined {
-  const began = round === undefined ? undefined : own(item.calls.rounds, agent)?.position;
-  for (const { state } of [item.position, began ?? item.position])
+  for (const { state } of [item.position, roundStart(item, agent, round) ?? item.position])
     if (!decision.procedure.states.has(state)) lacks(`there is no state "${state}"`);
   if ("result" in move) {
     const checked = contractsFor(decision.procedure, move.call.tool).some(({ expect, error }) => expect[0] ?? error);

@@ -465,3 +465,9 @@ export function isIdle(item: ItemState, agent: string): boolean {
 export function roundKey(item: ItemState, agent: string, round: string): string {
   return JSON.stringify([agent, round, own(item.calls.rounds, agent)?.number]);
 }
+
+/** Where the item stood when the agent's message began, if it has moved since. */
+export function roundStart({ calls, position }: ItemState, agent: string, round?: string): Position | undefined {
+  const began = round === undefined ? undefined : own(calls.rounds, agent)?.position;
+  return began === position ? undefined : began;
+}

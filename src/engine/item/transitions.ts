@@ -1,7 +1,7 @@
 import { kindOf } from "../../procedure/checks.js";
 import { stateOf, type Transition } from "../../procedure/model.js";
 import type { Action, Wait } from "../../protocol/events.js";
-import { type Json, own } from "../../protocol/json.js";
+import type { Json } from "../../protocol/json.js";
 import { approvalFor } from "../checks/approval.js";
 import { firstFailure, readsDisk } from "../checks/evaluate.js";
 import { clip, listed } from "../messages/clip.js";
@@ -11,7 +11,7 @@ import { end, failAttempt, proceed, take } from "./flow.js";
 import { look } from "./look.js";
 import { planFailure } from "./plan.js";
 import { type Asker, refuse, type Verdict } from "./refuse.js";
-import { callKey, type Position, seenTree } from "./state.js";
+import { callKey, type Position, roundStart, seenTree } from "./state.js";
 
 /** The transition guard and the stop gate. */
 
@@ -28,7 +28,7 @@ export function advance(decision: Decision, input: Asker & { on: string; data?: 
     if (decision.config.observe && on !== "stop" && !failed.else) goAhead(decision, on, data, failed);
     return verdict;
   };
-  const began = input.round === undefined ? undefined : own(decision.item.calls.rounds, input.agent)?.position;
+  const began = roundStart(decision.item, input.agent, input.round);
   const names = [...new Set(decision.state.next.flatMap((transition) => transition.on ?? []))].filter(
     (name) => name !== "stop",
   );
@@ -42,7 +42,7 @@ export function advance(decision: Decision, input: Asker & { on: string; data?: 
     });
   }
   if (began && began.visit !== decision.item.position.visit)
-    return no(blind({ kind: "false", code: "blind", cause: `the item was in state "${began.state}"` }));
+    return no(blind({ cause: `the item was in state "${began.state}"` }));
   const outcome = tryTransitions(decision, input.agent, on, data, began);
   return typeof outcome === "boolean" ? { ok: outcome } : no(outcome);
 }
@@ -139,7 +139,7 @@ function tryTransitions(
     if (outcome.else) return outcome;
     failures.push([transition, outcome]);
     // Falling through would pick a later transition only because the agent was hasty, or a guard is broken.
-    if (outcome.kind === "error" || outcome.blind) break;
+    if (outcome.kind === "error" || outcome.code === "blind") break;
   }
   return combined(failures);
 }
@@ -161,7 +161,7 @@ function combined(failures: Array<[Transition, CheckFailure]>): CheckFailure {
     ([, failed], i) => failures.findIndex(([, other]) => other.cause === failed.cause) === i,
   );
   const last = distinct.at(-1)?.[1];
-  if (last && (distinct.length === 1 || last.blind)) return last;
+  if (last && (distinct.length === 1 || last.code === "blind")) return last;
   return {
     kind: last?.kind === "error" ? "error" : "false",
     code: distinct[0]?.[1].code ?? "unfinished",
