@@ -1,6 +1,6 @@
 import { mayExport, unsafeVariable } from "../variables.js";
 import { knownArg } from "../words.js";
-import { type Check, only } from "./options.js";
+import { type Check, everyWord, only } from "./options.js";
 
 // Given `-v 'a[$(cmd)]'`, bash's test runs cmd to work out the subscript.
 const test: Check = (args) => {
@@ -36,12 +36,9 @@ export const BUILTINS: Record<string, Check> = {
     const unsafe = args.find(({ head, single }) => !single || !mayExport(/^(\w+)=/.exec(head)?.[1] ?? ""));
     return unsafe ? unsafeVariable(unsafe.text.split("=", 1)[0] as string) : null;
   },
-  shopt: (args) =>
-    args.every(({ value }) => /^(-[su]|dotglob|nullglob|globstar|nocaseglob)$/.test(value ?? ""))
-      ? null
-      : "only the options that choose what a glob matches are known to be safe",
-  set: (args) =>
-    args.every(({ value }) => /^([-+][eux]*o?|pipefail|errexit|nounset)$/.test(value ?? ""))
-      ? null
-      : "only -e, -u, -x and -o pipefail are known to be safe",
+  shopt: everyWord(
+    /^(-[su]|dotglob|nullglob|globstar|nocaseglob)$/,
+    "only the options that choose what a glob matches are known to be safe",
+  ),
+  set: everyWord(/^([-+][eux]*o?|pipefail|errexit|nounset)$/, "only -e, -u, -x and -o pipefail are known to be safe"),
 };

@@ -1,5 +1,5 @@
 import { type Arg, knownArg } from "../words.js";
-import { type Check, only, type Parsed } from "./options.js";
+import { type Check, only } from "./options.js";
 import { whyNotQuery } from "./sql.js";
 
 const SQL_LENGTH_MAX = 10_000;
@@ -23,26 +23,20 @@ function whyNotScripts(scripts: ReadonlyArray<Arg | undefined>, own?: RegExp): s
   return null;
 }
 
-function valuesOf({ options }: Parsed, name: RegExp): Array<Arg | undefined> {
-  return options.filter((option) => name.test(option.name)).map(({ value }) => value);
-}
-
 const sqlite: Check = only(
   `--readonly --safe --batch --bail --header --noheader --column --line --list --csv --json --box --table --markdown --tabs
   --quote --separator= --nullvalue= --cmd=`,
-  (parsed) => {
-    const [database, ...scripts] = parsed.operands;
+  ({ operands: [database, ...scripts], values }) => {
     // A variable that holds a plain name stays one word.
     if (database && !database.single && !/^\$\{?\w+\}?[\w./-]*$/.test(database.text))
       return `${database.text} must be quoted`;
-    const before = valuesOf(parsed, /^--cmd$/);
-    return whyNotScripts(scripts.length > 0 ? [...before, ...scripts] : [], SQLITE_COMMAND);
+    return whyNotScripts(scripts.length > 0 ? [...values("--cmd"), ...scripts] : [], SQLITE_COMMAND);
   },
 );
 
 const mysql: Check = only(
   "-h= -P= -u= -D= -e= -N -B -s -t -r -E --host= --port= --user= --database= --execute= --batch --table --skip-column-names",
-  (parsed) => whyNotScripts(valuesOf(parsed, /^(-e|--execute)$/)),
+  ({ values }) => whyNotScripts(values("-e", "--execute")),
 );
 
 export const DATABASES: Record<string, Check> = {
@@ -55,10 +49,9 @@ export const DATABASES: Record<string, Check> = {
   psql: only(
     `-h= -p= -U= -d= -c= -F= -P= -l -t -A -q -x -X -w --host= --port= --username= --dbname= --command= --list --csv
     --tuples-only --no-align --quiet --expanded --no-psqlrc --no-password`,
-    (parsed) => {
-      const scripts = valuesOf(parsed, /^(-c|--command)$/);
-      const lists = scripts.length === 0 && valuesOf(parsed, /^(-l|--list)$/).length > 0;
-      return lists ? null : whyNotScripts(scripts, PSQL_COMMAND);
+    ({ has, values }) => {
+      const scripts = values("-c", "--command");
+      return scripts.length === 0 && has("-l", "--list") ? null : whyNotScripts(scripts, PSQL_COMMAND);
     },
   ),
   // A password is joined to its option, or asked for.
@@ -72,10 +65,8 @@ export const DATABASES: Record<string, Check> = {
     ),
   "redis-cli": only(
     "-h= -p= -n= -a= -u= --raw --no-auth-warning --tls --scan --pattern=",
-    ({ options, operands: [verb] }) =>
-      (verb ? REDIS_READ.test(verb.value ?? "") : options.some(({ name }) => name === "--scan"))
-        ? null
-        : "its command is not known to be read-only",
+    ({ has, operands: [verb] }) =>
+      (verb ? REDIS_READ.test(verb.value ?? "") : has("--scan")) ? null : "its command is not known to be read-only",
     { optionsFirst: true },
   ),
 };

@@ -1,20 +1,16 @@
 import { knownArg } from "../words.js";
-import { type Check, forbid, known, only, subcommands, withOption } from "./options.js";
+import { type Check, forbid, known, only, RUNS, subcommands, WRITES, withOption } from "./options.js";
 
 /** Programs that show what is in an archive or a structured file, and can also write one. */
 
-const WRITES = "writes a file";
-
 const tarOptions = only(
   `-t -x -O -v -z -j -J -f= --list --extract --to-stdout --verbose --gzip --bzip2 --xz --zstd --wildcards --file= --exclude=`,
-  ({ options, operands }) => {
+  ({ operands, has, values }) => {
     // BSD tar takes an option after the first member for another member, and GNU tar obeys it.
     if (operands.some(({ optionLike }) => optionLike)) return "its options must come before the members";
-    const has = (pattern: RegExp): boolean => options.some(({ name }) => pattern.test(name));
     // GNU tar takes HOST:FILE for an archive to fetch with a remote shell.
-    if (options.some(({ name, value }) => /^(-f|--file)$/.test(name) && value?.text.includes(":")))
-      return "its archive may be remote";
-    const shows = has(/^(-x|--extract)$/) ? has(/^(-O|--to-stdout)$/) : has(/^(-t|--list)$/);
+    if (values("-f", "--file").some((archive) => archive?.text.includes(":"))) return "its archive may be remote";
+    const shows = has("-x", "--extract") ? has("-O", "--to-stdout") : has("-t", "--list");
     return shows ? null : "it writes files, unless -t or -xO is given";
   },
   { optionsFirst: true },
@@ -52,7 +48,7 @@ export const FORMATS: Record<string, Check> = {
       "-s": WRITES,
       "--split-exp": WRITES,
       "--split-exp-file": WRITES,
-      "--security-enable-system-operator": "runs another program",
+      "--security-enable-system-operator": RUNS,
     },
     valued: "Iop",
   }),

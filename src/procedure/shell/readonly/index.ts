@@ -9,15 +9,26 @@ import { gh } from "./gh.js";
 import { git } from "./git.js";
 import { LINTERS } from "./linters.js";
 import { NETWORK } from "./network.js";
-import { any, type Check, type Context, forbid, known, list, none, only, type Parsed } from "./options.js";
+import {
+  any,
+  type Check,
+  type Context,
+  everyWord,
+  forbid,
+  known,
+  list,
+  none,
+  oneInput,
+  only,
+  RUNS,
+  WRITES,
+} from "./options.js";
 import { sed } from "./sed.js";
 import { SERVICES } from "./services.js";
 import { TOOLCHAINS } from "./toolchains.js";
 import { WRAPPERS } from "./wrappers.js";
 
 const WRAPPERS_MAX = 8;
-const WRITES = "writes a file";
-const RUNS = "runs another program";
 
 /** No argument makes these write a file or start a program. */
 const ALWAYS = list(`
@@ -32,8 +43,8 @@ const ALWAYS = list(`
 
 const date: Check = only(
   "-I= -u -R -j -d= -r= -v= -f= --utc --date= --reference= --iso-8601 --rfc-3339= --rfc-email",
-  ({ options, operands }) =>
-    options.some(({ name }) => name === "-j") || operands.every(({ head, single }) => single && head.startsWith("+"))
+  ({ operands, has }) =>
+    has("-j") || operands.every(({ head, single }) => single && head.startsWith("+"))
       ? null
       : "an operand other than +FORMAT can set the clock",
   { refused: { "-s": "can set the clock", "--set": "can set the clock" } },
@@ -75,10 +86,10 @@ const CHECKS = new Map<string, Check>([
         args.map((arg) => (arg.value === "-I" ? knownArg("-Idate") : arg)),
         context,
       ),
-    tee: (args) =>
-      args.every(({ value }) => /^(-a|\/dev\/(null|stdout|stderr))$/.test(value ?? ""))
-        ? null
-        : "tee is not a known read-only command, except into /dev/null, /dev/stdout or /dev/stderr",
+    tee: everyWord(
+      /^(-a|\/dev\/(null|stdout|stderr))$/,
+      "tee is not a known read-only command, except into /dev/null, /dev/stdout or /dev/stderr",
+    ),
     jobs: known("-l -p"),
     wait: known(""),
     arch: only("", none("an operand is run")),
@@ -87,8 +98,7 @@ const CHECKS = new Map<string, Check>([
     top: known("-b -n -l -o -p -s -u -c -stats -pid"),
     mount: only("", none("an operand mounts something")),
     crontab: (args) => (args.length === 1 && args[0]?.value === "-l" ? null : "only crontab -l reads"),
-    sysctl: (args) =>
-      args.every(({ value }) => /^(-[an]|\w[\w.]*)$/.test(value ?? "")) ? null : "it may change a setting",
+    sysctl: everyWord(/^(-[an]|\w[\w.]*)$/, "it may change a setting"),
     "nvidia-smi": only("-L -q --query-gpu= --query-compute-apps= --format=", none("its subcommands change settings")),
     cloc: known("--by-file --quiet --json --csv --exclude-dir --include-lang --exclude-lang --vcs=git"),
   }),
@@ -111,8 +121,4 @@ export function whyNotReadonly(
   if (asksAbout(name, args, check !== undefined)) return null;
   if (!check) return `${name} is not a known read-only command`;
   return check(args, { maySet, run: (argv) => whyNotReadonly(argv, maySet, depth + 1) });
-}
-
-function oneInput({ operands }: Parsed): string | null {
-  return operands.length <= 1 && operands.every(({ single }) => single) ? null : "a second operand is written to";
 }

@@ -1,8 +1,6 @@
-import { any, type Check, known, subcommands, withOption } from "./options.js";
+import { any, type Check, known, REWRITES, subcommands, withOption } from "./options.js";
 
 /** Linters that neither run the project's code nor leave a cache in it. That rules out ESLint, Ruff and mypy. */
-
-const REWRITES = "it rewrites files";
 
 export const LINTERS: Record<string, Check> = {
   shellcheck: any,

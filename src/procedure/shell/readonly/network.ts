@@ -1,5 +1,5 @@
 import type { Arg } from "../words.js";
-import { type Check, known, only, type Parsed } from "./options.js";
+import { type Check, known, only, type Parsed, WRITES } from "./options.js";
 
 const NOWHERE = /^(-|\/dev\/null)$/;
 const WEB_ADDRESS = /^(https?:\/\/|(localhost|127\.0\.0\.1)([:/]|$))/;
@@ -32,20 +32,16 @@ export const NETWORK: Record<string, Check> = {
     -A= --user-agent= -u= --user= -b= --cookie= -e= --referer= -r= --range= -H= --header= -X= --request= -w= --write-out=
     -o= --output= -D= --dump-header= -d= --data= --data-urlencode=`,
     (parsed) => {
-      const has = (pattern: RegExp): boolean => parsed.options.some(({ name }) => pattern.test(name));
-      if (has(/^(-d|--data)/) && !has(/^(-G|--get)$/)) return "data makes it a POST, unless -G is given";
+      if (parsed.has("-d", "--data", "--data-urlencode") && !parsed.has("-G", "--get"))
+        return "data makes it a POST, unless -G is given";
       return whyNotGet(parsed, /^(-[oD]|--output|--dump-header)$/);
     },
-    { refused: { "-O": "writes a file", "-T": SENDS, "-F": SENDS, "--json": SENDS, "--data-raw": SENDS } },
+    { refused: { "-O": WRITES, "-T": SENDS, "-F": SENDS, "--json": SENDS, "--data-raw": SENDS } },
   ),
   wget: only("-q -S --quiet --server-response --spider -T= --timeout= -t= --tries= --header= -O=", (parsed) =>
-    parsed.options.some(({ name }) => name === "-O" || name === "--spider")
-      ? whyNotGet(parsed, /^-O$/)
-      : "it saves a file, unless -O - is given",
+    parsed.has("-O", "--spider") ? whyNotGet(parsed, /^-O$/) : "it saves a file, unless -O - is given",
   ),
-  nc: only("-z -v -n -4 -6 -w= -G=", ({ options }) =>
-    options.some(({ name }) => name === "-z") ? null : "it sends data, unless -z is given",
-  ),
+  nc: only("-z -v -n -4 -6 -w= -G=", ({ has }) => (has("-z") ? null : "it sends data, unless -z is given")),
   ping: known("-c -W -w -t -i -n -q -4 -6"),
   ss: known("-t -u -l -n -p -a -x -e -s -H -4 -6"),
 };

@@ -13,6 +13,10 @@ export type Check = (args: readonly Arg[], context: Context) => string | null;
 export interface Parsed {
   options: Array<{ name: string; value: Arg | undefined }>;
   operands: Arg[];
+  /** Whether any of these options is given. */
+  has(...names: string[]): boolean;
+  /** What these options are given, in order. */
+  values(...names: string[]): Array<Arg | undefined>;
 }
 
 export interface Forbidden {
@@ -23,6 +27,10 @@ export interface Forbidden {
   /** Options that are known to take no value. */
   switches?: RegExp;
 }
+
+export const WRITES = "writes a file";
+export const RUNS = "runs another program";
+export const REWRITES = "it rewrites files";
 
 export function list(names: string): string[] {
   return names.trim().split(/\s+/);
@@ -82,9 +90,9 @@ export function only(
     const operands: Arg[] = [];
     for (let index = 0; index < args.length; index++) {
       const arg = args[index] as Arg;
-      if (arg.value === "--") return judge({ options, operands: operands.concat(args.slice(index + 1)) }, context);
+      if (arg.value === "--") return judge(parsed(options, operands.concat(args.slice(index + 1))), context);
       if (!arg.optionLike || arg.value === "-") {
-        if (optionsFirst) return judge({ options, operands: args.slice(index) }, context);
+        if (optionsFirst) return judge(parsed(options, args.slice(index)), context);
         operands.push(arg);
         continue;
       }
@@ -97,8 +105,14 @@ export function only(
         options.push({ name, value });
       }
     }
-    return judge({ options, operands }, context);
+    return judge(parsed(options, operands), context);
   };
+}
+
+function parsed(options: Parsed["options"], operands: Arg[]): Parsed {
+  const values: Parsed["values"] = (...names) =>
+    options.filter(({ name }) => names.includes(name)).map(({ value }) => value);
+  return { options, operands, values, has: (...names) => values(...names).length > 0 };
 }
 
 /** For a command that no argument makes write a file or start a program. */
@@ -136,6 +150,16 @@ export function withOption(needed: string, otherwise: string, others = ""): Chec
     if (undone || !given.some((name) => wanted.includes(name))) return `${otherwise}, unless ${wanted[0]} is given`;
     return check(args, context);
   };
+}
+
+/** For a command that is safe only if each of its arguments is written out, and matches `pattern`. */
+export function everyWord(pattern: RegExp, otherwise: string): Check {
+  return (args) => (args.every(({ value }) => pattern.test(value ?? "")) ? null : otherwise);
+}
+
+/** For `only`: refuses a second operand, which would name the output. */
+export function oneInput({ operands }: Parsed): string | null {
+  return operands.length <= 1 && operands.every(({ single }) => single) ? null : "a second operand is written to";
 }
 
 /** For `only`: refuses any operand. */

@@ -20,8 +20,8 @@ const IN_PLACE = "writes the file";
 
 const checkOptions: Check = only(
   "-n -E -r -s -u -z -e= --quiet --silent --regexp-extended --separate --null-data --posix --sandbox --expression=",
-  ({ options, operands }) => {
-    const given = options.filter(({ name }) => name === "-e" || name === "--expression").map(({ value }) => value);
+  ({ operands, values }) => {
+    const given = values("-e", "--expression");
     for (const script of given.length > 0 ? given : operands.slice(0, 1)) {
       if (typeof script?.value !== "string") return "its script must be written out";
       if (!onlyPrints(script.value)) return "its script does more than select, substitute and print";

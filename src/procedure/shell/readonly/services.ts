@@ -1,5 +1,5 @@
 import type { Arg } from "../words.js";
-import { any, type Check, forbid, known, only, subcommands } from "./options.js";
+import { any, type Check, forbid, known, none, only, subcommands } from "./options.js";
 
 /** Clients of containers, clusters, clouds and the machine's own services. */
 
@@ -56,7 +56,7 @@ const kubectl: Check = subcommands(
     "config view|current-context|get-contexts|get-clusters": kubeQuery,
     "rollout status|history": kubeQuery,
     "auth can-i|whoami": kubeQuery,
-    "cluster-info": only(KUBE_PLACE, ({ operands }) => (operands.length > 0 ? "dump can write files" : null)),
+    "cluster-info": only(KUBE_PLACE, none("dump can write files")),
     exec(args, context) {
       const end = args.findIndex(({ value }) => value === "--");
       if (end < 0 || (args[end - 1]?.optionLike && !/^-[it]+$/.test(args[end - 1]?.value ?? "")))
@@ -126,9 +126,7 @@ export const SERVICES: Record<string, Check> = {
   tmux: subcommands("tmux", {
     "ls|list-sessions|list-windows|list-panes|has-session": tmuxQuery(only("-a -s -t= -F=", () => null)),
     "capture-pane|display-message": tmuxQuery(
-      only("-p -e -J -t= -S= -E=", ({ options }) =>
-        options.some(({ name }) => name === "-p") ? null : "it changes the session, unless -p is given",
-      ),
+      only("-p -e -J -t= -S= -E=", ({ has }) => (has("-p") ? null : "it changes the session, unless -p is given")),
     ),
   }),
   ollama: subcommands("ollama", { "list|ls|ps|show": any }),

@@ -1,4 +1,4 @@
-import { type Check, known, none, only, subcommands, withOption } from "./options.js";
+import { type Check, known, none, oneInput, only, REWRITES, subcommands, withOption } from "./options.js";
 import { whyPythonActs } from "./python.js";
 
 /** Languages' own tools and package managers. Whatever builds, installs or runs the project's code is left out. */
@@ -21,9 +21,7 @@ const pip = subcommands("pip", {
   "cache dir|info|list": pipQuery,
 });
 
-const jsonTool = only("--sort-keys --compact --no-ensure-ascii --json-lines --tab --indent=", ({ operands }) =>
-  operands.length <= 1 && operands.every(({ single }) => single) ? null : "a second operand is written to",
-);
+const jsonTool = only("--sort-keys --compact --no-ensure-ascii --json-lines --tab --indent=", oneInput);
 
 function python(name: string): Check {
   const modules = new Map([
@@ -126,7 +124,7 @@ export const TOOLCHAINS: Record<string, Check> = {
     "tree|pkgid": withOption("--locked --frozen", LOCKED, CARGO_QUERY),
     metadata: withOption("--locked --frozen --no-deps", LOCKED, CARGO_QUERY),
     "search|locate-project|version|help": known("--limit --workspace --message-format"),
-    fmt: withOption("--check", "it rewrites files", "--all -p --package --manifest-path --"),
+    fmt: withOption("--check", REWRITES, "--all -p --package --manifest-path --"),
   }),
   rustup: subcommands("rustup", {
     "toolchain|target|component list": known("--installed -v"),

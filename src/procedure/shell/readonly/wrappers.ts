@@ -35,9 +35,9 @@ export const WRAPPERS: Record<string, Check> = {
   },
   xargs: only(
     "-0 -r -t -x -n= -L= -P= -d= -s= -a= -I= --null --no-run-if-empty --max-args= --max-procs= --delimiter=",
-    ({ options, operands }, { run }) => {
+    ({ options, operands, values }, { run }) => {
       let argv = operands.length > 0 ? operands : [knownArg("echo")];
-      const [marker, ...others] = options.filter(({ name }) => name === "-I").map(({ value }) => value?.value || null);
+      const [marker, ...others] = values("-I").map((given) => given?.value || null);
       if (marker === null || others.length > 0) return "-I must be given once, with its marker written out";
       if (marker) argv = substitute(argv, marker, { optionLike: true, single: true });
       // A later -n or -L cancels -I, and the input goes at the end after all.
