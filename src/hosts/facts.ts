@@ -46,6 +46,8 @@ export interface HostFacts {
   /** A hook of its may be a program and `args`, in place of shell text. */
   hooksTakeArgs?: true;
   windowsShell: "bash" | "powershell";
+  /** What to try when its hooks don't run under `pawl run`. */
+  hookAdvice: string;
 
   /** What a person types to give Pawl a command, and to start a procedure. */
   typed: { command: string; start: string };

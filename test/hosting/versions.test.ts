@@ -1,7 +1,7 @@
 import { chmodSync } from "node:fs";
 import { expect, test } from "vitest";
 import { diagnose } from "../../src/doctor/diagnose.js";
-import { VersionCheck } from "../../src/hosts/launch/version.js";
+import { HostProgram } from "../../src/hosts/launch/program.js";
 import { hostNamed } from "../../src/hosts/registry.js";
 import { readVersion, versionProblem } from "../../src/hosts/versions.js";
 import { driverFor } from "../../src/runner/drivers.js";
@@ -47,7 +47,7 @@ test.for([
 
 test("a program that gives no version draws one warning, unless it gives one as it starts", async () => {
   const { bin, env } = await standIn("exit 1");
-  const check = await VersionCheck.of(hostNamed("claude"), bin, env);
+  const check = await HostProgram.of(hostNamed("claude"), { agent: "claude", bin, args: [] }, env);
   const said = [];
   const start = (told) => check.atStart(told, (text) => said.push(text));
   expect([start("2.1.358"), said.length, start(undefined), start(undefined)]).toEqual([

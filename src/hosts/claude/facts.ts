@@ -50,6 +50,8 @@ export const CLAUDE: HostFacts = {
   httpHooks: true,
   hooksTakeArgs: true,
   windowsShell: "bash",
+  hookAdvice:
+    "Remove --bare, --safe-mode or --settings from its arguments, and check that no managed setting allows only its own hooks",
   typed: { command: "/pawl", start: "/pawl" },
   countsTokens: false,
   tools: CLAUDE_TOOLS,

@@ -28,6 +28,7 @@ export const CODEX: HostFacts = {
   hookFile: "hooks.json",
   events: { tool: "PreToolUse", stop: "Stop", prompt: "UserPromptSubmit", installed: [...CODEX_EVENTS, "SessionEnd"] },
   windowsShell: "powershell",
+  hookAdvice: "Check that no argument or managed setting switches hooks off or replaces them",
   typed: { command: "pawl", start: "pawl start" },
   countsTokens: true,
   tools: { edit: ["apply_patch"], shell: ["Bash"] },

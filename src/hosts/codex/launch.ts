@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject } from "../../protocol/json.js";
 import type { Briefing } from "../../protocol/operator.js";
-import { hookCommand, serverCommand } from "../commands.js";
+import { DRIVEN, hookCommand, serverCommand } from "../commands.js";
 import { DRIVEN_RESULT_MAX, GATEWAY_NAME } from "../port.js";
 import { CODEX, CODEX_EVENTS } from "./facts.js";
 import type { Survey } from "./survey.js";
@@ -10,15 +10,15 @@ import type { Survey } from "./survey.js";
 /** Codex takes a token for four bytes, and a character may be three. */
 const TOKENS_A_CHARACTER = 0.75;
 
-export function codexHooks(home: string, timeout: number, more: JsonObject = {}): Record<string, JsonObject[]> {
+export function hookArgs({ patienceSeconds }: Briefing): string[] {
   const hook = (event: string): JsonObject => ({
     type: "command",
-    command: hookCommand(CODEX, event, home),
-    timeout,
+    command: hookCommand(CODEX, event, DRIVEN),
+    timeout: patienceSeconds,
     // Blocking a failed Stop would send the agent back to work for ever.
-    ...(event === "PreToolUse" && more),
+    ...(event === "PreToolUse" && { onFailure: "block" }),
   });
-  return Object.fromEntries(CODEX_EVENTS.map((event) => [event, [{ hooks: [hook(event)] }]]));
+  return CODEX_EVENTS.flatMap((event) => overrides({ [`hooks.${event}`]: [{ hooks: [hook(event)] }] }));
 }
 
 export function codexServer(place: string, timeout: number): JsonObject {
@@ -54,7 +54,7 @@ export function codexArgs(briefing: Briefing, binding: string, survey: Survey): 
   ];
 }
 
-export function overrides(settings: Record<string, Json>): string[] {
+function overrides(settings: Record<string, Json>): string[] {
   return Object.entries(settings).flatMap(([key, value]) => ["-c", `${key}=${inlineToml(value)}`]);
 }
 

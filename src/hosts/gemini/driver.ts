@@ -6,53 +6,33 @@ import type { Launch } from "../../protocol/events.js";
 import { homeFiles } from "../../protocol/home.js";
 import { type JsonObject, valueAt } from "../../protocol/json.js";
 import type { Briefing, Env } from "../../protocol/operator.js";
-import { BUILT_IN_TOOLS } from "../../protocol/tools.js";
+import { hostDriver } from "../launch/driver.js";
 import { runHostProcess, startHost } from "../launch/host-process.js";
-import { hasPrice, hostArgs } from "../launch/model.js";
-import { requireHost } from "../launch/program.js";
-import { withScratch } from "../launch/scratch.js";
-import { VersionCheck } from "../launch/version.js";
+import { HostProgram } from "../launch/program.js";
 import { parseSettings, readText, settingsFolder } from "../settings.js";
 import { GEMINI } from "./facts.js";
 import { GEMINI_ARGS, geminiPolicy, geminiSettings } from "./launch.js";
 import { readLine } from "./stream.js";
 
-const PROCESS = {
-  title: GEMINI.title,
-  readLine,
-  hookAdvice: "Check that no settings file sets hooksConfig.enabled to false",
-};
-
 export async function driver(launch: Launch, home: string, userEnv: Env): Promise<Driver> {
-  const bin = requireHost(GEMINI, launch.bin, userEnv);
-  const version = await VersionCheck.of(GEMINI, bin, userEnv);
+  const program = await HostProgram.of(GEMINI, launch, userEnv);
   const theirs = settingsFolder(GEMINI, userEnv);
   const file = join(theirs, "settings.json");
   const settings = withAuth(parseSettings(file, readText(file)), userEnv);
   let users = 0;
-  return {
-    priced: await hasPrice(launch),
-    // It compacts by itself.
-    contextTokens: 0,
-    offers: BUILT_IN_TOOLS,
-    work: (context) =>
-      withScratch(home, userEnv, context, async ({ env }) => {
-        const { access, briefing, prompt, workspace } = context;
-        // Its path is in the prompt, so a prompt cache needs all contexts to share it.
-        const mirror = join(homeFiles(home).scratch, `${access.run}-${process.pid}`);
-        try {
-          if (users++ === 0) makeMirror(join(mirror, ".gemini"), theirs, settings, briefing);
-          const [args, input] = [[...GEMINI_ARGS, ...hostArgs(launch)], `${briefing.instructions}\n\n${prompt}`];
-          const host = startHost(
-            { ...PROCESS, bin, version, args, env: { ...env, GEMINI_CLI_HOME: mirror } },
-            workspace,
-          );
-          return await runHostProcess(host, input, context);
-        } finally {
-          if (--users === 0) rmSync(mirror, { recursive: true, force: true, maxRetries: 3 });
-        }
-      }),
-  };
+  return hostDriver(launch, home, userEnv, async (context, scratch) => {
+    const { access, briefing, prompt, workspace: cwd } = context;
+    // Its path is in the prompt, so a prompt cache needs all contexts to share it.
+    const mirror = join(homeFiles(home).scratch, `${access.run}-${process.pid}`);
+    const env = { ...scratch.env, GEMINI_CLI_HOME: mirror };
+    try {
+      if (users++ === 0) makeMirror(join(mirror, ".gemini"), theirs, settings, briefing);
+      const host = startHost({ program, cwd, args: GEMINI_ARGS, env, readLine });
+      return await runHostProcess(host, `${briefing.instructions}\n\n${prompt}`, context);
+    } finally {
+      if (--users === 0) rmSync(mirror, { recursive: true, force: true, maxRetries: 3 });
+    }
+  });
 }
 
 /** A Gemini home that is the user's own, by links, but for the settings and one more policy. */

@@ -48,6 +48,7 @@ export const GEMINI: HostFacts = {
     installed: [...GEMINI_EVENTS, "SessionEnd"],
   },
   windowsShell: "powershell",
+  hookAdvice: "Check that no settings file sets hooksConfig.enabled to false",
   typed: { command: "pawl", start: "pawl start" },
   echoesRefusals: true,
   // It puts what other hooks have said ahead of the prompt.

@@ -16,17 +16,6 @@ export const GEMINI_ARGS = [
   GATEWAY_NAME,
 ];
 
-function geminiHooks(home: string, seconds: number): Record<string, JsonObject[]> {
-  const name = home === DRIVEN ? "pawl-run" : "pawl";
-  const hook = (event: string): JsonObject => ({
-    type: "command",
-    name,
-    command: hookCommand(GEMINI, event, home),
-    timeout: seconds * 1000,
-  });
-  return Object.fromEntries(GEMINI_EVENTS.map((event) => [event, [{ hooks: [hook(event)] }]]));
-}
-
 export function geminiServer(place: string, seconds: number): JsonObject {
   return { ...serverCommand(GEMINI, place), timeout: seconds * 1000 };
 }
@@ -35,10 +24,11 @@ export function geminiServer(place: string, seconds: number): JsonObject {
 export function geminiSettings(users: JsonObject, { patienceSeconds }: Briefing): JsonObject {
   const part = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
   const theirs = part(users.hooks);
-  const hooks = Object.entries(geminiHooks(DRIVEN, patienceSeconds)).map(([event, ours]) => [
-    event,
-    [...ours, ...(Array.isArray(theirs[event]) ? theirs[event] : [])],
-  ]);
+  const hooks = GEMINI_EVENTS.map((event) => {
+    const command = hookCommand(GEMINI, event, DRIVEN);
+    const ours = { type: "command", name: "pawl-run", command, timeout: patienceSeconds * 1000 };
+    return [event, [{ hooks: [ours] }, ...(Array.isArray(theirs[event]) ? theirs[event] : [])]];
+  });
   return {
     ...users,
     hooks: { ...theirs, ...Object.fromEntries(hooks) },

@@ -6,20 +6,18 @@ import type { Context, Ending } from "../../protocol/driver.js";
 import type { Env } from "../../protocol/operator.js";
 import { isTooLong } from "../../protocol/provider-errors.js";
 import type { HostEvent } from "../events.js";
-import type { VersionCheck } from "./version.js";
+import type { HostFacts } from "../facts.js";
+import type { HostProgram } from "./program.js";
 
 /** One start of a host, and how to talk to it. */
 export interface Invocation {
-  title: string;
-  bin: string;
-  version: VersionCheck;
+  program: HostProgram;
+  cwd: string;
   args: string[];
   env: Env;
   /** The line that makes it report its usage. Other hosts' hooks report theirs. */
   usageRequest?: string;
   readLine(line: string): HostEvent[];
-  /** What to try when its hooks don't run. */
-  hookAdvice: string;
 }
 
 /** A host that has been started, and has had no input. */
@@ -41,16 +39,17 @@ const USAGE_EVERY_MS = 2000;
 /** A model that calls only tools that don't exist reaches no hook on some hosts, and so no limit. */
 const SILENCE_MS = 3_600_000;
 
-export function noHooks({ title, hookAdvice }: Pick<Invocation, "title" | "hookAdvice">): Ending {
+export function noHooks({ title, hookAdvice }: HostFacts): Ending {
   return {
     problem: `${title}'s hooks never reached the daemon, so nothing would be enforced. ${hookAdvice}`,
     fatal: true,
   };
 }
 
-export function startHost(host: Invocation, cwd: string): HostProcess {
+export function startHost(host: Invocation): HostProcess {
+  const { program, cwd, args, env } = host;
   // In a process group of its own, so that Ctrl-C reaches Pawl alone, which then ends it in order.
-  const child = start([host.bin, ...host.args], { cwd, env: host.env, group: true });
+  const child = start([program.bin, ...args, ...program.args], { cwd, env, group: true });
   const exited = new Promise<string | undefined>((done) => {
     child.on("error", (error) => done(`could not start (${error.message})`));
     child.on("exit", (code, killedBy) => {
@@ -75,7 +74,8 @@ export async function discardHost({ child, exited }: HostProcess): Promise<void>
  * has a `usageRequest`.
  */
 export async function runHostProcess(host: HostProcess, input: string, context: Context): Promise<Ending> {
-  const { title, bin, usageRequest, child, stderr, exited } = host;
+  const { program, usageRequest, child, stderr, exited } = host;
+  const { title } = program.host;
   const { agent, briefing, gate, signal } = context;
   let ending: Ending | undefined;
   const timers: NodeJS.Timeout[] = [];
@@ -126,10 +126,10 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
           clearTimeout(starting);
         } else if (event.type === "started" && !hooked) {
           clearTimeout(starting);
-          const outdated = host.version.atStart(event.version, context.say);
+          const outdated = program.atStart(event.version, context.say);
           if (outdated) end({ problem: outdated, fatal: true }, "SIGKILL");
           hooked = await context.hooked();
-          if (!hooked) end(noHooks(host), "SIGKILL");
+          if (!hooked) end(noHooks(program.host), "SIGKILL");
           else if ((event.gateway ?? "connected") !== "connected")
             end({ problem: `${title} could not connect to Pawl's gateway (${event.gateway})`, fatal: true });
         } else if (event.type === "retrying") {
@@ -175,8 +175,8 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
     const said = stderr().trim() && `\n${stderr().trim()}`;
     if (!signal.aborted && !ending?.fatal && !hooked && !(await context.hooked()))
       return failure
-        ? { problem: `${bin} ${failure} before its hooks reached the daemon${said}`, fatal: true }
-        : noHooks(host);
+        ? { problem: `${program.bin} ${failure} before its hooks reached the daemon${said}`, fatal: true }
+        : noHooks(program.host);
     return ending ?? { problem: failure && `${title} ${failure}${said}` };
   } finally {
     signal.removeEventListener("abort", interrupt);

@@ -2,10 +2,9 @@ import { readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { runCommand } from "../../process/command.js";
 import { readShim } from "../../process/windows/npm-shim.js";
-import { InputError } from "../../protocol/errors.js";
 import type { Env } from "../../protocol/operator.js";
 import type { HostFacts } from "../facts.js";
-import { readVersion, unknownVersion, versionProblem } from "../versions.js";
+import { readVersion } from "../versions.js";
 
 const VERSION_SECONDS = 15;
 
@@ -26,36 +25,5 @@ function packageVersion(host: HostFacts, bin: string): string | undefined {
     return script.endsWith(".js") && name === host.npmPackage ? readVersion(host, String(version)) : undefined;
   } catch {
     return undefined;
-  }
-}
-
-/** A host's version, which is asked for once, however many contexts follow. */
-export class VersionCheck {
-  private warned = false;
-
-  private constructor(
-    private readonly host: HostFacts,
-    private readonly bin: string,
-    private readonly asked: string | undefined,
-  ) {}
-
-  /** Throws an InputError if `pawl run` can't use it. */
-  static async of(host: HostFacts, bin: string, env: Env): Promise<VersionCheck> {
-    const version = await versionOf(host, bin, env);
-    const problem = versionProblem(host, version, "run");
-    if (problem) throw new InputError(`${problem}, or name another copy than ${bin} with --agent-bin.`);
-    return new VersionCheck(host, bin, version);
-  }
-
-  /**
-   * Why a context that has just started must be ended, if it must. `told` is the version that it gave as it started,
-   * which a wrapper can't hide and an earlier check can't vouch for.
-   */
-  atStart(told: string | undefined, say: (text: string) => void): string | undefined {
-    if ((told ?? this.asked) === undefined && !this.warned) {
-      this.warned = true;
-      say(unknownVersion(this.host, this.bin, "run"));
-    }
-    return versionProblem(this.host, told, "run");
   }
 }

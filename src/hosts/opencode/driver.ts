@@ -2,30 +2,21 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseAgent } from "../../protocol/agent-name.js";
-import type { Context, Driver } from "../../protocol/driver.js";
+import type { Context, Driver, Ending } from "../../protocol/driver.js";
 import { InputError } from "../../protocol/errors.js";
 import type { Launch } from "../../protocol/events.js";
 import type { Env } from "../../protocol/operator.js";
-import { isPriced } from "../../protocol/price.js";
 import { shipped } from "../../protocol/shipped.js";
-import { BUILT_IN_TOOLS } from "../../protocol/tools.js";
 import { DRIVEN, hookCommand, serverCommand } from "../commands.js";
+import { hostDriver, type Scratch } from "../launch/driver.js";
 import { runHostProcess, startHost } from "../launch/host-process.js";
-import { hostArgs } from "../launch/model.js";
-import { requireHost } from "../launch/program.js";
-import { withScratch } from "../launch/scratch.js";
-import { VersionCheck } from "../launch/version.js";
+import { HostProgram } from "../launch/program.js";
 import { parseSettings } from "../settings.js";
 import { OPENCODE, OPENCODE_EVENTS } from "./facts.js";
 import type { RunSettings } from "./plugin/run.js";
 import { lineReader, RUN_COMMAND } from "./stream.js";
 
 const CONFIG = "OPENCODE_CONFIG_CONTENT";
-const PROCESS = {
-  title: OPENCODE.title,
-  hookAdvice:
-    "Remove --pure and --attach from its arguments, and OPENCODE_PURE from the environment. Its own log may say more",
-};
 /** A script's calls, and a subagent's that outlasts its own call, would belong to no message. */
 const SWITCHED_OFF = { OPENCODE_EXPERIMENTAL_CODE_MODE: "false", OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS: "false" };
 
@@ -34,36 +25,28 @@ let firstStart: Promise<unknown> | undefined;
 
 export async function driver(launch: Launch, home: string, userEnv: Env): Promise<Driver> {
   const listedAs = modelOf(launch.agent);
-  const bin = requireHost(OPENCODE, launch.bin, userEnv);
-  const version = await VersionCheck.of(OPENCODE, bin, userEnv);
+  const program = await HostProgram.of(OPENCODE, launch, userEnv);
   const theirs = parseSettings(CONFIG, userEnv[CONFIG]);
-  return {
-    priced: await isPriced({ price: launch.price, listedAs }),
-    // It compacts by itself.
-    contextTokens: 0,
-    offers: BUILT_IN_TOOLS,
-    work: (context) =>
-      withScratch(home, userEnv, context, async (scratch) => {
-        const { access, workspace } = context;
-        // In a file, since opencode would expand `{env:…}` and `{file:…}` in the prompt.
-        const settings = join(scratch.folder, "plugin.json");
-        writeFileSync(settings, JSON.stringify(runSettings(context, userEnv)), { mode: 0o600 });
-        const ours = [pathToFileURL(shipped("dist/hosts/opencode/plugin/run.js")).href, { settings }];
-        const config = JSON.stringify({
-          ...theirs,
-          plugin: [...(Array.isArray(theirs.plugin) ? theirs.plugin : []), ours],
-        });
-        // It goes by PWD, and not by the folder that it is started in.
-        const env = { ...scratch.env, ...SWITCHED_OFF, PWD: workspace, [CONFIG]: config };
-        // With a title, it asks no model for one.
-        const flags = ["--format", "json", "--command", RUN_COMMAND, "--title", `Pawl run ${access.run}`];
-        const args = ["run", ...flags, ...hostArgs(launch)];
-        if (firstStart) await firstStart;
-        const host = startHost({ ...PROCESS, bin, version, args, env, readLine: lineReader() }, workspace);
-        firstStart ??= Promise.race([host.exited, new Promise((up) => host.child.stdout.once("data", up))]);
-        return runHostProcess(host, "", context);
-      }),
+  const work = async (context: Context, scratch: Scratch): Promise<Ending> => {
+    const { access, workspace } = context;
+    // In a file, since opencode would expand `{env:…}` and `{file:…}` in the prompt.
+    const settings = join(scratch.folder, "plugin.json");
+    writeFileSync(settings, JSON.stringify(runSettings(context, userEnv)), { mode: 0o600 });
+    const ours = [pathToFileURL(shipped("dist/hosts/opencode/plugin/run.js")).href, { settings }];
+    const config = JSON.stringify({
+      ...theirs,
+      plugin: [...(Array.isArray(theirs.plugin) ? theirs.plugin : []), ours],
+    });
+    // It goes by PWD, and not by the folder that it is started in.
+    const env = { ...scratch.env, ...SWITCHED_OFF, PWD: workspace, [CONFIG]: config };
+    // With a title, it asks no model for one.
+    const args = ["run", "--format", "json", "--command", RUN_COMMAND, "--title", `Pawl run ${access.run}`];
+    if (firstStart) await firstStart;
+    const host = startHost({ program, cwd: workspace, args, env, readLine: lineReader() });
+    firstStart ??= Promise.race([host.exited, new Promise((up) => host.child.stdout.once("data", up))]);
+    return runHostProcess(host, "", context);
   };
+  return hostDriver(launch, home, userEnv, work, listedAs);
 }
 
 /** The model that an agent names, without its provider. */

@@ -48,6 +48,8 @@ export const OPENCODE: HostFacts = {
   hookFile: "pawl-hooks.json",
   events: { tool: "PreToolUse", stop: "Stop", prompt: "UserPromptSubmit", installed: [...OPENCODE_EVENTS] },
   windowsShell: "bash",
+  hookAdvice:
+    "Remove --pure and --attach from its arguments, and OPENCODE_PURE from the environment. Its own log may say more",
   typed: { command: "pawl", start: "pawl start" },
   // `opencode run` puts quotes around an argument that has a space in it.
   ownPrompt: (prompt) => /^"(.*)"$/s.exec(prompt.trim())?.[1]?.replaceAll('\\"', '"') ?? prompt,

@@ -1,8 +1,12 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Setting } from "../../protocol/driver.js";
+import { parseAgent } from "../../protocol/agent-name.js";
+import type { Context, Driver, Ending, Setting } from "../../protocol/driver.js";
+import type { Launch } from "../../protocol/events.js";
 import { homeFiles } from "../../protocol/home.js";
 import type { Env } from "../../protocol/operator.js";
+import { isPriced } from "../../protocol/price.js";
+import { BUILT_IN_TOOLS } from "../../protocol/tools.js";
 import { BINDING_VARIABLE, writeBinding } from "../binding.js";
 import { loopbackExempt } from "./proxy.js";
 
@@ -29,12 +33,25 @@ export function makeScratch(home: string, env: Env, { agent, access, briefing, w
   };
 }
 
-export async function withScratch<T>(
+/**
+ * The driver of a host that does each context's `work` with a scratch folder of its own. `listedAs` is its model's name
+ * in the price list. A model that the host picks itself is looked up once it has spoken, so its cost may stay unknown.
+ */
+export async function hostDriver(
+  launch: Launch,
   home: string,
   env: Env,
-  setting: Setting,
-  work: (scratch: Scratch) => Promise<T>,
-): Promise<T> {
-  const scratch = makeScratch(home, env, setting);
-  return work(scratch).finally(scratch.remove);
+  work: (context: Context, scratch: Scratch) => Promise<Ending>,
+  listedAs = parseAgent(launch.agent).model,
+): Promise<Driver> {
+  return {
+    priced: await isPriced({ price: launch.price, listedAs }),
+    // It compacts by itself.
+    contextTokens: 0,
+    offers: BUILT_IN_TOOLS,
+    async work(context) {
+      const scratch = makeScratch(home, env, context);
+      return work(context, scratch).finally(scratch.remove);
+    },
+  };
 }
