@@ -9,7 +9,16 @@ import type { FleetStatus } from "../protocol/fleet.js";
 import type { Env, Needs } from "../protocol/operator.js";
 import type { Schedule, Scheduler } from "../protocol/scheduler.js";
 import { driverFor } from "../runner/drivers.js";
-import type { Outcome, RunnerOptions } from "../runner/runner.js";
+import {
+  type AskProgress,
+  type DriveOptions,
+  detach,
+  FINISHED,
+  INTERRUPTED,
+  type Outcome,
+  progressAsker,
+  type Stop,
+} from "../runner/runner.js";
 import { connectScheduler, fleetToken, tokenFile } from "./setup.js";
 
 const POLL_MS = 200;
@@ -18,67 +27,68 @@ const QUEUED = 200;
 /** How long recalled contexts get to report their calls, when a run is stopped. */
 const DRAIN_MS = 15_000;
 const EVERYWHERE = ["0.0.0.0", "::"];
-const FINISHED = { reason: "it has done the items that it may hand out", fatal: false };
-
-type Traits = Omit<Driver, "work" | "standBy">;
-type Options = Omit<RunnerOptions, "driver">;
 
 /** Agents on other machines, checked and ready to be scheduled. It stands where a Driver would. */
-export class Fleet implements Traits {
-  readonly priced: boolean;
-  readonly contextTokens: number;
-  readonly offers: readonly string[];
+export interface Fleet extends Omit<Driver, "work" | "standBy"> {
+  /** Keeps a ticket in Temporal for every item that could be handed out, until there are none. */
+  run(options: DriveOptions): Promise<Outcome>;
+}
 
-  private constructor(
-    traits: Traits,
+/** Throws an InputError, before any run is made or resumed. */
+export async function prepareFleet(
+  launch: Launch,
+  config: FleetConfig,
+  needs: Needs,
+  home: string,
+  env: Env,
+): Promise<Fleet> {
+  const token = fleetToken(home, env);
+  await checkHost(config.host);
+  // The agent's program and its key are the workers' business, so here any will do.
+  const standIn = (own: Launch): Launch => ({
+    ...own,
+    baseUrl: own.baseUrl ?? "http://worker.invalid",
+    bin: process.execPath,
+  });
+  const anyKey = new Proxy(env, { get: withAnyKey });
+  const { priced, contextTokens, offers } = await driverFor(launch, needs, home, anyKey, standIn);
+  const scheduler = await connectScheduler({ address: config.temporal, queue: config.queue });
+  return { priced, contextTokens, offers, run: (options) => new Term(options, config, scheduler, token).run() };
+}
+
+/** One process's time with a run. */
+class Term {
+  private readonly askProgress: AskProgress;
+  /** Tickets that Temporal has been given, and no worker has brought in yet. Too low a count only costs idle tickets. */
+  private queued = 0;
+  private last?: FleetStatus;
+
+  constructor(
+    private readonly options: DriveOptions,
     private readonly fleetConfig: FleetConfig,
     private readonly scheduler: Scheduler,
     private readonly token: string,
   ) {
-    ({ priced: this.priced, contextTokens: this.contextTokens, offers: this.offers } = traits);
+    this.askProgress = progressAsker(options);
   }
 
-  /** Throws an InputError, before any run is made or resumed. */
-  static async prepare(launch: Launch, fleetConfig: FleetConfig, needs: Needs, home: string, env: Env): Promise<Fleet> {
-    const token = fleetToken(home, env);
-    await checkHost(fleetConfig.host);
-    // The agent's program and its key are the workers' business, so here any will do.
-    const standIn = (own: Launch): Launch => ({
-      ...own,
-      baseUrl: own.baseUrl ?? "http://worker.invalid",
-      bin: process.execPath,
-    });
-    const traits = await driverFor(launch, needs, home, new Proxy(env, { get: withAnyKey }), standIn);
-    const scheduler = await connectScheduler({ address: fleetConfig.temporal, queue: fleetConfig.queue });
-    return new Fleet(traits, fleetConfig, scheduler, token);
-  }
-
-  /** Keeps a ticket in Temporal for every item that could be handed out, until there are none. */
-  async run(options: Options): Promise<Outcome> {
-    const { operator, access } = options;
-    const term = new Term(options, this.token);
+  async run(): Promise<Outcome> {
+    const { operator, access, env, say } = this.options;
     let schedule: Schedule | undefined;
-    let stopped: NonNullable<FleetStatus["trouble"]>;
-    let broken = false;
+    let stopped: Stop;
     try {
-      const { port } = await term.fleetStatus();
+      const { port } = await this.fleetStatus();
       schedule = await this.scheduler.schedule(
         { run: access.run, coordinator: this.addressFor(port) },
         this.fleetConfig.leaseSeconds,
       );
-      options.say(this.announcement(port, operator.home, options.env));
-      stopped = await term.drive(schedule);
+      say(this.announcement(port, operator.home, env));
+      stopped = await this.drive(schedule);
     } catch (error) {
-      stopped = { reason: messageOf(error), fatal: error instanceof InputError };
-      broken = true;
+      stopped = { reason: messageOf(error), fatal: error instanceof InputError, broken: true };
     }
-    await Promise.all([term.drain().catch(() => {}), schedule?.close(stopped === FINISHED)]);
-    const { reason, fatal } = stopped;
-    return {
-      status: await operator.call("detach", { run: access.run, pid: process.pid, reason }),
-      fatal: fatal ? reason : undefined,
-      broken,
-    };
+    await Promise.all([this.drain().catch(() => {}), schedule?.close(stopped === FINISHED)]);
+    return detach(this.options, stopped);
   }
 
   private addressFor(port: number): string {
@@ -94,61 +104,32 @@ export class Fleet implements Traits {
     const needs = local ? "from this machine only (--listen lets others in)" : `with ${token}`;
     return `Workers of queue "${queue}" at ${this.scheduler.address} are sent to ${this.addressFor(port)}, ${needs}.`;
   }
-}
 
-/** One process's time with a run. */
-class Term {
-  /** Tickets that Temporal has been given, and no worker has brought in yet. Too low a count only costs idle tickets. */
-  private queued = 0;
-  private last?: FleetStatus;
-  private daemonPid = 0;
-  private following = false;
-
-  constructor(
-    private readonly options: Options,
-    private readonly token: string,
-  ) {}
-
-  async fleetStatus(draining = false): Promise<FleetStatus> {
-    const { operator, access, env, onProgress, say } = this.options;
+  private async fleetStatus(draining = false): Promise<FleetStatus & { following?: boolean }> {
+    const { operator, access, say } = this.options;
     const { run } = access;
-    const known = this.daemonPid === operator.pid;
-    this.daemonPid = operator.pid;
     const { last, token } = this;
-    const progress = await operator.call("progress", {
-      run,
-      agents: [],
-      env: known ? undefined : env,
-      sleep: last?.sleep,
-    });
-    this.following = progress.following === true;
-    onProgress(progress);
-    const fleetStatus = await operator.call("fleetStatus", {
-      run,
-      token,
-      pid: process.pid,
-      port: last?.port,
-      draining,
-    });
-    this.queued =
-      last?.term === fleetStatus.term ? Math.max(0, this.queued - (fleetStatus.redeemed - last.redeemed)) : 0;
-    this.last = fleetStatus;
-    for (const notice of fleetStatus.notices) say(notice);
-    return fleetStatus;
+    const { following } = await this.askProgress({ agents: [], sleep: last?.sleep });
+    const status = await operator.call("fleetStatus", { run, token, pid: process.pid, port: last?.port, draining });
+    this.queued = last?.term === status.term ? Math.max(0, this.queued - (status.redeemed - last.redeemed)) : 0;
+    this.last = status;
+    for (const notice of status.notices) say(notice);
+    return { ...status, following };
   }
 
   /** Resolves with why it stopped. */
-  async drive(schedule: Schedule): Promise<NonNullable<FleetStatus["trouble"]>> {
+  private async drive(schedule: Schedule): Promise<Stop> {
     const { signal, expectsAnswer } = this.options;
     let adding: Promise<unknown> | undefined;
     let failure: string | undefined;
     while (!signal.aborted) {
       const quiet = this.last?.leases === 0 && this.last.wanted === 0;
       const asking = !quiet || (await expectsAnswer());
-      const { wanted, leases, trouble } = await this.fleetStatus();
-      if (wanted === 0 && leases === 0 && !asking && !this.following) return FINISHED;
+      const { wanted, leases, trouble, following } = await this.fleetStatus();
+      if (wanted === 0 && leases === 0 && !asking && !following) return FINISHED;
+      if (trouble) return trouble;
       const problem = failure ?? schedule.problem;
-      if (trouble || problem) return trouble ?? { reason: problem ?? "", fatal: false };
+      if (problem) return { reason: problem };
       const room = QUEUED + 2 * leases;
       const count = Math.min(wanted, room) - this.queued;
       if (count > 0 && !adding && (wanted <= room || count >= room / 2)) {
@@ -165,11 +146,11 @@ class Term {
       }
       await sleep(POLL_MS);
     }
-    return { reason: "it was interrupted", fatal: false };
+    return INTERRUPTED;
   }
 
   /** Recalls the contexts that are out, and waits a while for them. */
-  async drain(): Promise<void> {
+  private async drain(): Promise<void> {
     const until = performance.now() + DRAIN_MS;
     while (this.last && (await this.fleetStatus(true)).leases > 0 && performance.now() < until) await sleep(POLL_MS);
   }

@@ -7,18 +7,17 @@ import type { Gate } from "../protocol/agent.js";
 import type { Context, Driver, Ending } from "../protocol/driver.js";
 import { messageOf, missingWorkspace } from "../protocol/errors.js";
 import type { HaltCode } from "../protocol/events.js";
-import type { Briefing, Env, RunAccess, RunProgress, Sleep, Status } from "../protocol/operator.js";
+import type { Briefing, Env, OperatorRequest, RunAccess, RunProgress, Sleep, Status } from "../protocol/operator.js";
 import { unlessAborted } from "./abort.js";
 import { waitNotice } from "./backoff.js";
 import { leaving, superviseContext } from "./context.js";
 import { NextHost } from "./next-host.js";
 import { RetryPolicy } from "./retry-policy.js";
 
-export interface RunnerOptions {
+export interface DriveOptions {
   operator: Operator;
   access: RunAccess;
   briefing: Briefing;
-  driver: Driver;
   jobs: number;
   env: Env;
   signal: AbortSignal;
@@ -36,12 +35,16 @@ export interface Outcome {
   broken?: boolean;
 }
 
-interface Stop {
+/** Why the process that drives a run stops. */
+export interface Stop {
   reason: string;
   code?: HaltCode;
   fatal?: boolean;
   broken?: boolean;
 }
+
+export const FINISHED: Stop = { reason: "it has done the items that it may hand out" };
+export const INTERRUPTED: Stop = { reason: "it was interrupted" };
 
 const POLL_MS = 250;
 /** How long a context that has lost its work gets to end by itself. */
@@ -50,27 +53,28 @@ const STRANDED_MS = 5000;
 /** Keeps up to `jobs` contexts going, for as long as there is an item to hand out. */
 export class Runner {
   private readonly gate: Gate;
+  private readonly askProgress: AskProgress;
   private readonly contexts = new Map<string, { stop: AbortController; strandedAt?: number }>();
   /** Emits `change` when there may be work that there wasn't before. */
   private readonly news = new EventEmitter().setMaxListeners(0);
   private stopped?: Stop;
   /** Contexts that have ended, to tell whether one did during a look at the queue. */
   private ended = 0;
-  private daemonPid = 0;
   private briefing: Briefing;
   private latest?: RunProgress;
   private next?: NextHost;
   /** One for each job that waits for its provider. */
   private readonly sleeps = new Set<Sleep>();
 
-  constructor(private readonly options: RunnerOptions) {
+  constructor(private readonly options: DriveOptions & { driver: Driver }) {
     this.briefing = options.briefing;
     this.gate = options.operator.gate(options.access);
+    this.askProgress = progressAsker(options);
   }
 
   async run(): Promise<Outcome> {
-    const { operator, access, jobs, signal } = this.options;
-    const interrupt = (): void => this.stop({ reason: "it was interrupted" });
+    const { jobs, signal } = this.options;
+    const interrupt = (): void => this.stop(INTERRUPTED);
     signal.addEventListener("abort", interrupt);
     if (signal.aborted) interrupt();
     const done = new AbortController();
@@ -79,12 +83,7 @@ export class Runner {
     await Promise.all(Array.from({ length: jobs }, () => this.work().catch(breakOff)));
     done.abort();
     await Promise.all([watching, this.takeNext()?.discard()]);
-    const { reason, fatal, code, broken } = this.stopped ?? { reason: "it has done the items that it may hand out" };
-    return {
-      status: await operator.call("detach", { run: access.run, pid: process.pid, code, reason }),
-      fatal: fatal ? reason : undefined,
-      broken,
-    };
+    return detach(this.options, this.stopped ?? FINISHED);
   }
 
   private stop(why: Stop): void {
@@ -203,18 +202,31 @@ export class Runner {
   }
 
   private async progress(agent?: string): Promise<RunProgress> {
-    const { operator, access, env, onProgress } = this.options;
-    const known = this.daemonPid === operator.pid;
-    this.daemonPid = operator.pid;
-    const progress = await operator.call("progress", {
-      run: access.run,
-      agent,
-      agents: [...this.contexts.keys()],
-      env: known ? undefined : env,
-      sleep: [...this.sleeps].sort((a, b) => a.until - b.until)[0],
-    });
-    this.latest = progress;
+    const [first] = [...this.sleeps].sort((a, b) => a.until - b.until);
+    this.latest = await this.askProgress({ agent, agents: [...this.contexts.keys()], sleep: first });
+    return this.latest;
+  }
+}
+
+export type AskProgress = (about: Omit<OperatorRequest<"progress">, "run" | "env">) => Promise<RunProgress>;
+
+/** Each answer is shown to the user. A daemon that has not been asked before is given the environment too. */
+export function progressAsker({ operator, access, env, onProgress }: DriveOptions): AskProgress {
+  let daemonPid = 0;
+  return async (about) => {
+    const known = daemonPid === operator.pid;
+    daemonPid = operator.pid;
+    const progress = await operator.call("progress", { run: access.run, ...about, env: known ? undefined : env });
     onProgress(progress);
     return progress;
-  }
+  };
+}
+
+/** Tells the daemon that this process no longer drives the run. */
+export async function detach(
+  { operator, access }: DriveOptions,
+  { reason, code, fatal, broken }: Stop,
+): Promise<Outcome> {
+  const status = await operator.call("detach", { run: access.run, pid: process.pid, code, reason });
+  return { status, fatal: fatal ? reason : undefined, broken };
 }
