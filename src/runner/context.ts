@@ -1,7 +1,9 @@
 import type { AgentRequest, Gate } from "../protocol/agent.js";
 import type { Context, Driver, Ending } from "../protocol/driver.js";
 import { messageOf } from "../protocol/errors.js";
-import { unlessAborted } from "./abort.js";
+
+/** How long a context that has lost its work gets to end by itself. */
+export const STRANDED_MS = 5000;
 
 /**
  * Sees one context from its brief to its end, under `pawl run` or on a worker. It is `idle` if it was handed no item.
@@ -38,4 +40,14 @@ export async function superviseContext(
 
 export function leaving(agent: string, interrupted: boolean, { rejected, problem }: Ending): AgentRequest {
   return { route: "leave", agent, interrupted, ...(rejected && { rejected, text: problem }) };
+}
+
+/** Stops waiting for work when `signal` aborts. The work itself goes on. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    if (signal.aborted) abort();
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
 }

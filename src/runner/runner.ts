@@ -8,9 +8,8 @@ import type { Context, Driver, Ending } from "../protocol/driver.js";
 import { messageOf, missingWorkspace } from "../protocol/errors.js";
 import type { HaltCode } from "../protocol/events.js";
 import type { Briefing, Env, OperatorRequest, RunAccess, RunProgress, Sleep, Status } from "../protocol/operator.js";
-import { unlessAborted } from "./abort.js";
 import { waitNotice } from "./backoff.js";
-import { leaving, superviseContext } from "./context.js";
+import { leaving, STRANDED_MS, superviseContext, unlessAborted } from "./context.js";
 import { NextHost } from "./next-host.js";
 import { RetryPolicy } from "./retry-policy.js";
 
@@ -47,8 +46,6 @@ export const FINISHED: Stop = { reason: "it has done the items that it may hand 
 export const INTERRUPTED: Stop = { reason: "it was interrupted" };
 
 const POLL_MS = 250;
-/** How long a context that has lost its work gets to end by itself. */
-const STRANDED_MS = 5000;
 
 /** Keeps up to `jobs` contexts going, for as long as there is an item to hand out. */
 export class Runner {

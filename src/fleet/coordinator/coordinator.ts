@@ -7,6 +7,7 @@ import type { Procedure } from "../../procedure/model.js";
 import type { AgentRequest } from "../../protocol/agent.js";
 import type { FleetConfig } from "../../protocol/events.js";
 import type { Contents, Copied, FleetReply, FleetRequest, FleetStatus, News } from "../../protocol/fleet.js";
+import { STRANDED_MS } from "../../runner/context.js";
 import type { Run } from "../../runtime/run.js";
 import type { Worktrees } from "../../workspace/worktrees.js";
 import { Lease } from "./lease.js";
@@ -14,8 +15,6 @@ import { RemoteJobQueue, type WorkerJob } from "./remote-jobs.js";
 import { WorkerHealth } from "./worker-health.js";
 
 const WATCH_MS = 250;
-/** How long a context that has lost its work gets to end by itself. */
-const STRANDED_MS = 5000;
 const WANTED_MAX = 10_000;
 
 /** Whether workers need the coordinator's own workspace, because files in it change as the run goes. */
