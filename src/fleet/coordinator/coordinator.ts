@@ -135,6 +135,12 @@ export class Coordinator {
       // A call that has begun is seen through, since only its answer says whether it ran.
       return this.remoteJobs.send(lease.worker, lease.agent, folder, work, work.kind === "call" ? undefined : signal);
     };
+    const synced = async (): Promise<unknown> => {
+      await send({ kind: "sync" });
+      const answer = await here();
+      if (job.kind !== "snapshot") await send({ kind: "sync" });
+      return answer;
+    };
     switch (job.kind) {
       case "command":
       case "hash":
@@ -143,22 +149,13 @@ export class Coordinator {
         return send(job);
       case "snapshot":
       case "restore":
-      case "merge": {
-        if ((job.kind === "merge" ? job.into : job.folder) !== folder) return here();
-        await send({ kind: "sync" });
-        const answer = await here();
-        if (job.kind !== "snapshot") await send({ kind: "sync" });
-        return answer;
-      }
+      case "merge":
+        return (job.kind === "merge" ? job.into : job.folder) === folder ? synced() : here();
       case "look":
       case "put_back":
       case "tidy":
-      case "enqueue": {
-        await send({ kind: "sync" });
-        const answer = await here();
-        await send({ kind: "sync" });
-        return answer;
-      }
+      case "enqueue":
+        return synced();
       default:
         return here();
     }
