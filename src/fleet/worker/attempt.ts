@@ -14,10 +14,13 @@ import { type Depot, Replica } from "../../workspace/replica.js";
 import type { WorkerJob } from "../coordinator/remote-jobs.js";
 import type { Link } from "./link.js";
 
-const RETRY_MS = 250;
+/** The wait before a message is sent again to a coordinator that did not answer. */
+export const RETRY_MS = 250;
 /** How long a result is kept for a coordinator that is down. */
 const REPORT_MS = 600_000;
 const CHANGES_FILES = ["edit", "shell"];
+/** The report of a call that was admitted too late to be made. */
+export const NOT_RUN = { result: null, error: "its worker had lost its lease", outcome: "not_run" } as const;
 const LAPSED: Reply = {
   ok: false,
   message: "Pawl refused this: the worker has lost its lease, and the item goes to another.\nNext: end your turn.",
@@ -44,7 +47,7 @@ export class Attempt {
   private readonly calls = new Map<string, Recollection & { tool: string }>();
 
   constructor(
-    private readonly link: Link<WorkerJob>,
+    private readonly link: Link,
     private readonly depot: Depot,
     private readonly leaseMs: number,
     root: string,
@@ -92,8 +95,7 @@ export class Attempt {
     if (request.route === "before" && !this.calls.has(callKey(request)) && (reply.ok || reply === LAPSED)) {
       // The coordinator may have admitted it, and only this worker can say that it never ran.
       const { agent, parent, id } = request;
-      const error = "its worker had lost its lease";
-      this.report({ route: "after", agent, parent, id, result: null, error, outcome: "not_run" }).catch(() => {});
+      this.report({ route: "after", agent, parent, id, ...NOT_RUN }).catch(() => {});
     }
     return request.route === "stop" ? { ...LAPSED, ok: true } : reply.ok ? LAPSED : { ...reply, halt: true };
   }

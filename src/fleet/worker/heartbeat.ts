@@ -2,10 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../protocol/errors.js";
 import type { FleetRequest, RemoteJob } from "../../protocol/fleet.js";
 import type { WorkerJob } from "../coordinator/remote-jobs.js";
-import type { Attempt } from "./attempt.js";
+import { type Attempt, NOT_RUN, RETRY_MS } from "./attempt.js";
 import type { Link } from "./link.js";
-
-const RETRY_MS = 250;
 
 type Perform = (job: Exclude<WorkerJob, { kind: "sync" }>, signal: AbortSignal) => Promise<unknown>;
 
@@ -17,7 +15,7 @@ export class Heartbeat {
   private pulsing = false;
 
   constructor(
-    private readonly link: Link<WorkerJob>,
+    private readonly link: Link,
     private readonly worker: string,
     private readonly leaseMs: number,
     private readonly perform: Perform,
@@ -81,10 +79,8 @@ export class Heartbeat {
     attempt: Attempt | undefined,
     signal: AbortSignal,
   ): Promise<unknown> {
-    const lapsed = "its worker had lost its lease";
-    if (job.kind === "call")
-      return attempt?.holds ? this.perform(job, signal) : { result: null, error: lapsed, outcome: "not_run" };
-    if (!attempt?.holds) throw new Error(lapsed);
+    if (job.kind === "call") return attempt?.holds ? this.perform(job, signal) : NOT_RUN;
+    if (!attempt?.holds) throw new Error(NOT_RUN.error);
     if (job.kind === "sync") return attempt.sync(folder);
     // A check must see the files as the coordinator will keep them, and other agents' edits among them.
     if (folder !== undefined) await attempt.replica(folder)[job.kind === "resolve" ? "ensure" : "sync"]();

@@ -3,9 +3,10 @@ import { post, Unreachable } from "../../client/post.js";
 import { messageOf } from "../../protocol/errors.js";
 import { type FleetReply, type FleetRequest, type FleetRoute, LINK_TLS, linkKey } from "../../protocol/fleet.js";
 import type { Ticket } from "../../protocol/scheduler.js";
+import type { WorkerJob } from "../coordinator/remote-jobs.js";
 
 /** A worker's line to one run's coordinator. */
-export class Link<Job> {
+export class Link {
   private readonly agent: Agent;
 
   constructor(
@@ -29,7 +30,7 @@ export class Link<Job> {
     route: Route,
     request: FleetRequest<Route>,
     signal?: AbortSignal,
-  ): Promise<FleetReply<Route, Job>> {
+  ): Promise<FleetReply<Route, WorkerJob>> {
     const { coordinator } = this.ticket;
     try {
       return await post(`https://${coordinator}/${route}`, "", request, signal, this.agent);

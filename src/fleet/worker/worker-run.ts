@@ -6,7 +6,7 @@ import { priceFor } from "../../hosts/registry.js";
 import { Servers } from "../../mcp/upstream/servers.js";
 import { sharedIn } from "../../procedure/family.js";
 import { compilePinned } from "../../procedure/source.js";
-import type { AgentRequest } from "../../protocol/agent.js";
+import type { Caller } from "../../protocol/agent.js";
 import type { Driver } from "../../protocol/driver.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Site } from "../../protocol/events.js";
@@ -20,7 +20,6 @@ import { performBeside } from "../../runtime/jobs.js";
 import { findSecrets } from "../../secrets/find.js";
 import { Depot } from "../../workspace/replica.js";
 import { Snapshots } from "../../workspace/snapshots.js";
-import type { WorkerJob } from "../coordinator/remote-jobs.js";
 import { Attempt } from "./attempt.js";
 import { Heartbeat } from "./heartbeat.js";
 import type { Link } from "./link.js";
@@ -44,7 +43,7 @@ const REMEMBERED_MAX = 200;
 /** A worker's part in one term of one run: the gates, the tool servers, and the contexts that it has leased. */
 export class WorkerRun {
   /** Why this worker has stopped working on the run, if it has. */
-  withdrawn?: string;
+  private withdrawn?: string;
   private readonly servers: Servers;
   private readonly localApi: LocalApi;
   private readonly heartbeat: Heartbeat;
@@ -56,7 +55,7 @@ export class WorkerRun {
   /** `root` is a folder for its copies of the files. The gate keeps agents out of the state folder, so it lies elsewhere. */
   constructor(
     private readonly machine: Machine,
-    private readonly link: Link<WorkerJob>,
+    private readonly link: Link,
     private readonly run: string,
     readonly term: string,
     private readonly workerConfig: WorkerConfig,
@@ -82,7 +81,7 @@ export class WorkerRun {
       bare: false,
       priceOf: (agent) => priceFor(workerConfig.launch, this.attemptOf({ agent }).runs),
       knows: () => true,
-      contextOf: ({ agent, parent }) => parent ?? agent.split("/")[0] ?? agent,
+      contextOf,
       recollect: (call) => this.attemptOf(call).recollect(call),
     });
     this.ready = this.setUp(findSecrets(procedure.servers, env));
@@ -103,9 +102,7 @@ export class WorkerRun {
     const site = this.siteOf(attempt);
     if (!(await attempt.persist("lease", { term: this.term, agent, site })).granted) return;
     this.heartbeat.add(attempt);
-    const recall = (): void => attempt.recall.abort();
-    signal.addEventListener("abort", recall);
-    if (signal.aborted) recall();
+    const recall = AbortSignal.any([signal, attempt.recall.signal]);
     let next: ReturnType<RetryPolicy["after"]> = {};
     let problem: string | undefined;
     try {
@@ -116,9 +113,9 @@ export class WorkerRun {
         gate: (request) => attempt.gate(request),
         hooked: async () => this.localApi.routes.relay.hasGreeted(agent),
         say: this.machine.say,
-        signal: attempt.recall.signal,
+        signal: recall,
       });
-      const recalled = attempt.recall.signal.aborted;
+      const recalled = recall.aborted;
       problem = recalled ? undefined : ending.problem;
       await attempt.gate(leaving(agent, interrupted, ending)).catch(() => {});
       await this.heartbeat.settle(attempt);
@@ -126,7 +123,6 @@ export class WorkerRun {
       if (!released) this.machine.say(`Lost a lease on run ${this.run}.`);
       else if (!recalled) next = this.retryPolicy.after(ending, released.gained, released.following);
     } finally {
-      signal.removeEventListener("abort", recall);
       this.forget(attempt);
       void this.servers.leave(agent);
       await attempt.discard();
@@ -167,13 +163,10 @@ export class WorkerRun {
   }
 
   private async withdraw(reason: string): Promise<never> {
-    if (this.withdrawn === undefined) this.machine.say(`Withdrawing from run ${this.run}: ${reason}`);
+    const { name: worker, say } = this.machine;
+    if (this.withdrawn === undefined) say(`Withdrawing from run ${this.run}: ${reason}`);
     this.withdrawn ??= reason;
-    await this.link.call(
-      "withdraw",
-      { worker: this.machine.name, reason },
-      AbortSignal.timeout(this.workerConfig.leaseMs),
-    );
+    await this.link.call("withdraw", { worker, reason }, AbortSignal.timeout(this.workerConfig.leaseMs));
     throw new Withdrawn(reason);
   }
 
@@ -190,11 +183,10 @@ export class WorkerRun {
     return isAbsolute(inner) || inner.split(/[/\\]/)[0] === ".." ? path : join(workspace, inner);
   }
 
-  /** A subagent's id begins with its parent's. */
-  private attemptOf({ agent, parent }: Pick<AgentRequest, "agent" | "parent">): Attempt {
-    const id = parent ?? agent.split("/")[0] ?? "";
+  private attemptOf(caller: Caller): Attempt {
+    const id = contextOf(caller);
     const attempt = this.heartbeat.attempts.get(id) ?? this.ended.get(id);
-    if (!attempt) throw new Error(`this worker has no lease for ${agent}`);
+    if (!attempt) throw new Error(`this worker has no lease for ${caller.agent}`);
     return attempt;
   }
 
@@ -203,6 +195,11 @@ export class WorkerRun {
     this.heartbeat.attempts.delete(attempt.agent);
     this.ended.set(attempt.agent, attempt);
   }
+}
+
+/** A subagent's id begins with its parent's. */
+function contextOf({ agent, parent }: Caller): string {
+  return parent ?? agent.split("/")[0] ?? agent;
 }
 
 /** The user has been told already. */

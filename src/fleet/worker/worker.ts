@@ -5,7 +5,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../protocol/errors.js";
 import type { Ticket } from "../../protocol/scheduler.js";
 import { VERSION } from "../../protocol/version.js";
-import type { WorkerJob } from "../coordinator/remote-jobs.js";
 import { Link } from "./link.js";
 import { type Machine, Withdrawn, WorkerRun } from "./worker-run.js";
 
@@ -18,7 +17,7 @@ const DRAIN_MS = 10_000;
 
 /** A coordinator that has been heard of, and what this worker keeps for each of its terms, the latest last. */
 interface Posting {
-  link: Link<WorkerJob>;
+  link: Link;
   workerRuns: WorkerRun[];
   tickets: number;
   usedAt: number;
