@@ -42,7 +42,7 @@ export class Proxied {
       if (this.connection === connection) void this.close();
     };
     const connection = import("../runner/builtin/toolbox.js").then(async ({ connectGateway }) => {
-      const client = await connectGateway({ ...this.access, run: "" });
+      const client = await connectGateway(this.access);
       const breaking = new AbortController();
       // The client would go on waiting for the answer on a stream that has been cut.
       client.onerror = (error) => {

@@ -1,4 +1,3 @@
-import { z } from "zod";
 import { CUT_META } from "../../hosts/port.js";
 import { messageOf } from "../../protocol/errors.js";
 import { asText, type JsonObject } from "../../protocol/json.js";
@@ -8,8 +7,7 @@ import { LOCAL_TOOLS, type LocalTool } from "./local-tools.js";
 
 export function describeTools(names: string[]): JsonObject[] {
   return names.map((name) => {
-    const { description, input } = LOCAL_TOOLS[name] as LocalTool;
-    const inputSchema = z.toJSONSchema(input, { target: "draft-7" }) as JsonObject;
+    const { description, inputSchema } = LOCAL_TOOLS[name] as LocalTool;
     return { name, description, inputSchema, annotations: { readOnlyHint: true } };
   });
 }

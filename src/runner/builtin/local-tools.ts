@@ -11,6 +11,7 @@ import { runCommand } from "../../process/command.js";
 import { WINDOWS } from "../../process/programs.js";
 import { asBash } from "../../process/windows/bash-text.js";
 import type { CallReport } from "../../protocol/agent.js";
+import type { JsonObject } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
 
 /** The built-in agent's own tools. Each throws on failure. */
@@ -23,7 +24,7 @@ interface Place {
 
 export interface LocalTool {
   description: string;
-  input: z.ZodObject;
+  inputSchema: JsonObject;
   run(args: unknown, place: Place): Promise<CallReport>;
 }
 
@@ -47,7 +48,7 @@ function tool<Shape extends z.ZodRawShape>(
   const input = z.object(shape);
   return {
     description,
-    input,
+    inputSchema: z.toJSONSchema(input, { target: "draft-7" }) as JsonObject,
     async run(args, place) {
       const parsed = input.safeParse(args);
       if (!parsed.success) throw new Error(z.prettifyError(parsed.error));

@@ -1,5 +1,4 @@
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { z } from "zod";
 import type { ClientSession } from "../../client/session.js";
 import { type PLAIN_VIEWERS, textOf, VIEWER_META } from "../../hosts/visibility.js";
 import { exactFetch } from "../../mcp/exact-fetch.js";
@@ -26,7 +25,7 @@ export interface ToolOutcome {
   images?: Array<{ data: string; mimeType: string }>;
 }
 
-export async function connectGateway({ url, token }: RunAccess): Promise<Client> {
+export async function connectGateway({ url, token }: Pick<RunAccess, "url" | "token">): Promise<Client> {
   const client = new Client({ name: "pawl", version: VERSION });
   await client.connect(
     new StreamableHTTPClientTransport(new URL(`${url}/mcp`), {
@@ -65,10 +64,10 @@ export class Toolbox {
     const local = Object.entries(LOCAL_TOOLS).filter(([name]) => this.context.briefing.builtIn.includes(name));
     const { tools } = await this.gateway.listTools();
     return [
-      ...local.map(([name, { description, input }]) => ({
+      ...local.map(([name, { description, inputSchema }]) => ({
         name,
         description: this.seesImages(name) ? `${description} It also shows a PNG, JPEG or WebP image.` : description,
-        inputSchema: z.toJSONSchema(input, { target: "draft-7" }),
+        inputSchema,
       })),
       ...tools,
     ];
@@ -79,11 +78,8 @@ export class Toolbox {
     if (local) return this.callLocal(local, name, args);
     const { briefing, signal } = this.context;
     const _meta = { ...this.session.meta(), [VIEWER_META]: this.viewer };
-    return callTool(
-      this.gateway,
-      { name, arguments: args, _meta },
-      { timeout: briefing.patienceSeconds * 1000, signal },
-    );
+    const timeout = briefing.patienceSeconds * 1000;
+    return callTool(this.gateway, { name, arguments: args, _meta }, { timeout, signal });
   }
 
   private async callLocal(tool: LocalTool, name: string, args: JsonObject): Promise<ToolOutcome> {
