@@ -13,6 +13,7 @@ import {
 import { MCP_META } from "../../protocol/agent.js";
 import type { Secrets } from "../../secrets/secrets.js";
 import { type LogLevel, type Requester, type Rpc, reaches } from "../upstream/requester.js";
+import { NO_TIMEOUT } from "../upstream/timeouts.js";
 import type { ClientSession } from "./client-session.js";
 
 /** A request, and the client that made it. */
@@ -35,8 +36,6 @@ const HEARTBEAT_MS = 10_000;
 const NUDGE = 1e-6;
 /** How long a result is kept for a client that was asked something and has not come back. */
 const KEPT_MS = 600_000;
-/** The server's own timeout bounds the wait for an answer. */
-const NO_TIMEOUT = 2 ** 31 - 1;
 const ANSWER_KEY = "answer";
 
 /**
@@ -153,6 +152,7 @@ class PendingRequest<T> {
     const end = (): void => ending.abort();
     this.done.then(end, end);
     const request = { method: method as "elicitation/create", params: named };
+    // The server's own timeout bounds the wait for an answer.
     return this.leg.send(request, { timeout: NO_TIMEOUT, signal: ending.signal });
   }
 

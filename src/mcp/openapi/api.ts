@@ -3,9 +3,10 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { messageOf } from "../../protocol/errors.js";
 import type { JsonObject } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
-import { CALL_SECONDS, type ServerSpec } from "../../protocol/tools.js";
+import type { ServerSpec } from "../../protocol/tools.js";
 import type { Forwarded } from "../upstream/connection.js";
 import { explain, neverRan } from "../upstream/failures.js";
+import { callMs, within } from "../upstream/timeouts.js";
 import { answerOf } from "./answer.js";
 import { send } from "./http.js";
 import { baseOf, type Loaded, loadApi } from "./load.js";
@@ -49,20 +50,11 @@ export class Api {
     const ending = new AbortController();
     const late = this.exchange(request, cancelled ? AbortSignal.any([ending.signal, cancelled]) : ending.signal);
     this.sending.set(late, ending);
-    return new Promise((resolve) => {
-      const timer = setTimeout(() => {
-        resolve({
-          problem: `server "${this.name}" gave no answer: Request timed out`,
-          outcome: "unknown",
-          ...(irreversible && { late }),
-        });
-        if (!irreversible) ending.abort();
-      }, this.ms);
-      void late.then((answer) => {
-        clearTimeout(timer);
-        this.sending.delete(late);
-        resolve(answer);
-      });
+    void late.then(() => this.sending.delete(late));
+    return within(callMs(this.spec), late, () => {
+      if (!irreversible) ending.abort();
+      const problem = `server "${this.name}" gave no answer: Request timed out`;
+      return { problem, outcome: "unknown", ...(irreversible && { late }) };
     });
   }
 
@@ -74,12 +66,8 @@ export class Api {
   /** Closes once its requests are over. A late answer is not awaited for ever. */
   async retire(): Promise<void> {
     await this.loaded?.catch(() => {});
-    await Promise.race([Promise.all(this.sending.keys()), sleep(2 * this.ms, undefined, { ref: false })]);
+    await Promise.race([Promise.all(this.sending.keys()), sleep(2 * callMs(this.spec), undefined, { ref: false })]);
     await this.close();
-  }
-
-  private get ms(): number {
-    return (this.spec.timeout ?? CALL_SECONDS) * 1000;
   }
 
   private async exchange(request: ApiRequest, signal: AbortSignal): Promise<Forwarded> {

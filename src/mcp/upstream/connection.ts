@@ -20,6 +20,7 @@ import { VERSION } from "../../protocol/version.js";
 import { explain, neverRan } from "./failures.js";
 import { Listings } from "./listings.js";
 import { canAnswer, type LogLevel, type LogMessage, type Requester, type Rpc, reaches } from "./requester.js";
+import { NO_TIMEOUT, within } from "./timeouts.js";
 import { HUNG_UP, type Site, transportFor } from "./transport.js";
 
 export interface RpcError {
@@ -49,7 +50,6 @@ export type Forwarded =
 
 const CONNECT_MS = 30_000;
 const FAREWELL_MS = 2000;
-const NO_TIMEOUT = 2 ** 31 - 1;
 const STDERR_KEPT = 1000;
 /** The wait before a request is made again for a server that has asked for nothing but time. */
 const PACE_MS = 250;
@@ -120,10 +120,9 @@ export class Connection {
     await this.listenToLogs(requester?.logLevel);
     if (requester?.signal?.aborted) return { problem: "the client cancelled the request", outcome: "not_run" };
     this.waiting.add(entry);
-    const deadline = performance.now() + ms;
-    const late = this.exchange(request, deadline, requester, patient);
+    const late = this.exchange(request, performance.now() + ms, requester, patient);
     const overdue = (): Forwarded => ({ problem: "Request timed out", outcome: "unknown", link: "silent", late });
-    return (patient ? within(deadline, late).catch(overdue) : late).finally(() => this.waiting.delete(entry));
+    return (patient ? within(ms, late, overdue) : late).finally(() => this.waiting.delete(entry));
   }
 
   /** Whether it answers at all. */
@@ -153,7 +152,7 @@ export class Connection {
   async close(): Promise<void> {
     const { transport } = this.client;
     if (transport instanceof StreamableHTTPClientTransport)
-      await within(performance.now() + FAREWELL_MS, transport.terminateSession()).catch(() => {});
+      await within(FAREWELL_MS, transport.terminateSession(), () => {}).catch(() => {});
     await this.client.close();
   }
 
@@ -189,7 +188,10 @@ export class Connection {
           { timeout, signal: requester?.signal, onprogress: requester?.progress, allowInputRequired: true },
         );
         if (!isInputRequiredResult(result)) return { result: unsigned(result) };
-        const inputResponses = await within(deadline, answerAll(result.inputRequests ?? {}, requester));
+        const answering = answerAll(result.inputRequests ?? {}, requester);
+        const inputResponses = await within(deadline - performance.now(), answering, () => {
+          throw new Error("it was still asking for input when its time ran out");
+        });
         answers = { inputResponses, requestState: result.requestState };
       }
     } catch (error) {
@@ -240,14 +242,6 @@ async function answerAll(questions: Record<string, Rpc>, requester?: Requester):
     throw new Error(`it asked for input and got none: ${messageOf(error)}`);
   }
   return answers;
-}
-
-async function within<T>(deadline: number, work: Promise<T>): Promise<T> {
-  const ending = new AbortController();
-  const late = sleep(Math.max(0, deadline - performance.now()), undefined, { signal: ending.signal }).then(() => {
-    throw new Error("it was still asking for input when its time ran out");
-  });
-  return Promise.race([work, late]).finally(() => ending.abort());
 }
 
 /** `first`: nothing of this request had reached the server before. */

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ServerCapabilities } from "@modelcontextprotocol/client";
 import { messageOf } from "../../protocol/errors.js";
-import { CALL_SECONDS, type ServerSpec } from "../../protocol/tools.js";
+import type { ServerSpec } from "../../protocol/tools.js";
 import type { Connection, Forwarded } from "./connection.js";
 import type { Listed } from "./listings.js";
 import type { LogLevel, Requester, Rpc } from "./requester.js";
+import { callMs } from "./timeouts.js";
 import type { Site } from "./transport.js";
 
 export interface Profile {
@@ -91,18 +92,14 @@ export class Upstream {
 
   /** Closes once its requests are over, since only their answers say whether they ran. A late one is not awaited for ever. */
   async retire(): Promise<void> {
-    await Promise.race([Promise.allSettled(this.sending), sleep(2 * this.ms, undefined, { ref: false })]);
+    await Promise.race([Promise.allSettled(this.sending), sleep(2 * callMs(this.spec), undefined, { ref: false })]);
     await this.close();
   }
 
   /** Closes it if nobody has needed it for `ms`. A late answer is awaited as long as in `retire`. */
   closeIfIdle(ms: number): void {
     const idle = performance.now() - this.usedAt;
-    if (this.live && idle > (this.sending.size > 0 ? 2 * this.ms : ms)) void this.close();
-  }
-
-  private get ms(): number {
-    return (this.spec.timeout ?? CALL_SECONDS) * 1000;
+    if (this.live && idle > (this.sending.size > 0 ? 2 * callMs(this.spec) : ms)) void this.close();
   }
 
   private async deliver(
@@ -111,7 +108,7 @@ export class Upstream {
     irreversible: boolean,
     again: boolean,
   ): Promise<Forwarded> {
-    const { ms } = this;
+    const ms = callMs(this.spec);
     const probeMs = Math.min(ms, PROBE_MS);
     let connection: Connection;
     try {
