@@ -107,7 +107,10 @@ export class Endpoint {
     if (opening) this.thin();
     const { transport } = await visit;
     const response = await transport.handleRequest(request, { parsedBody });
-    if (request.method === "DELETE" && response.ok) this.end(id);
+    if (request.method === "DELETE" && response.ok) {
+      this.visits.delete(id);
+      this.ended.set(id, true);
+    }
     // A cancelled request gets no answer, so nothing else would close its stream.
     if (isObject(parsedBody) && parsedBody.method === "notifications/cancelled")
       transport.closeSSEStream(valueAt(parsedBody, "params.requestId") as string | number);
@@ -147,11 +150,6 @@ export class Endpoint {
       this.visits.delete(id);
       visit.then(({ server }) => server.close()).catch(() => {});
     }
-  }
-
-  private end(id: string): void {
-    this.visits.delete(id);
-    this.ended.set(id, true);
   }
 
   private async watchFor(response: ServerResponse, uris: Json | undefined): Promise<void> {

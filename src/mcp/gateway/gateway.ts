@@ -56,34 +56,22 @@ export class Gateway {
     await this.endpoint.serve(request, response, body);
   }
 
-  /** A runner gives its agents the instructions itself. */
-  private get driven(): boolean {
-    return this.session.driven;
-  }
-
   private async server(client: ClientSession): Promise<Server> {
+    const { driven } = this.session;
     const { capabilities, instructions } = await this.passthrough.offer();
-    const server = new Server(
-      { name: GATEWAY_NAME, version: VERSION },
-      {
-        capabilities,
-        instructions: [...(this.driven ? [] : ["Call pawl_status first."]), ...instructions].join("\n\n"),
-      },
-    );
+    // A runner gives its agents the instructions itself.
+    const text = [...(driven ? [] : ["Call pawl_status first."]), ...instructions].join("\n\n");
+    const server = new Server({ name: GATEWAY_NAME, version: VERSION }, { capabilities, instructions: text });
     this.passthrough.furnish(server, client);
     server.setRequestHandler("tools/list", async () => ({ tools: await this.tools() }));
     server.setRequestHandler("tools/call", ({ params }, context) => {
-      const agent = context.http?.req?.headers.get("pawl-agent") ?? undefined;
+      const { name, _meta: meta = {} } = params;
+      const header = context.http?.req?.headers.get("pawl-agent") ?? undefined;
       const args = withNumbers(params.arguments ?? {}) as JsonObject;
       return this.pending.run({ server, client, context }, async (requester) => {
         try {
-          return await this.call(
-            params.name,
-            args,
-            identify({ name: params.name, args, meta: params._meta ?? {}, header: agent }, this.relay, this.driven),
-            requester,
-            server,
-          );
+          const incoming = identify({ name, args, meta, header }, this.relay, driven);
+          return await this.call(name, args, incoming, requester, server);
         } catch (error) {
           if (error instanceof ProtocolError) throw error;
           return said({ ok: false, message: `Pawl could not take this call: ${messageOf(error)}` });
@@ -94,11 +82,7 @@ export class Gateway {
   }
 
   private async tools(): Promise<Tool[]> {
-    const own = Object.entries(OWN_TOOLS).map(([name, { description, inputSchema }]) => ({
-      name,
-      description,
-      inputSchema,
-    }));
+    const own = Object.entries(OWN_TOOLS).map(([name, { route: _, ...tool }]) => ({ name, ...tool }));
     const proxied = [...(await this.exposed())]
       .filter(([, { full }]) => everAllowed(this.session.procedure, full))
       .map(([name, { tool }]) => ({ ...tool, name, _meta: { ...tool._meta, ...HOSTS_TOOL_META } }));
@@ -145,7 +129,7 @@ export class Gateway {
   private callOwn(name: PawlTool, args: JsonObject, { id, caller }: Incoming): Promise<Reply> {
     const { on, data, text } = args;
     return this.session.run.handle(
-      parseRequest(OWN_TOOLS[name].route, { on, data, text, ...caller, id, instructions: !this.driven }),
+      parseRequest(OWN_TOOLS[name].route, { on, data, text, ...caller, id, instructions: !this.session.driven }),
     );
   }
 
@@ -165,29 +149,17 @@ export class Gateway {
     const preface = opening ? instructions(procedure) : "";
     const earlier = this.session.recollect({ agent, id });
     const admission = await run.handle({ ...caller, route: "before", id, tool, args, proxied: true });
-    if (admission.recorded)
-      return this.replay(
-        { reply: { ...admission, ok: true }, ...admission.recorded },
-        outputSchema !== undefined,
-        viewer,
-      );
+    const replay = (known: Recollection): CallToolResult => this.replay(known, outputSchema !== undefined, viewer);
+    if (admission.recorded) return replay({ reply: { ...admission, ok: true }, ...admission.recorded });
     if (!admission.ok) return said({ ok: false, message: [admission.message, preface].filter(Boolean).join("\n\n") });
-    if (earlier) return this.replay(earlier, outputSchema !== undefined, viewer);
+    if (earlier) return replay(earlier);
 
     // Once begun, an irreversible call is seen through: cancelling it would only leave its outcome unknown.
     const irreversible = isIrreversible(procedure, tool);
     const seenThrough = irreversible && !requester.signal?.aborted;
-    const {
-      result: given,
-      report,
-      error,
-      late,
-    } = await servers.call(
-      tool,
-      args,
-      { context: this.session.contextOf(caller), irreversible },
-      seenThrough ? { ...requester, signal: undefined } : requester,
-    );
+    const options = { context: this.session.contextOf(caller), irreversible };
+    const asker = seenThrough ? { ...requester, signal: undefined } : requester;
+    const { result: given, report, error, late } = await servers.call(tool, args, options, asker);
     const shown = present(withNumbers(viewer ? withoutCopies(given) : given), viewer, resultMax, (text) =>
       servers.secrets.hide(text),
     );
@@ -198,13 +170,14 @@ export class Gateway {
     late?.then((receipt) => receipt && run.handle({ agent, parent, route: "after", id, ...receipt })).catch(() => {});
     if (reply.withhold || (missed && !missed.unseen && !reply.ok)) return said(reply);
     const note = [preface, reply.message || opening?.message].filter(Boolean).join("\n\n");
-    if (resultMax !== undefined) this.relay.leaveNote(id, note);
+    if (resultMax !== undefined) {
+      this.relay.leaveNote(id, note);
+      return result;
+    }
     // Pawl's own runners and hooks expect a result, which the model gets to read.
-    else if (error && !this.driven)
+    if (error && !this.session.driven)
       throw new ProtocolError(error.code, [error.message, note].filter(Boolean).join("\n\n"), error.data);
-    return note && resultMax === undefined
-      ? { ...result, content: [...(result.content ?? []), { type: "text", text: note }] }
-      : result;
+    return note ? { ...result, content: [...(result.content ?? []), { type: "text", text: note }] } : result;
   }
 
   /** A repeated call is answered from the log, and never forwarded again. */

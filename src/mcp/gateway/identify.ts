@@ -37,8 +37,7 @@ export function identify({ name, args, meta, header }: Arrival, relay: CallRelay
     CALL_IDS.map((key) => meta[key]).find((id) => id !== undefined && id !== null) ??
     (hooked ? relay.claim(likenessOf(header ?? "", name, args as JsonObject)) : undefined);
   const announced = typeof hostId === "string" ? relay.announced(hostId) : undefined;
-  if (announced)
-    return { id: String(hostId), caller: announced.caller, resultMax: announced.resultMax, viewer: announced.viewer };
+  if (announced) return { ...announced, id: String(hostId) };
   const agent = meta[MCP_META.agent] ?? header;
   // With no hook to name its round, the call would escape the round rule.
   if (hooked || (agent === undefined && driven)) throw new Error("no hook announced it. Send it again.");

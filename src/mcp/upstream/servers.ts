@@ -3,8 +3,7 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import { bareName } from "../../procedure/tools.js";
 import type { CallReport } from "../../protocol/agent.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { Json, JsonObject } from "../../protocol/json.js";
-import { canonical } from "../../protocol/json.js";
+import { canonical, type Json, type JsonObject } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
 import { NESTING_MAX, nestsTooDeep } from "../../protocol/size.js";
 import type { ServerSpec } from "../../protocol/tools.js";
@@ -47,20 +46,14 @@ export class Servers {
   private apis: Api[] = [];
   private listed = new Map<string, Tool>();
   private readonly retiring = new Set<Upstream | Api>();
-  private readonly upstreamFor: (name: string, spec: ServerSpec) => Upstream;
 
   constructor(
     specs: Record<string, ServerSpec>,
     private directory: string,
     private readonly env: () => Env,
-    home?: string,
+    private readonly home?: string,
   ) {
     this.secrets = new Secrets(specs, env);
-    const tell = (notification: Rpc): void => void this.events.emit("notification", this.secrets.hide(notification));
-    this.upstreamFor = (name, spec) => {
-      const { directory } = this;
-      return new Upstream(name, spec, () => ({ directory, env: env(), home }), tell);
-    };
     this.adopt(specs, []);
   }
 
@@ -98,6 +91,12 @@ export class Servers {
     this.apis = entries
       .filter(([, { openapi }]) => openapi !== undefined)
       .map(([name, spec]) => new Api(name, spec, this.directory, this.env));
+  }
+
+  private upstreamFor(name: string, spec: ServerSpec): Upstream {
+    const { directory, env, home, events, secrets } = this;
+    const tell = (notification: Rpc): void => void events.emit("notification", secrets.hide(notification));
+    return new Upstream(name, spec, () => ({ directory, env: env(), home }), tell);
   }
 
   /** Whether its server said so, when the tools were last listed. */
