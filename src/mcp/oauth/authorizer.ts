@@ -4,6 +4,7 @@ import {
   OAuthError,
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
+import { LRUCache } from "lru-cache";
 import { MASK_OPENING } from "../../protocol/masks.js";
 import { LENGTH_MIN } from "../../secrets/find.js";
 import { explain, NotRun } from "../upstream/failures.js";
@@ -17,7 +18,7 @@ const TOKENS_HIDDEN = 16;
 
 /** Puts the user's login on the requests to one server, and renews it. */
 export class Authorizer {
-  private readonly used = new Set<string>();
+  private readonly used = new LRUCache<string, true>({ max: TOKENS_HIDDEN });
   /** By the token that they replace. */
   private readonly renewals = new Map<string, Promise<Login | undefined>>();
 
@@ -58,7 +59,7 @@ export class Authorizer {
 
   /** For all that the server says, since some repeat a request's headers. */
   readonly hide = (text: string): string =>
-    [...this.used].reduce((rest, token) => rest.replaceAll(token, `${MASK_OPENING}${this.name}.token]`), text);
+    [...this.used.rkeys()].reduce((rest, token) => rest.replaceAll(token, `${MASK_OPENING}${this.name}.token]`), text);
 
   private get how(): string {
     return ` with: pawl login ${this.name}`;
@@ -86,12 +87,8 @@ export class Authorizer {
     for (const secret of [tokens.access_token, tokens.refresh_token, client.client_secret]) {
       if (!secret || secret.length < LENGTH_MIN) continue;
       // Some writers of JSON escape a slash.
-      for (const form of [secret, secret.replaceAll("/", "\\/"), encodeURIComponent(secret)]) {
-        this.used.delete(form);
-        this.used.add(form);
-      }
+      for (const form of [secret, secret.replaceAll("/", "\\/"), encodeURIComponent(secret)]) this.used.set(form, true);
     }
-    for (const form of [...this.used].slice(0, -TOKENS_HIDDEN)) this.used.delete(form);
   }
 
   /** Gives a login that is newer than `stale`, if there can be one. No caller can cancel it, which would lose the answer. */
