@@ -15,7 +15,7 @@ export interface Operation {
 }
 
 /** `fetch` can't send TRACE. */
-const METHODS = ["get", "head", "options", "post", "put", "patch", "delete"];
+export const METHODS = ["get", "head", "options", "post", "put", "patch", "delete"];
 
 /** No name depends on the order of the file, or an edit there could move a contract to another operation. */
 export function operationsIn(document: ApiDocument): Map<string, Operation> {

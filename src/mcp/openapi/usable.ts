@@ -3,6 +3,7 @@ import type { Procedure } from "../../procedure/model.js";
 import { alternatives, bareName, toolPattern } from "../../procedure/tools.js";
 import { InputError } from "../../protocol/errors.js";
 import { plainName } from "../../protocol/tools.js";
+import { METHODS } from "./operations.js";
 
 /** Throws an InputError for what would otherwise show only in the middle of a run, or never. */
 export function checkApis(procedure: Procedure, catalog: ReadonlyMap<string, { inputSchema: object }>): void {
@@ -23,5 +24,5 @@ export function checkApis(procedure: Procedure, catalog: ReadonlyMap<string, { i
 
 /** Whether it is the name of one of several operations with this id. */
 function isTwin(name: string, id: string): boolean {
-  return name.startsWith(`${id}_`) && /^(get|head|options|post|put|patch|delete)_/.test(name.slice(id.length + 1));
+  return METHODS.some((method) => name.startsWith(`${id}_${method}_`));
 }
