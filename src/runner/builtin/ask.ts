@@ -155,24 +155,13 @@ export class Asker {
     if (failure || signal.aborted) throw failure ?? signal.reason;
     const raw = await stream.rawFinishReason;
     const reason = await stream.finishReason;
-    const [calls, text, response, usage] = await Promise.all([
-      stream.toolCalls,
-      stream.text,
-      stream.response,
-      stream.usage,
-    ]);
+    const calls = await stream.toolCalls;
     const cut =
       reason === "tool-calls" && calls.length === 0 ? "lost the call that it was to make" : cutShort(reason, raw);
     const filtered = reason === "content-filter";
     if (cut && raw === undefined && !filtered) throw new Broken(`its reply ${cut}`);
-    return {
-      calls,
-      text,
-      usage,
-      cut,
-      filtered,
-      messages: response.messages.filter(({ role }) => role === "assistant"),
-    };
+    const said = (await stream.response).messages.filter(({ role }) => role === "assistant");
+    return { calls, text: await stream.text, usage: await stream.usage, cut, filtered, messages: said };
   }
 }
 
