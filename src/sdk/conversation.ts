@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { ClientSession } from "../client/session.js";
+import { type Billing, ClientSession } from "../client/session.js";
 import type { CallReport, Gate, Reply, RouteBody } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
@@ -7,15 +7,13 @@ import type { Tokens } from "../protocol/price.js";
 import type { ToolOutcome, ToolSpec } from "../runner/builtin/toolbox.js";
 import { Proxied } from "./proxied-tools.js";
 import { type Reading, returned, threw, toJson } from "./reports.js";
-import type { AttachOptions, Context } from "./types.js";
+import type { Context } from "./types.js";
 
 /** How a run is reached. */
-export interface RunConnection extends AttachOptions {
+export interface RunConnection extends Billing {
   url: string;
   token: string;
   gate: Gate;
-  /** Whether the procedure is known to limit tokens or usd. */
-  metered: boolean;
 }
 
 /** What the model is shown of a call of the user's own tool: its value with Pawl's note, or a text in its place. */

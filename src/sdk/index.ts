@@ -1,5 +1,4 @@
 export { attachRun, openRun, resumeRun } from "./run.js";
-export { ToolError } from "./tool-error.js";
 export type {
   AttachedRun,
   AttachOptions,
@@ -10,3 +9,4 @@ export type {
   Run,
   RunStatus,
 } from "./types.js";
+export { ToolError } from "./types.js";

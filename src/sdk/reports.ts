@@ -2,7 +2,7 @@ import type { CallReport } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import { parseExact } from "../protocol/exact-json.js";
 import type { Json, JsonObject } from "../protocol/json.js";
-import { ToolError } from "./tool-error.js";
+import { ToolError } from "./types.js";
 
 /** Describes what came of one of the user's tools. What that means for its slot is the engine's to say. */
 

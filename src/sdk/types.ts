@@ -77,3 +77,8 @@ export interface OpenOptions extends ResumeOptions {
   /** PROVIDER/MODEL, for `judge` checks. */
   judge?: string;
 }
+
+/** Throw this from a tool that failed and did nothing, so that an irreversible call may be made again. */
+export class ToolError extends Error {
+  override name = "ToolError";
+}

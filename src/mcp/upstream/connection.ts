@@ -4,6 +4,7 @@ import {
   CLIENT_CAPABILITIES_META_KEY,
   Client,
   isInputRequiredResult,
+  type JSONRPCErrorResponse,
   LOG_LEVEL_META_KEY,
   METHOD_NOT_FOUND,
   ProtocolError,
@@ -23,11 +24,7 @@ import { canAnswer, type LogLevel, type LogMessage, type Requester, type Rpc, re
 import { NO_TIMEOUT, within } from "./timeouts.js";
 import { HUNG_UP, type Site, transportFor } from "./transport.js";
 
-export interface RpcError {
-  code: number;
-  message: string;
-  data?: unknown;
-}
+export type RpcError = JSONRPCErrorResponse["error"];
 
 /** How a forwarded request came out. Only the server's own answer says whether it ran. */
 export type Forwarded =
