@@ -30,8 +30,8 @@ export function eraseFiles(worktrees: Worktrees, erased: ReadonlySet<string>, ke
     remove(layout.folder(null).index);
 
     const run = async (input: readonly string[], ...args: string[]): Promise<string[]> => {
-      const place = { cwd: layout.root, env: { ...snapshots.bareEnv(), GIT_DIR: snapshots.gitDir } };
-      return hashesIn(await git(args, { ...place, input: input.map((line) => `${line}\n`).join("") }));
+      const lines = input.map((line) => `${line}\n`).join("");
+      return hashesIn(await git(args, { ...snapshots.objectsOf(), input: lines }));
     };
     const reach = ["rev-list", "--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin"];
     const whole = layout.worktrees().flatMap((id) => hashesIn(JSON.stringify(layout.note(id))));

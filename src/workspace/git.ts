@@ -7,8 +7,6 @@ export interface GitOptions {
   cwd: string;
   env: Env;
   input?: string | Buffer;
-  /** The output is not text, and is returned in base64. */
-  base64?: boolean;
   /** Output past this is an error, and ends the command. */
   bytesMax?: number;
 }
@@ -18,16 +16,24 @@ const BYTES_MAX = 2 ** 30;
 const GIT = WINDOWS ? ["git", "-c", "core.longpaths=true"] : ["git"];
 
 /** Runs git and returns its output. Throws with its own words if it fails, and with its exit status or why it had none as `code`. */
-export async function git(
-  args: readonly string[],
-  { cwd, env, input, base64 = false, bytesMax = BYTES_MAX }: GitOptions,
-): Promise<string> {
+export async function git(args: readonly string[], options: GitOptions): Promise<string> {
+  return (await gitBytes(args, options)).toString();
+}
+
+/** As `git`, for output that is not text. */
+export async function gitBytes(args: readonly string[], options: GitOptions): Promise<Buffer> {
+  const { cwd, env, input, bytesMax = BYTES_MAX } = options;
   const { exit, failure, stdout, stderr } = await capture([...GIT, ...args], { cwd, env, input, bytesMax });
-  if (exit === 0) return stdout.toString(base64 ? "base64" : "utf8");
+  if (exit === 0) return stdout;
   if (failure?.why === "start")
     throw codeOf(failure.error) === "ENOENT" ? new Error(`git is not on the PATH, or ${cwd} is gone`) : failure.error;
   const cause = failure?.why === "output" ? `git printed more than ${bytesMax} bytes` : stderr.trim();
   throw Object.assign(new Error(cause || `git ${args.join(" ")} failed`), { code: exit ?? failure?.why });
+}
+
+/** For a look at the user's own repository, in which git then takes no lock and writes nothing. */
+export function readingIn(cwd: string, env: Env): GitOptions {
+  return { cwd, env: { ...withoutGitVariables(env), GIT_OPTIONAL_LOCKS: "0" } };
 }
 
 /** The environment without the variables that point git at some repository, as a git hook's has. */

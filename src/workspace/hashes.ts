@@ -7,7 +7,7 @@ import { pipeline } from "node:stream/promises";
 import picomatch from "picomatch";
 import { glob } from "tinyglobby";
 import type { Env } from "../protocol/operator.js";
-import { fields, git, withoutGitVariables } from "./git.js";
+import { fields, type GitOptions, git, readingIn } from "./git.js";
 
 /** The files that `unchanged` compares. */
 
@@ -66,7 +66,7 @@ function namesPart(pattern: string, path: string, parts: readonly string[]): boo
 
 /** The files and folders that an ignore rule names. Without git there are none. */
 async function ignoredIn(workspace: string, env: Env): Promise<Set<string>> {
-  const options = { cwd: workspace, env: { ...withoutGitVariables(env), GIT_OPTIONAL_LOCKS: "0" } };
+  const options = readingIn(workspace, env);
   const listing = await git(IGNORED, options).catch(() => undefined);
   // A plain folder's .gitignore counts too, and so does that of a folder which its repository ignores whole.
   const plain = listing === undefined || fields(listing).includes("./");
@@ -76,7 +76,7 @@ async function ignoredIn(workspace: string, env: Env): Promise<Set<string>> {
   return new Set(paths.filter((path) => !parents.has(path)).map((path) => path.replace(/\/$/, "")));
 }
 
-async function listPlain(options: { cwd: string; env: Env }): Promise<string> {
+async function listPlain(options: GitOptions): Promise<string> {
   const empty = await mkdtemp(join(tmpdir(), "pawl-"));
   try {
     await git(["init", "--quiet", "--bare", "--template=", empty], options);

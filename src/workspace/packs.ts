@@ -1,4 +1,4 @@
-import { git } from "./git.js";
+import { git, gitBytes } from "./git.js";
 import type { Snapshots } from "./snapshots.js";
 
 /** Moving snapshots between two machines' repositories, as git's own packs in base64. */
@@ -12,23 +12,23 @@ export async function pack(snapshots: Snapshots, wanted: readonly string[], have
   if (lacking.length === 0) return "";
   const asked = have.filter((tree) => HASH.test(tree)).join("\n");
   // The other side's commit is found among the user's objects.
-  const history = place(snapshots, snapshots.historyDir);
+  const history = snapshots.objectsOf(snapshots.historyDir);
   const found = await git(["cat-file", "--batch-check=%(objectname)"], { ...history, input: asked });
   const common = found.split("\n").filter((line) => HASH.test(line));
   const input = `${[...lacking, ...common.map((tree) => `^${tree}`)].join("\n")}\n`;
-  const options = { ...history, input, base64: true, bytesMax: BYTES_MAX };
-  return git(["pack-objects", "--revs", "--stdout", "--quiet", "--window=0"], options).catch((error) => {
-    if (error.code !== "output") throw error;
-    throw new Error(
-      `over ${BYTES_MAX / 2 ** 20} MB of files would have to be sent. Start workers in a clone at the coordinator's commit, and have git ignore what is generated`,
-    );
-  });
+  const options = { ...history, input, bytesMax: BYTES_MAX };
+  const packed = await gitBytes(["pack-objects", "--revs", "--stdout", "--quiet", "--window=0"], options).catch(
+    (error) => {
+      if (error.code !== "output") throw error;
+      throw new Error(
+        `over ${BYTES_MAX / 2 ** 20} MB of files would have to be sent. Start workers in a clone at the coordinator's commit, and have git ignore what is generated`,
+      );
+    },
+  );
+  return packed.toString("base64");
 }
 
 export async function unpack(snapshots: Snapshots, packed: string): Promise<void> {
-  if (packed !== "") await git(["unpack-objects", "-q"], { ...place(snapshots), input: Buffer.from(packed, "base64") });
-}
-
-function place(snapshots: Snapshots, gitDir = snapshots.gitDir): Pick<Parameters<typeof git>[1], "cwd" | "env"> {
-  return { cwd: snapshots.root, env: { ...snapshots.bareEnv(), GIT_DIR: gitDir } };
+  if (packed !== "")
+    await git(["unpack-objects", "-q"], { ...snapshots.objectsOf(), input: Buffer.from(packed, "base64") });
 }

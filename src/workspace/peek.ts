@@ -2,7 +2,7 @@ import { cp, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Scanner } from "./commit/scan.js";
-import { git } from "./git.js";
+import { git, gitBytes } from "./git.js";
 import type { Difference, Folder } from "./snapshots.js";
 import type { Worktrees } from "./worktrees.js";
 
@@ -46,14 +46,14 @@ export class Peek {
   /** These changes as `git apply` takes them. */
   async patch(changes: readonly Difference[]): Promise<Buffer> {
     const args = ["diff-tree", "-r", "--patch", "--binary", "--no-renames", ...(await this.sides(changes))];
-    return Buffer.from(await git(args, { ...this.place(), base64: true }), "base64");
+    return gitBytes(args, this.worktrees.snapshots.objectsOf());
   }
 
   /** The hunks of each change, by path. A file that is not text, or is over 1 MB, has none. Throws past `bytesMax`. */
   async hunks(changes: readonly Difference[], bytesMax: number): Promise<Map<string, string>> {
     const [from, to] = await this.sides(changes);
     const args = ["-c", "core.bigFileThreshold=1m", "diff-tree", "-r", "--patch", "--no-renames", from, to];
-    const patch = await git(args, { ...this.place(), bytesMax });
+    const patch = await git(args, { ...this.worktrees.snapshots.objectsOf(), bytesMax });
     // A file that becomes a link has two parts with one heading.
     const files = new Map<string, string>();
     for (const part of `\n${patch}`.replace(/\n$/, "").split("\ndiff --git ").slice(1)) {
@@ -73,10 +73,5 @@ export class Peek {
         changes.flatMap((change) => (change[end] ? { ...change, to: change[end] } : [])),
       );
     return [await side("from"), await side("to")];
-  }
-
-  private place(): Parameters<typeof git>[1] {
-    const { snapshots } = this.worktrees;
-    return { cwd: snapshots.root, env: { ...snapshots.bareEnv(), GIT_DIR: snapshots.gitDir } };
   }
 }

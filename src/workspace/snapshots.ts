@@ -4,7 +4,7 @@ import { isInside } from "../procedure/paths.js";
 import { renamePatiently } from "../process/rename.js";
 import { codeOf } from "../protocol/errors.js";
 import type { Env } from "../protocol/operator.js";
-import { fields, git, withoutGitVariables } from "./git.js";
+import { fields, type GitOptions, git, readingIn, withoutGitVariables } from "./git.js";
 import { misspelled } from "./spelling.js";
 import { including, writeUserSettings } from "./user-settings.js";
 
@@ -93,13 +93,22 @@ export class Snapshots {
     return { ...this.userEnv(), GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
   }
 
+  /** For a command that needs only the objects of one of Pawl's repositories, and no folder. */
+  objectsOf(gitDir = this.gitDir): GitOptions {
+    return { cwd: this.root, env: { ...this.bareEnv(), GIT_DIR: gitDir } };
+  }
+
   /** Runs git on the user's repository. It takes no lock and writes nothing. */
   ask(args: readonly string[], bytesMax?: number): Promise<string> {
-    return git(args, {
-      cwd: this.workspace,
-      env: { ...this.userEnv(), GIT_OPTIONAL_LOCKS: "0" },
-      bytesMax,
-    });
+    return git(args, { ...readingIn(this.workspace, this.env()), bytesMax });
+  }
+
+  /** As `ask`, for a question that git answers with its exit status. */
+  confirms(...args: string[]): Promise<boolean> {
+    return this.ask(args).then(
+      () => true,
+      () => false,
+    );
   }
 
   prepare(): Promise<void> {
@@ -241,12 +250,8 @@ export class Snapshots {
   }
 
   private async setUp(): Promise<void> {
-    const succeeds = (...args: string[]): Promise<boolean> =>
-      this.ask(args).then(
-        () => true,
-        () => false,
-      );
-    this.tracked = (await succeeds("rev-parse", "--show-toplevel")) && !(await succeeds("check-ignore", "-q", "."));
+    this.tracked =
+      (await this.confirms("rev-parse", "--show-toplevel")) && !(await this.confirms("check-ignore", "-q", "."));
     const [format = "sha1", found] = this.tracked
       ? (await this.ask(["rev-parse", "--show-object-format", "--git-common-dir"])).trim().split("\n")
       : [];

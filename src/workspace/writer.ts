@@ -145,8 +145,8 @@ export class Writer {
   private async copyObjects(root: string, changes: readonly Difference[]): Promise<void> {
     const hashes = changes.flatMap(({ from, to }) => [from, to]).flatMap((version) => version?.split(" ")[1] ?? []);
     if (hashes.length === 0) return;
-    const env = { ...this.snapshots.bareEnv(), GIT_DIR: join(root, "git") };
+    const theirs = this.snapshots.objectsOf(join(root, "git"));
     const packs = join(this.snapshots.gitDir, "objects/pack/pack");
-    await git(["pack-objects", "--quiet", "--window=0", packs], { cwd: root, env, input: `${hashes.join("\n")}\n` });
+    await git(["pack-objects", "--quiet", "--window=0", packs], { ...theirs, input: `${hashes.join("\n")}\n` });
   }
 }

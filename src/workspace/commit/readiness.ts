@@ -1,7 +1,7 @@
 import { listed } from "../../engine/messages/clip.js";
 import { InputError } from "../../protocol/errors.js";
 import type { Env } from "../../protocol/operator.js";
-import { fields, git, withoutGitVariables } from "../git.js";
+import { fields, git, readingIn } from "../git.js";
 import type { Snapshots } from "../snapshots.js";
 import { checkedOutText } from "./committer.js";
 
@@ -23,10 +23,9 @@ export function neverStarted(command: string, output: string): boolean {
   return UNKNOWN.some((pattern) => words.includes(pattern.exec(output)?.[1] ?? "\0"));
 }
 
-export async function headOf(workspace: string, userEnv: Env, warn: (text: string) => void): Promise<string> {
-  const env = { ...withoutGitVariables(userEnv), GIT_OPTIONAL_LOCKS: "0" };
+export async function headOf(workspace: string, env: Env, warn: (text: string) => void): Promise<string> {
   const ask = (args: string[], problem: string): Promise<string> =>
-    git(args, { cwd: workspace, env }).catch((error) => {
+    git(args, readingIn(workspace, env)).catch((error) => {
       throw new InputError(/dubious ownership/.test(error.message) ? error.message : problem);
     });
   const start = "Run `git init && git add -A && git commit -m Start`";

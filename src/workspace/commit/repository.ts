@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { capture } from "../../process/spawn.js";
-import { git } from "../git.js";
+import { type GitOptions, git, gitBytes } from "../git.js";
 import type { Snapshots } from "../snapshots.js";
 
 export interface Tip {
@@ -78,19 +78,16 @@ export class UserRepository {
     const place = { cwd: this.snapshots.workspace, env: this.snapshots.userEnv() };
     const durably = ["-c", "core.fsync=loose-object,reference"];
     if (commit !== tip.commit) {
-      const wanted = { ...this.amongSnapshots(), input: `${commit}\n^${tip.commit}\n`, base64: true };
-      const pack = await git(["pack-objects", "--revs", "--stdout", "--quiet", "--window=0"], wanted);
-      await git([...durably, "unpack-objects", "-q"], { ...place, input: Buffer.from(pack, "base64") });
+      const wanted = { ...this.amongSnapshots(), input: `${commit}\n^${tip.commit}\n` };
+      const pack = await gitBytes(["pack-objects", "--revs", "--stdout", "--quiet", "--window=0"], wanted);
+      await git([...durably, "unpack-objects", "-q"], { ...place, input: pack });
     }
     const move = ["update-ref", "-m", "pawl", `refs/heads/${branch}`, commit, tip.exists ? tip.commit : ""];
     await git([...durably, ...move], place);
   }
 
   contains(tip: Tip, commit: string): Promise<boolean> {
-    return this.snapshots.ask(["merge-base", "--is-ancestor", commit, tip.commit]).then(
-      () => true,
-      () => false,
-    );
+    return this.snapshots.confirms("merge-base", "--is-ancestor", commit, tip.commit);
   }
 
   /** Removes the lock that git left on a branch, if it was killed while it moved that to one of `commits`. */
@@ -99,7 +96,7 @@ export class UserRepository {
     if (existsSync(lock) && commits.includes(readFileSync(lock, "utf8").trim())) rmSync(lock, { force: true });
   }
 
-  private amongSnapshots(): Parameters<typeof git>[1] {
+  private amongSnapshots(): GitOptions {
     const { workspace, gitDir } = this.snapshots;
     return { cwd: workspace, env: { ...this.snapshots.userEnv(), GIT_OBJECT_DIRECTORY: join(gitDir, "objects") } };
   }
