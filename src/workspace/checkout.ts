@@ -70,15 +70,12 @@ export async function amendHead(
   const scratch = { ...snapshots.scratch(folder), gitDir };
   await snapshots.run(["read-tree", "HEAD"], scratch);
   await snapshots.note(scratch, landed);
-  const [tree, commit] = [
-    await snapshots.run(["write-tree"], scratch),
-    await snapshots.run(["cat-file", "commit", "HEAD"], scratch),
-  ];
-  const amended = await snapshots.run(
-    ["hash-object", "-w", "-t", "commit", "--stdin"],
-    scratch,
-    commit.replace(/^tree \w+\n/, `tree ${tree}`),
+  const tree = await snapshots.writeTree(scratch);
+  const commit = (await snapshots.run(["cat-file", "commit", "HEAD"], scratch)).replace(
+    /^tree \w+\n/,
+    `tree ${tree}\n`,
   );
+  const amended = await snapshots.run(["hash-object", "-w", "-t", "commit", "--stdin"], scratch, commit);
   await snapshots.run(["update-ref", "HEAD", amended.trim()], scratch);
   await snapshots.note({ ...scratch, index: join(gitDir, "index") }, landed);
 }

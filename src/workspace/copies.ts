@@ -10,7 +10,7 @@ import type { Layout } from "./layout.js";
 import { planMerge } from "./merge.js";
 import { survey } from "./outside.js";
 import { appendRecord, readRecords } from "./records.js";
-import { type Difference, type Folder, type Snapshots, statOf } from "./snapshots.js";
+import { type Difference, type Folder, pathsOf, type Snapshots, statOf } from "./snapshots.js";
 import type { Writer } from "./writer.js";
 
 /** What Pawl has taken out of a folder or never merged, kept so that a person can get it back. */
@@ -107,7 +107,7 @@ export class Copies {
       );
     const added = loose.filter((path) => !statOf(join(folder.path, path)));
     await this.copyLoose(copy, added, folder.path);
-    return [...changes.map(({ path }) => path), ...added];
+    return [...pathsOf(changes), ...added];
   }
 
   /** Writes a copy's files into a folder that is new or empty. */
@@ -119,7 +119,7 @@ export class Copies {
     await apply(this.snapshots, { ...this.layout.folder(null), path }, files);
     const loose = await this.looseFiles(copy);
     await this.copyLoose(copy, loose, path);
-    return [...files.map((file) => file.path), ...loose];
+    return [...pathsOf(files), ...loose];
   }
 
   private async copyLoose({ id }: Copy, paths: readonly string[], into: string): Promise<void> {
@@ -155,7 +155,7 @@ export function inverse(folder: Folder, changes: readonly Difference[]): Differe
 }
 
 export function describeCopy({ id, why, changes, loose = [] }: Copy): KeptCopy {
-  const paths = [...changes.map(({ path }) => path), ...loose];
+  const paths = [...pathsOf(changes), ...loose];
   return { copy: id, why, paths: paths.slice(0, NAMED_MAX), count: paths.length };
 }
 

@@ -1,8 +1,8 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { foldCase } from "../procedure/paths.js";
-import { git } from "./git.js";
-import { type Difference, type Folder, type Snapshots, statOf } from "./snapshots.js";
+import { fields, git } from "./git.js";
+import { type Difference, type Folder, pathsOf, type Snapshots, statOf } from "./snapshots.js";
 
 /** Working out three-way merges. Nothing here writes in the folder that is merged into. */
 
@@ -18,10 +18,7 @@ export async function planMerge(
   wanted: readonly Difference[],
   prevail = false,
 ): Promise<Plan> {
-  const versions = await snapshots.versions(
-    folder,
-    wanted.map(({ path }) => path),
-  );
+  const versions = await snapshots.versions(folder, pathsOf(wanted));
   const removed = new Set(wanted.filter(({ to }) => to === null).map(({ path }) => path));
   const plan: Plan = { changes: [], conflicts: [] };
   for (const change of wanted) {
@@ -64,7 +61,7 @@ export async function isInTheWay(
     ...folder,
     index: `${folder.index}.none`,
   });
-  return inside.split("\0").some((file) => file !== "" && !removed.has(file));
+  return fields(inside).some((file) => !removed.has(file));
 }
 
 /** On a disk that ignores case, what is found at the new name is the file that is about to be removed. */

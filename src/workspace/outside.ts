@@ -3,7 +3,7 @@ import { access, constants, lstat, readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { codeOf } from "../protocol/errors.js";
 import { fields } from "./git.js";
-import { type Folder, nulTerminated, type Snapshots } from "./snapshots.js";
+import type { Folder, Snapshots } from "./snapshots.js";
 
 /** The files that no snapshot has: ignored ones, and those of nested repositories. */
 
@@ -85,10 +85,9 @@ export async function copyOutside(
   const readable = await Promise.all(paths.map((path) => isReadable(join(folder.path, path))));
   const wanted = new Set(paths.filter((_, i) => readable[i]));
   const stale = fields(await snapshots.run(["ls-files", "-z"], own)).filter((path) => !wanted.has(path));
-  if (stale.length > 0)
-    await snapshots.run(["update-index", "--force-remove", "-z", "--stdin"], own, nulTerminated(stale));
-  await snapshots.run(["update-index", "--add", "--remove", "-z", "--stdin"], own, nulTerminated([...wanted]));
-  return (await snapshots.run(["write-tree"], own)).trim();
+  await snapshots.drop(own, stale);
+  await snapshots.add(own, [...wanted]);
+  return snapshots.writeTree(own);
 }
 
 function isReadable(path: string): Promise<boolean> {

@@ -8,7 +8,7 @@ import { NotOwn } from "./authorship.js";
 import { fields } from "./git.js";
 import { isInTheWay, mergeVersions } from "./merge.js";
 import { COPIED } from "./outside.js";
-import { type Difference, type Folder, nulTerminated, type Snapshots, statOf } from "./snapshots.js";
+import { type Difference, type Folder, nulTerminated, pathsOf, type Snapshots, statOf } from "./snapshots.js";
 import type { Checkpoint } from "./trail.js";
 
 /** Working out a rollback. Nothing here writes in the folder. */
@@ -81,18 +81,17 @@ export async function planRollback(
     changes,
     differing,
     unlisted: wanted.filter(isUnlisted),
-    spared: [...new Set(others.map(({ path }) => path))],
+    spared: [...new Set(pathsOf(others))],
   };
 }
 
 /** The lists go into the log, so each is cut short. The copy has them all. */
 export function undoneBy({ changes, differing, spared }: RollbackPlan, max = 200): Undone {
-  const paths = (some: readonly Difference[]): string[] => some.map(({ path }) => path);
   const lists = {
-    removed: paths(changes.filter(({ to }) => to === null)),
-    reverted: paths(changes.filter(({ from, to }) => from !== null && to !== null)),
-    restored: paths(changes.filter(({ from }) => from === null)),
-    differing: paths(differing),
+    removed: pathsOf(changes.filter(({ to }) => to === null)),
+    reverted: pathsOf(changes.filter(({ from, to }) => from !== null && to !== null)),
+    restored: pathsOf(changes.filter(({ from }) => from === null)),
+    differing: pathsOf(differing),
     spared,
   };
   const cut = (list: string[]): string[] =>

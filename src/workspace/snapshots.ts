@@ -163,17 +163,29 @@ export class Snapshots {
       });
     if (optional && added.reduce((sum, { size }) => sum + size, 0) > OPTIONAL.newBytes)
       throw new TooLarge("the workspace is too large");
-    const renamed = new Set(
-      added.length > 0 ? misspelled(folder.path, [...known, ...added.map(({ path }) => path)]) : [],
+    const renamed = new Set(added.length > 0 ? misspelled(folder.path, [...known, ...pathsOf(added)]) : []);
+    await this.drop(folder, [...renamed]);
+    await this.add(
+      folder,
+      pathsOf(added).filter((path) => !renamed.has(path)),
     );
-    if (renamed.size > 0)
-      await this.run(["update-index", "--force-remove", "-z", "--stdin"], folder, nulTerminated([...renamed]));
-    if (added.length > 0)
-      await this.run(
-        ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
-        folder,
-        nulTerminated(added.map(({ path }) => path).filter((path) => !renamed.has(path))),
-      );
+    return this.writeTree(folder);
+  }
+
+  /** Copies these files into the repository as they are on the disk, and lists them in the folder's index. */
+  async add(folder: Folder, paths: readonly string[]): Promise<void> {
+    if (paths.length === 0) return;
+    await this.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], folder, nulTerminated(paths));
+  }
+
+  /** Takes these paths out of the folder's index, and touches no file. */
+  async drop(folder: Folder, paths: readonly string[]): Promise<void> {
+    if (paths.length === 0) return;
+    await this.run(["update-index", "--force-remove", "-z", "--stdin"], folder, nulTerminated(paths));
+  }
+
+  /** The tree of the folder's index. */
+  async writeTree(folder: Folder): Promise<string> {
     return (await this.run(["write-tree"], folder)).trim();
   }
 
@@ -183,7 +195,7 @@ export class Snapshots {
     const files = paths.filter((path) => isFileAt(folder.path, path) && !renamed.has(path));
     if (files.length === 0) return new Map();
     const scratch = this.scratch(folder);
-    await this.run(["update-index", "--add", "--remove", "-z", "--stdin"], scratch, nulTerminated(files));
+    await this.add(scratch, files);
     return entriesOf(await this.run(["ls-files", "-z", "--stage"], scratch), 1);
   }
 
@@ -215,7 +227,7 @@ export class Snapshots {
     const scratch = this.scratch(folder);
     if (tree) await this.run(["read-tree", tree], scratch);
     await this.note(scratch, changes);
-    return (await this.run(["write-tree"], scratch)).trim();
+    return this.writeTree(scratch);
   }
 
   async emptyTree(folder: Folder): Promise<string> {
@@ -294,6 +306,10 @@ export class Snapshots {
       .filter((path) => path && existsSync(path))
       .map((path) => `${readFileSync(path, "utf8")}\n`);
   }
+}
+
+export function pathsOf(files: ReadonlyArray<{ path: string }>): string[] {
+  return files.map(({ path }) => path);
 }
 
 /** Whether a path is one of these, or lies in one. */

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import type { Layout } from "./layout.js";
 import { COPIED, copyOutside, survey } from "./outside.js";
 import { appendRecord, readRecords } from "./records.js";
-import { type Folder, type Head, type Snapshots, statOf } from "./snapshots.js";
+import { type Folder, type Head, pathsOf, type Snapshots, statOf } from "./snapshots.js";
 
 /**
  * A snapshot of an item's folder, made at each checkpoint and whenever work on the item stops or goes on. The marks
@@ -106,12 +106,7 @@ export class Trails {
       (outside) => ({ outside }),
       () => undefined,
     );
-    const uncopied = [
-      ...found.replaceable,
-      ...found.large,
-      ...found.skipped,
-      ...(copy ? [] : files.map(({ path }) => path)),
-    ];
+    const uncopied = [...found.replaceable, ...found.large, ...found.skipped, ...(copy ? [] : pathsOf(files))];
     return { state, ...copy, uncopied, empty: found.empty, modes: Object.fromEntries(modes) };
   }
 

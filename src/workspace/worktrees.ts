@@ -22,7 +22,7 @@ import { FolderQueue } from "./queue.js";
 import { writeWhole } from "./records.js";
 import type { FullPatch } from "./replica.js";
 import { runSetup } from "./setup.js";
-import { type Difference, Snapshots, TooLarge } from "./snapshots.js";
+import { type Difference, pathsOf, Snapshots, TooLarge } from "./snapshots.js";
 import { type Stop, Trails } from "./trail.js";
 import { worktreeEnv } from "./worktree-env.js";
 import { Writer } from "./writer.js";
@@ -181,10 +181,7 @@ export class Worktrees {
   /** For `unchanged`: the hashes of the files that others' work has brought into a worktree, and that are still so. */
   async hashesOf(id: string, landed: readonly Difference[]): Promise<Record<string, string | null>> {
     const folder = this.layout.folder(id);
-    const versions = await this.snapshots.versions(
-      folder,
-      landed.map(({ path }) => path),
-    );
+    const versions = await this.snapshots.versions(folder, pathsOf(landed));
     const hashes: Array<[string, string | null]> = [];
     for (const { path } of landed.filter(({ path, to }) => (versions.get(path) ?? null) === to))
       hashes.push([path, await hashFile(join(folder.path, path)).catch(() => null)]);
@@ -214,7 +211,7 @@ export class Worktrees {
         const { changes, conflicts } = await planMerge(snapshots, folder, wanted);
         if (conflicts.length > 0) return conflicts;
         const moved = checked ? await snapshots.differences(folder, base, await this.take(into)) : [];
-        const paths = moved.map(({ path }) => path);
+        const paths = pathsOf(moved);
         if (paths.some((path) => !checked?.ignore.includes(path))) return { moved: paths.slice(0, NAMED_MAX) };
         const edited = await this.writer.write({ id, receipt: tree, into, key, changes });
         if (edited.length === 0) break;
@@ -263,7 +260,7 @@ export class Worktrees {
         if (edited.length > 0) throw new Error(`${edited.join(", ")} changed on the coordinator at the same moment`);
         // Noted by name, or a file that only this machine ignores would be taken back out of the worker's copy.
         await snapshots.note(folder, changes);
-        tree = (await snapshots.run(["write-tree"], folder)).trim();
+        tree = await snapshots.writeTree(folder);
       }
       if (patch?.ignored && id !== null) {
         const wanted = await snapshots.differences(folder, patch.ignored.base, patch.ignored.tree);

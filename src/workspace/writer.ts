@@ -6,7 +6,7 @@ import type { Layout } from "./layout.js";
 import { planMerge } from "./merge.js";
 import { overlap } from "./queue.js";
 import { appendRecord, readRecords, writeWhole } from "./records.js";
-import { type Difference, type Snapshots, statOf } from "./snapshots.js";
+import { type Difference, pathsOf, type Snapshots, statOf } from "./snapshots.js";
 
 /** A write of several files. `receipt` is stored under `id` once it is whole, so that it is never made twice. */
 export interface Write {
@@ -42,10 +42,7 @@ export class Writer {
     const { changes } = write;
     const folder = layout.folder(write.into);
     const put = await stage(snapshots, folder, changes);
-    const versions = await snapshots.versions(
-      folder,
-      changes.map(({ path }) => path),
-    );
+    const versions = await snapshots.versions(folder, pathsOf(changes));
     const edited = changes.filter(({ path, from }) => (versions.get(path) ?? null) !== from).map(({ path }) => path);
     if (edited.length > 0) return edited;
     before?.();
@@ -72,10 +69,7 @@ export class Writer {
     const write: Write & { modes?: Record<string, number> } = JSON.parse(readFileSync(layout.intent, "utf8"));
     const folder = layout.folder(write.into);
     removeDrafts(folder.path, write.changes);
-    const versions = await snapshots.versions(
-      folder,
-      write.changes.map(({ path }) => path),
-    );
+    const versions = await snapshots.versions(folder, pathsOf(write.changes));
     if (write.changes.every(({ path, to }) => (versions.get(path) ?? null) === to)) return this.finish(write);
     const inverse = write.changes.map(({ path, from, to }) => ({
       path,

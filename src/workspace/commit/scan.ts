@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { isInside } from "../../procedure/paths.js";
 import { fields } from "../git.js";
-import { type Folder, isAmong, isFileAt, nulTerminated, type Snapshots, statOf } from "../snapshots.js";
+import { type Folder, isAmong, isFileAt, type Snapshots, statOf } from "../snapshots.js";
 import { checkOutSubmodules } from "../submodules.js";
 
 /** Reads and resets reused worktrees. It passes over the files once, and then works only on those that have changed. */
@@ -43,28 +43,14 @@ export class Scanner {
     // With their new times noted, the others are not read again.
     if (touched.length < stale.length / 2) await snapshots.run(["update-index", "-q", "--refresh"], folder);
     const gone = touched.filter((path) => !isFileAt(folder.path, path));
-    if (gone.length > 0)
-      await snapshots.run(["update-index", "--force-remove", "-z", "--stdin"], folder, nulTerminated(gone));
+    await snapshots.drop(folder, gone);
     // A folder may stand where a file was.
     const places = [...untracked.map(bare), ...gone];
-    const among = (...flags: string[]): Promise<string[]> =>
-      list(
-        "--literal-pathspecs",
-        "ls-files",
-        "-z",
-        "--others",
-        ...flags,
-        "--",
-        ...(places.length > NAMED_MAX ? [] : places),
-      ).then(unknown);
+    const within = ["--", ...(places.length > NAMED_MAX ? [] : places)];
+    const among = (flag: string): Promise<string[]> =>
+      list("--literal-pathspecs", "ls-files", "-z", "--others", flag, ...within).then(unknown);
     const added = places.length > 0 ? (await among("--exclude-standard")).filter((path) => !path.endsWith("/")) : [];
-    const changed = [...touched.filter((path) => isFileAt(folder.path, path)), ...added];
-    if (changed.length > 0)
-      await snapshots.run(
-        ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
-        folder,
-        nulTerminated(changed),
-      );
+    await snapshots.add(folder, [...touched.filter((path) => isFileAt(folder.path, path)), ...added]);
     const outside = added.length > 0 ? await among("--directory") : untracked;
     return { tree: await this.treeOf(folder), outside: outside.map(bare) };
   }
@@ -80,7 +66,7 @@ export class Scanner {
   private async treeOf(folder: Folder): Promise<string> {
     const last = this.trees.get(folder.index);
     if (last?.stamp === stampOf(folder.index)) return last.tree;
-    const tree = (await this.snapshots.run(["write-tree"], folder)).trim();
+    const tree = await this.snapshots.writeTree(folder);
     this.trees.set(folder.index, { stamp: stampOf(folder.index), tree });
     return tree;
   }
