@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { obstacleToErasing } from "../engine/item/people.js";
 import { isFollowed, unfinished } from "../engine/run/state.js";
@@ -11,6 +10,7 @@ import { eraseItems, noteUnerased, removeRuns, scrub, unerased } from "../store/
 import { allRuns, childKeys, endedBefore, lastEventTimes, reusers } from "../store/runs.js";
 import { storeEvents } from "../store/store-log.js";
 import { eraseFiles } from "../workspace/erase.js";
+import { removeAll } from "../workspace/remove.js";
 import { procedureName } from "./done-before.js";
 import type { Session } from "./session.js";
 import type { Sessions } from "./sessions.js";
@@ -117,8 +117,7 @@ export async function prune(
     sessions.all().flatMap((session) => (store.run(session.record.id) ? [] : sessions.release(session))),
   );
   for (const event of storeEvents(store.tables, "records"))
-    if (event.type === "run_pruned")
-      await rm(join(homeFiles(home).work, event.id), { recursive: true, force: true, maxRetries: 3 });
+    if (event.type === "run_pruned") await removeAll(join(homeFiles(home).work, event.id));
   if (store.setting("unscrubbed") !== undefined) scrub(store.tables);
   return { pruned: runs.map(({ id }) => id) };
 }

@@ -16,6 +16,7 @@ import { Committer } from "../workspace/commit/committer.js";
 import { hookedMessage } from "../workspace/commit/hooks.js";
 import { copyLocalFiles } from "../workspace/commit/local-files.js";
 import { checkBranches, headOf, neverStarted } from "../workspace/commit/readiness.js";
+import { removeAll } from "../workspace/remove.js";
 import type { Worktrees } from "../workspace/worktrees.js";
 import { runJob } from "./jobs.js";
 import { worktreesOf } from "./session.js";
@@ -84,7 +85,7 @@ export async function prepareCommits(trial: Trial): Promise<string> {
     if (runBranch(config) !== null && !tip.exists) await committer.repository.publish(branch, tip, head);
     return runBranch(config) === null ? head : tip.commit;
   } catch (error) {
-    await rm(worktrees.layout.root, { recursive: true, force: true, maxRetries: 3 });
+    await removeAll(worktrees.layout.root);
     throw error instanceof InputError ? error : new InputError(`no worktree could be made: ${messageOf(error)}`);
   }
 }

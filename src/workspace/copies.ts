@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { cp, mkdir, readdir, rm } from "node:fs/promises";
+import { cp, mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { listed } from "../engine/messages/clip.js";
 import { renamePatiently } from "../process/rename.js";
@@ -10,6 +10,7 @@ import type { Layout } from "./layout.js";
 import { planMerge } from "./merge.js";
 import { survey } from "./outside.js";
 import { appendRecord, readRecords } from "./records.js";
+import { removeAll } from "./remove.js";
 import { type Difference, type Folder, pathsOf, type Snapshots, statOf } from "./snapshots.js";
 import type { Writer } from "./writer.js";
 
@@ -165,6 +166,6 @@ async function prune(root: string, path: string, wanted: readonly string[]): Pro
     const inner = path === "" ? name : `${path}/${name}`;
     if (wanted.includes(inner)) continue;
     if (wanted.some((other) => other.startsWith(`${inner}/`))) await prune(root, inner, wanted);
-    else await rm(join(root, inner), { recursive: true, force: true, maxRetries: 3 });
+    else await removeAll(join(root, inner));
   }
 }

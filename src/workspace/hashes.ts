@@ -1,13 +1,12 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join, posix, resolve } from "node:path";
+import { posix, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import picomatch from "picomatch";
 import { glob } from "tinyglobby";
 import type { Env } from "../protocol/operator.js";
 import { fields, type GitOptions, git, readingIn } from "./git.js";
+import { withTempFolder } from "./remove.js";
 
 /** The files that `unchanged` compares. */
 
@@ -76,12 +75,9 @@ async function ignoredIn(workspace: string, env: Env): Promise<Set<string>> {
   return new Set(paths.filter((path) => !parents.has(path)).map((path) => path.replace(/\/$/, "")));
 }
 
-async function listPlain(options: GitOptions): Promise<string> {
-  const empty = await mkdtemp(join(tmpdir(), "pawl-"));
-  try {
+function listPlain(options: GitOptions): Promise<string> {
+  return withTempFolder(async (empty) => {
     await git(["init", "--quiet", "--bare", "--template=", empty], options);
-    return await git([`--git-dir=${empty}`, "--work-tree=.", ...IGNORED], options);
-  } finally {
-    await rm(empty, { recursive: true, force: true });
-  }
+    return git([`--git-dir=${empty}`, "--work-tree=.", ...IGNORED], options);
+  });
 }

@@ -1,21 +1,19 @@
 import { readlinkSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
 import type { Env } from "../protocol/operator.js";
 import { sharedPaths } from "./checkout.js";
 import { findPointers, lies, realOf } from "./pointers.js";
+import { withTempFolder } from "./remove.js";
 import { Snapshots, statOf } from "./snapshots.js";
 
 /** What would make a check in a worktree see the workspace's code and not the attempt's, each with its fix. */
-export async function isolationProblems(
+export function isolationProblems(
   workspace: string,
   share: readonly string[],
   home: string,
   env: Env,
 ): Promise<string[]> {
-  const root = await mkdtemp(join(tmpdir(), "pawl-"));
-  try {
+  return withTempFolder(async (root) => {
     const snapshots = new Snapshots(root, workspace, home, () => env);
     const folder = { path: workspace, index: join(root, "index") };
     await snapshots.prepare();
@@ -35,7 +33,5 @@ export async function isolationProblems(
       (await sharedPaths(snapshots, folder, share)).map((link) => findPointers(workspace, link)),
     );
     return [...links, ...shared.flatMap(({ problems }) => problems)];
-  } finally {
-    await rm(root, { recursive: true, force: true });
-  }
+  });
 }

@@ -1,8 +1,8 @@
-import { cp, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { Scanner } from "./commit/scan.js";
 import { git, gitBytes } from "./git.js";
+import { withTempFolder } from "./remove.js";
 import type { Difference, Folder } from "./snapshots.js";
 import type { Worktrees } from "./worktrees.js";
 
@@ -15,12 +15,7 @@ export class Peek {
 
   static async with<T>(worktrees: Worktrees, use: (peek: Peek) => Promise<T>): Promise<T> {
     await worktrees.snapshots.prepare();
-    const path = await mkdtemp(join(tmpdir(), "pawl-peek-"));
-    try {
-      return await use(new Peek(worktrees, { path, index: join(path, "index") }));
-    } finally {
-      await rm(path, { recursive: true, force: true, maxRetries: 3 });
-    }
+    return withTempFolder((path) => use(new Peek(worktrees, { path, index: join(path, "index") })));
   }
 
   /** A snapshot of a worktree, or with null of the workspace, as it is now. */

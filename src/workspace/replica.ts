@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { basename, dirname, join, posix } from "node:path";
 import type { Contents, Patch } from "../protocol/fleet.js";
 import { apply } from "./apply.js";
 import { amendHead, checkOut, registrations, sharedPaths } from "./checkout.js";
 import { COPIED, copyOutside, survey } from "./outside.js";
 import { pack, unpack } from "./packs.js";
+import { removeAll } from "./remove.js";
 import { runSetup } from "./setup.js";
 import type { Folder, Snapshots } from "./snapshots.js";
 import { isAmong } from "./snapshots.js";
@@ -81,10 +81,7 @@ export class Replica {
 
   discard(): Promise<void> {
     const { path, index } = this.folder;
-    return this.inTurn(async () => {
-      for (const part of [path, index, ...registrations(this.depot.snapshots, this.name)])
-        await rm(part, { recursive: true, force: true, maxRetries: 3 });
-    });
+    return this.inTurn(() => removeAll(path, index, ...registrations(this.depot.snapshots, this.name)));
   }
 
   private get isWorktree(): boolean {

@@ -1,5 +1,4 @@
 import { existsSync, rmSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Answers, Job, Seed } from "../engine/jobs.js";
 import { messageOf } from "../protocol/errors.js";
@@ -20,6 +19,7 @@ import { planMerge } from "./merge.js";
 import { pack, unpack } from "./packs.js";
 import { FolderQueue } from "./queue.js";
 import { writeWhole } from "./records.js";
+import { removeAll } from "./remove.js";
 import type { FullPatch } from "./replica.js";
 import { runSetup } from "./setup.js";
 import { type Difference, pathsOf, Snapshots, TooLarge } from "./snapshots.js";
@@ -401,8 +401,7 @@ export class Worktrees {
   private async remove(id: string): Promise<void> {
     const { path, index } = this.layout.folder(id);
     const scraps = ["", ".apply", ".staged", ".outside"].map((suffix) => index + suffix);
-    for (const part of [path, ...registrations(this.snapshots, id), ...scraps])
-      await rm(part, { recursive: true, force: true, maxRetries: 3 });
+    await removeAll(path, ...registrations(this.snapshots, id), ...scraps);
     rmSync(this.layout.path("notes", id), { force: true });
   }
 }

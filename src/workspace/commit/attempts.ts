@@ -6,6 +6,7 @@ import { renamePatiently } from "../../process/rename.js";
 import { agentGitDir, makeAgentRepository } from "../agent-repository.js";
 import type { Copies, Copy } from "../copies.js";
 import type { Layout, Note } from "../layout.js";
+import { removeAll } from "../remove.js";
 import type { Snapshots } from "../snapshots.js";
 import { refsFile } from "../user-settings.js";
 import { replay } from "./replay.js";
@@ -114,8 +115,7 @@ export class Attempts {
     const gitDir = agentGitDir(snapshots, id);
     const earlier =
       landed === undefined ? [] : readdirSync(dirname(gitDir)).filter((name) => name.startsWith(`${id}.`));
-    for (const name of [id, ...earlier])
-      await rm(join(dirname(gitDir), name), { recursive: true, force: true, maxRetries: 3 });
+    for (const name of [id, ...earlier]) await removeAll(join(dirname(gitDir), name));
     await slots.free(id, found?.tree);
     return copy;
   }

@@ -1,5 +1,4 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { renamePatiently } from "../../process/rename.js";
 import { attemptOf, placeOf, worktreeId } from "../../protocol/worktree-id.js";
@@ -10,6 +9,7 @@ import type { Layout } from "../layout.js";
 import { linkShared, replacedLinks } from "../links.js";
 import { isReplaceable } from "../outside.js";
 import { writeWhole } from "../records.js";
+import { removeAll } from "../remove.js";
 import { isAmong, type Snapshots, statOf } from "../snapshots.js";
 import { alteredSubmodules, checkOutSubmodules } from "../submodules.js";
 import { apartFrom, type Scan, Scanner } from "./scan.js";
@@ -145,8 +145,7 @@ export class Slots {
       rmSync(target, { recursive: true, force: true });
       renamePatiently(join(folder.path, path), target);
     }
-    for (const path of junk.filter((each) => !isCache(each)))
-      await rm(join(folder.path, path), { recursive: true, force: true, maxRetries: 3 });
+    for (const path of junk.filter((each) => !isCache(each))) await removeAll(join(folder.path, path));
     if (altered.length > 0) await checkOutSubmodules(snapshots, folder);
     return kept;
   }
@@ -200,8 +199,7 @@ export class Slots {
   private async wipe(name: string): Promise<void> {
     const { path, index } = this.layout.folder(name);
     this.idle.delete(name);
-    for (const part of [this.layout.path("slots", name), path, index, `${index}.lock`, `${index}.apply`])
-      await rm(part, { recursive: true, force: true, maxRetries: 3 });
+    await removeAll(this.layout.path("slots", name), path, index, `${index}.lock`, `${index}.apply`);
   }
 }
 
