@@ -13,6 +13,7 @@ import { PAWL } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import type { CallId } from "../protocol/events.js";
 import type { RequestKey } from "../store/commit.js";
+import { withResolvers } from "../workspace/queue.js";
 import { Postponed } from "./postponed.js";
 import type { StoredRequest, StoredRun } from "./repository.js";
 import { type Compute, deferTo } from "./slow-guards.js";
@@ -213,16 +214,11 @@ export class Run {
   }
 
   private lockEntering(item: string): { item: string; end(): void } {
-    let finish = (): void => {};
-    this.entering.set(
-      item,
-      new Promise((resolve) => {
-        finish = resolve;
-      }),
-    );
+    const { promise, resolve } = withResolvers();
+    this.entering.set(item, promise);
     const end = (): void => {
       this.entering.delete(item);
-      finish();
+      resolve();
     };
     return { item, end };
   }

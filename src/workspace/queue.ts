@@ -13,10 +13,7 @@ export class FolderQueue {
   /** `turn` resolves when everyone ahead has left. A place can be left before its turn has come. */
   join(folder: string): { turn: Promise<unknown>; leave(): void } {
     const ahead = [...this.places].filter((place) => overlap(place.folder, folder)).map(({ left }) => left);
-    let resolve = (): void => {};
-    const left = new Promise<void>((done) => {
-      resolve = done;
-    });
+    const { promise: left, resolve } = withResolvers();
     const place = { folder, left };
     this.places.add(place);
     const leave = (): void => {
@@ -25,4 +22,19 @@ export class FolderQueue {
     };
     return { turn: Promise.all(ahead), leave };
   }
+
+  /** Does `work` when its turn has come, and then leaves. */
+  run<T>(folder: string, work: () => Promise<T>): Promise<T> {
+    const { turn, leave } = this.join(folder);
+    return turn.then(work).finally(leave);
+  }
+}
+
+/** As `Promise.withResolvers`, which Node 20 lacks. */
+export function withResolvers(): { promise: Promise<void>; resolve(): void } {
+  let resolve = (): void => {};
+  const promise = new Promise<void>((done) => {
+    resolve = done;
+  });
+  return { promise, resolve };
 }

@@ -6,6 +6,7 @@ import { apply } from "./apply.js";
 import { amendHead, checkOut, registrations, sharedPaths } from "./checkout.js";
 import { COPIED, copyOutside, survey } from "./outside.js";
 import { pack, unpack } from "./packs.js";
+import { FolderQueue } from "./queue.js";
 import { removeAll } from "./remove.js";
 import { runSetup } from "./setup.js";
 import type { Folder, Snapshots } from "./snapshots.js";
@@ -57,7 +58,7 @@ export class Replica {
   private sent = { tree: "", stats: "[[],[]]" };
   /** What `setup` has made here, which is never sent. */
   private made: string[] = [];
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly queue = new FolderQueue();
 
   constructor(
     private readonly depot: Depot,
@@ -89,9 +90,7 @@ export class Replica {
   }
 
   private inTurn(work: () => Promise<void>): Promise<void> {
-    const result = this.queue.then(work);
-    this.queue = result.catch(() => {});
-    return result;
+    return this.queue.run(this.folder.path, work);
   }
 
   private async fetch(): Promise<void> {
@@ -135,12 +134,8 @@ export class Replica {
     const { snapshots } = depot;
     const mine = await snapshots.take(folder, { skip: [...(await depot.open()).links, ...this.made] });
     const { ignored, stats } = await this.ignoredChange();
-    const [wanted, have] = ignored
-      ? [
-          [mine, ignored.tree],
-          [base, ignored.base],
-        ]
-      : [[mine], [base]];
+    const wanted = ignored ? [mine, ignored.tree] : [mine];
+    const have = ignored ? [base, ignored.base] : [base];
     const patch: FullPatch | undefined =
       mine === base && !ignored ? undefined : { base, tree: mine, ignored, pack: await pack(snapshots, wanted, have) };
     const theirs = await this.exchange(patch, [mine]);

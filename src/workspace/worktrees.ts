@@ -321,15 +321,12 @@ export class Worktrees {
   }
 
   inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const { turn, leave } = OPERATIONS.join(this.workspace);
-    const result = turn
-      .then(async () => {
-        this.layout.make();
-        await this.writer.recover();
-        if (!this.repaired) await this.repair();
-        return work();
-      })
-      .finally(leave);
+    const result = OPERATIONS.run(this.workspace, async () => {
+      this.layout.make();
+      await this.writer.recover();
+      if (!this.repaired) await this.repair();
+      return work();
+    });
     this.last = result.catch(() => {});
     return result;
   }

@@ -1,3 +1,5 @@
+import { withResolvers } from "../queue.js";
+
 /**
  * The changes on their way to one branch. Each stands on the one ahead of it, so all can be checked at once. Nothing here is
  * stored: a change that has lost its place finds that its base is not the tip, and joins again.
@@ -21,10 +23,7 @@ export class BranchQueue {
   }
 
   join(id: string, base: string, tree: string): void {
-    let leave = (): void => {};
-    const left = new Promise<void>((resolve) => {
-      leave = resolve;
-    });
+    const { promise: left, resolve: leave } = withResolvers();
     this.places.push({ id, base, tree, left, leave });
   }
 
