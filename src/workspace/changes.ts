@@ -35,17 +35,20 @@ async function linesOf(
   const patch = await snapshots.run(args, folder, undefined, LINES_BYTES_MAX).catch((error) => {
     throw error.code === "output" ? new Error(`the changed lines take over ${LINES_BYTES_MAX / 1e6} MB`) : error;
   });
+  return hunksIn(patch).map((hunks) => {
+    const lines = `${hunks}\n`.split(/\r?\n/);
+    const marked = (sign: string): string[] => lines.filter((line) => line[0] === sign).map((line) => line.slice(1));
+    return { added: marked("+"), removed: marked("-") };
+  });
+}
+
+/** The hunks of each file in a patch, in its order. A file that is not text has none. */
+export function hunksIn(patch: string): string[] {
   // A file that becomes a link has two parts with one heading.
-  const files = new Map<string, { added: string[]; removed: string[] }>();
-  let file = { added: [] as string[], removed: [] as string[] };
-  let inHunk = false;
-  for (const line of patch.split(/\r?\n/)) {
-    if (line.startsWith("diff --git ")) {
-      file = files.get(line) ?? { added: [], removed: [] };
-      files.set(line, file);
-      inHunk = false;
-    } else if (line.startsWith("@@")) inHunk = true;
-    else if (inHunk && /^[+-]/.test(line)) file[line[0] === "+" ? "added" : "removed"].push(line.slice(1));
+  const files = new Map<string, string>();
+  for (const part of `\n${patch}`.replace(/\n$/, "").split("\ndiff --git ").slice(1)) {
+    const [heading, start] = [part.slice(0, part.indexOf("\n")), part.indexOf("\n@@")];
+    files.set(heading, (files.get(heading) ?? "") + (start < 0 ? "" : part.slice(start)));
   }
-  return [...files.values()];
+  return [...files.values()].map((hunks) => hunks.slice(1));
 }

@@ -1,5 +1,6 @@
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
+import { hunksIn } from "./changes.js";
 import { Scanner } from "./commit/scan.js";
 import { git, gitBytes } from "./git.js";
 import { withTempFolder } from "./remove.js";
@@ -49,15 +50,9 @@ export class Peek {
     const [from, to] = await this.sides(changes);
     const args = ["-c", "core.bigFileThreshold=1m", "diff-tree", "-r", "--patch", "--no-renames", from, to];
     const patch = await git(args, { ...this.worktrees.snapshots.objectsOf(), bytesMax });
-    // A file that becomes a link has two parts with one heading.
-    const files = new Map<string, string>();
-    for (const part of `\n${patch}`.replace(/\n$/, "").split("\ndiff --git ").slice(1)) {
-      const [heading, start] = [part.slice(0, part.indexOf("\n")), part.indexOf("\n@@")];
-      files.set(heading, (files.get(heading) ?? "") + (start < 0 ? "" : part.slice(start)));
-    }
     // A heading escapes its path, so the names come from a listing in the same order.
-    const texts = [...files.values()];
-    return new Map((await this.differences(from, to)).map(({ path }, i) => [path, texts[i]?.slice(1) ?? ""]));
+    const texts = hunksIn(patch);
+    return new Map((await this.differences(from, to)).map(({ path }, i) => [path, texts[i] ?? ""]));
   }
 
   private async sides(changes: readonly Difference[]): Promise<[string, string]> {
