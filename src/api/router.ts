@@ -13,12 +13,12 @@ import { addItems, intakeOf } from "./intake.js";
 import { type DaemonControl, operatorApi } from "./operator-api.js";
 import type { PageHandlers } from "./page-api.js";
 import { PAGE_HEADERS, servePageFile } from "./page-files.js";
-import { PAGE_ROUTES } from "./page-routes.js";
 import {
   type Caller,
   FEEDERS,
   OPERATOR_ROUTES,
   type OperatorHandlers,
+  PAGE_ROUTES,
   parseBody,
   type Role,
   type Route,
@@ -81,14 +81,7 @@ export class Router {
       };
       if (area === "runs" && !isPublic) await this.serveAgent(request, response, name, rest.join("/"));
       else if (area === "operator" && !isPublic)
-        await this.serveRoute(
-          request,
-          response,
-          caller(),
-          own<Route>(OPERATOR_ROUTES, name),
-          name,
-          () => this.operator,
-        );
+        await this.serveRoute(request, response, caller(), OPERATOR_ROUTES, name, () => this.operator);
       else if (area === "ui") await this.servePage(request, response, caller(), name, rest.join("/"));
       else if (area === "intake") await this.serveIntake(request, response, caller(), decoded(name));
       else if (area === "health") this.serveHealth(response, decoded(name));
@@ -140,7 +133,7 @@ export class Router {
     if (first !== "api") return servePageFile(request, response, name ? `${first}/${name}` : first);
     if (name === "redeem") return sendJson(response, 200, { token: this.callers.redeem(request) });
     const { sessions, projector, operator, callers, daemon } = this;
-    await this.serveRoute(request, response, caller, own<Route>(PAGE_ROUTES, name), name, () => {
+    await this.serveRoute(request, response, caller, PAGE_ROUTES, name, () => {
       this.page ??= import("./page-api.js").then(({ pageApi }) =>
         pageApi(sessions, projector, operator, callers, daemon.url),
       );
@@ -152,10 +145,11 @@ export class Router {
     request: IncomingMessage,
     response: ServerResponse,
     sender: Caller | undefined,
-    route: Route | undefined,
+    routes: Record<string, Route>,
     name: string,
     load: () => object | Promise<object>,
   ): Promise<void> {
+    const route = own(routes, name);
     const caller = admitted(sender, route?.who);
     if (!route)
       throw new HttpError(404, `this daemon has no route "${name}". Run \`pawl daemon stop\`, and try again.`);

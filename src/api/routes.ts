@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { InputError } from "../protocol/errors.js";
-import type { Json } from "../protocol/json.js";
-import { isObject, type JsonObject } from "../protocol/json.js";
+import { ITEM_STATUSES } from "../protocol/events.js";
+import { isObject, type Json, type JsonObject } from "../protocol/json.js";
 import type { OperatorReply, OperatorRequest, OperatorRoute } from "../protocol/operator.js";
+import type { PageRequest, PageRoute } from "../protocol/page.js";
 import type { UserRole } from "../protocol/store-events.js";
 import type { JsonText } from "./http.js";
 
@@ -28,11 +29,13 @@ export interface Caller {
   groups?: string[];
 }
 
-export const OPERATOR_ONLY = { who: ["operator"], schema: undefined } as const;
-export const READERS: Role[] = ["operator", "viewer", "approver"];
-export const APPROVERS: Role[] = ["operator", "approver"];
+const OPERATOR_ONLY = { who: ["operator"], schema: undefined } as const;
+const READERS: Role[] = ["operator", "viewer", "approver"];
+const APPROVERS: Role[] = ["operator", "approver"];
 export const FEEDERS: Role[] = ["operator", "feeder"];
-export const PEOPLE: Role[] = [...READERS, "person"];
+const PEOPLE: Role[] = [...READERS, "person"];
+/** Those who have the state folder, and so the procedure's files too. */
+const OWNERS: Role[] = ["operator", "person"];
 
 const run = z.string();
 const key = z.string();
@@ -40,6 +43,13 @@ const whole = z.int().nonnegative();
 const text = z.string().trim().min(1).max(100_000);
 const ofRun = z.object({ run: run.optional() });
 const by = z.string();
+const answer = z.object({ act: z.literal("answer"), text });
+const resolve = z.object({
+  act: z.literal("resolve"),
+  ran: z.boolean(),
+  result: z.custom<Json>().optional(),
+  text: text.optional(),
+});
 const act = z.discriminatedUnion("act", [
   z.object({ act: z.enum(["approve", "reject", "skip", "abort"]), text: text.optional() }),
   z.object({
@@ -49,8 +59,14 @@ const act = z.discriminatedUnion("act", [
     keepFiles: z.boolean().optional(),
     runs: text.optional(),
   }),
-  z.object({ act: z.literal("answer"), text }),
-  z.object({ act: z.literal("resolve"), ran: z.boolean(), result: z.custom<Json>().optional(), text: text.optional() }),
+  answer,
+  resolve,
+]);
+const pageAct = z.discriminatedUnion("act", [
+  z.object({ act: z.enum(["approve", "reject", "skip"]), text: text.optional() }),
+  z.object({ act: z.literal("retry"), text: text.optional() }),
+  answer,
+  resolve,
 ]);
 const item = z.object({
   key: key.refine(
@@ -59,7 +75,6 @@ const item = z.object({
   ),
   data: z.custom<JsonObject>(isObject),
 });
-export const FIELDS = { run, key, whole, text };
 const reading = <Body>(schema: z.ZodType<Body>): Route<Body> => ({ who: READERS, schema });
 
 /** `POST /operator/NAME` */
@@ -127,9 +142,58 @@ export const OPERATOR_ROUTES: { [Name in OperatorRoute]: Route<OperatorRequest<N
   expose: OPERATOR_ONLY,
 };
 
+/** `POST /ui/api/NAME` */
+export const PAGE_ROUTES: { [Name in PageRoute]: Route<PageRequest<Name>> } = {
+  me: { who: PEOPLE, schema: z.object({}) },
+  runs: { who: PEOPLE, schema: z.object({ limit: whole.max(10_000) }) },
+  overview: { who: PEOPLE, schema: z.object({ run }) },
+  procedure: { who: PEOPLE, schema: z.object({ run }) },
+  amendment: { who: PEOPLE, schema: z.object({ run, revision: whole.min(2) }) },
+  quotas: { who: PEOPLE, schema: z.object({ run }) },
+  find: {
+    who: PEOPLE,
+    schema: z.object({
+      run,
+      filter: z
+        .object({
+          status: z.enum(ITEM_STATUSES),
+          text: z.string().max(500),
+          procedure: z.string(),
+          state: z.string(),
+          refused: z.boolean(),
+        })
+        .partial(),
+    }),
+  },
+  rows: { who: PEOPLE, schema: z.object({ run, positions: z.array(whole).max(1000) }) },
+  item: { who: PEOPLE, schema: z.object({ run, key }) },
+  changes: { who: PEOPLE, schema: z.object({ run, key, attempt: whole }) },
+  inbox: { who: PEOPLE, schema: z.object({ run, limit: whole.max(10_000) }) },
+  settlements: { who: PEOPLE, schema: z.object({ run, asked: z.array(z.object({ key, seq: whole })).max(10_000) }) },
+  act: { who: [...APPROVERS, "person"], schema: z.object({ run, key, seq: whole.optional(), act: pageAct }) },
+  verify: { who: PEOPLE, schema: z.object({ run: run.optional(), head: z.string().optional() }) },
+  link: { who: READERS, schema: z.object({ run: run.optional(), by: z.string().min(1) }) },
+  itemReports: { who: PEOPLE, schema: z.object({ run, from: whole, seq: whole }) },
+  outcomes: { who: PEOPLE, schema: z.object({ run, from: whole, seq: whole }) },
+  people: { who: PEOPLE, schema: z.object({ run, seq: whole }) },
+  causes: { who: PEOPLE, schema: z.object({ run }) },
+  retryCause: {
+    who: [...APPROVERS, "person"],
+    schema: z.object({ run, cause: text, text: text.optional(), runs: text.optional(), by: z.string().optional() }),
+  },
+  rules: { who: PEOPLE, schema: z.object({ run }) },
+  why: { who: PEOPLE, schema: z.object({ run, key, seq: whole.optional() }) },
+  scenario: { who: PEOPLE, schema: z.object({ run, key, seq: whole }) },
+  rehearse: OPERATOR_ONLY,
+  saveScenario: { who: OWNERS, schema: z.object({ run, key, seq: whole }) },
+  dryRun: { who: OWNERS, schema: z.object({ run }) },
+  applyAmendment: { who: OWNERS, schema: z.object({ run, digest: z.string().regex(/^[0-9a-f]+$/) }) },
+};
+
 export function parseBody({ schema }: Route, body: unknown): unknown {
-  const parsed = schema?.safeParse(body);
-  if (!parsed || parsed.success) return parsed ? parsed.data : body;
+  if (!schema) return body;
+  const parsed = schema.safeParse(body);
+  if (parsed.success) return parsed.data;
   throw new InputError(
     parsed.error.issues.map(({ path, message }) => `${path.join(".") || "the body"}: ${message}`).join("; "),
   );

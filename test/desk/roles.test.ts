@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { PAGE_ROUTES } from "../../src/api/page-routes.js";
-import { OPERATOR_ROUTES } from "../../src/api/routes.js";
+import { OPERATOR_ROUTES, PAGE_ROUTES } from "../../src/api/routes.js";
 import { PAWL } from "../support/sandbox.js";
 import { api, EVENTUALLY, scene } from "../support/scene.js";
 import { as, freePort, holding, paid, post, unattended } from "./support.js";
