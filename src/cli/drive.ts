@@ -2,13 +2,14 @@ import type { Operator } from "../client/operator.js";
 import { type Agents, runWith } from "../fleet/agents.js";
 import { bareName } from "../procedure/tools.js";
 import { keepHeapSmall } from "../process/heap.js";
-import type { Dispatch } from "../protocol/events.js";
+import type { Dispatch, Launch } from "../protocol/events.js";
 import type { Briefing, RunAccess } from "../protocol/operator.js";
 import type { Outcome } from "../runner/runner.js";
 import { Progress } from "../views/terminal/progress.js";
 import { resultsTable, writeResults } from "../views/terminal/results.js";
 import { exitCodeOf, summary } from "../views/terminal/status.js";
 import { allResults, onTerminal, type Printing, print } from "./common.js";
+import type { LaunchFlags } from "./launch.js";
 import { Questions } from "./questions.js";
 import { stopOnSignals } from "./signals.js";
 import { standingOf } from "./standing.js";
@@ -24,6 +25,21 @@ export interface DriveFlags extends Printing {
 
 export function follows({ follow, poll }: DriveFlags): Pick<Dispatch, "follow"> {
   return follow || poll ? { follow: true } : {};
+}
+
+/** What the flags leave out is as in `defaults`. With no `launch`, the run has an agent of its own. */
+export function dispatchOf(
+  flags: LaunchFlags & DriveFlags,
+  defaults: Pick<Dispatch, "fresh" | "contextTokens">,
+  launch?: Launch,
+): Dispatch {
+  return {
+    fresh: flags.fresh ?? defaults.fresh,
+    upTo: flags.limit ?? null,
+    contextTokens: flags.contextTokens ?? defaults.contextTokens,
+    ...follows(flags),
+    runner: launch ? { pid: process.pid, launch } : null,
+  };
 }
 
 const ROWS_SHOWN_MAX = 40;

@@ -3,7 +3,7 @@ import { agentsFor } from "../fleet/agents.js";
 import { InputError } from "../protocol/errors.js";
 import { checkOutput } from "../views/terminal/results.js";
 import { connectAsPerson, runMeant, type Subcommand } from "./common.js";
-import { conclude, type DriveFlags, drive, follows } from "./drive.js";
+import { conclude, type DriveFlags, dispatchOf, drive, follows } from "./drive.js";
 import { warnIfEdited } from "./edited.js";
 import { driving } from "./flags.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
@@ -34,7 +34,6 @@ export async function resume(
   if (!follow && (await operator.call("status", { run })).status === "finished") return conclude(operator, run, flags);
   const { env } = process;
   const workspace = flags.workspace === undefined ? undefined : folderNamed(flags.workspace);
-  const upTo = flags.limit ?? null;
   if (!runner && flags.agent === undefined) {
     if (
       follow ??
@@ -48,32 +47,16 @@ export async function resume(
       hostArgs[0]
     )
       throw new InputError(`run ${run} has its own agent. Pass --agent to have Pawl drive it.`);
-    return announce(
-      operator,
-      await operator.call("resume", {
-        run,
-        env,
-        workspace,
-        dispatch: {
-          fresh: flags.fresh ?? fresh,
-          upTo,
-          contextTokens: flags.contextTokens ?? contextTokens,
-          runner: null,
-        },
-      }),
-      flags,
-    );
+    const dispatch = dispatchOf(flags, { fresh, contextTokens });
+    return announce(operator, await operator.call("resume", { run, dispatch, env, workspace }), flags);
   }
   const launch = launchOf(flags, hostArgs, runner?.launch);
   const driver = await agentsFor(launch, needs, operator.home, env);
-  const dispatch = {
-    fresh: flags.fresh ?? (runner ? fresh : 1),
-    upTo,
-    contextTokens:
-      flags.contextTokens ?? (launch.agent === runner?.launch.agent ? contextTokens : driver.contextTokens),
-    ...follows(flags),
-    runner: { pid: process.pid, launch },
+  const defaults = {
+    fresh: runner ? fresh : 1,
+    contextTokens: launch.agent === runner?.launch.agent ? contextTokens : driver.contextTokens,
   };
+  const dispatch = dispatchOf(flags, defaults, launch);
   return drive(operator, await operator.call("resume", { run, dispatch, env, workspace }), driver, dispatch, flags);
 }
 

@@ -4,7 +4,7 @@ import { openRun } from "../open/index.js";
 import { needsOf } from "../procedure/family.js";
 import { checkOutput } from "../views/terminal/results.js";
 import { connect, type Subcommand } from "./common.js";
-import { type DriveFlags, drive, follows } from "./drive.js";
+import { type DriveFlags, dispatchOf, drive, follows } from "./drive.js";
 import { AGAIN, driving, opening } from "./flags.js";
 import { type LaunchFlags, launchOf, shareBaseUrl } from "./launch.js";
 import { type OpenFlags, requestOf } from "./open.js";
@@ -38,13 +38,7 @@ async function run(
       const driver = await agentsFor(launch, needs, operator.home, process.env);
       if (flags.do !== undefined && flags.until === undefined)
         console.error("With no --until, nothing checks the work: an item is done when the agent stops.");
-      const dispatch = {
-        fresh: flags.fresh ?? 1,
-        upTo: flags.limit ?? null,
-        contextTokens: flags.contextTokens ?? driver.contextTokens,
-        ...follows(flags),
-        runner: { pid: process.pid, launch },
-      };
+      const dispatch = dispatchOf(flags, { fresh: 1, contextTokens: driver.contextTokens }, launch);
       return { operator, dispatch, driver };
     },
   );
