@@ -102,15 +102,11 @@ async function open(
   { host, payload }: Occasion,
   warn: (text: string) => void,
 ): Promise<RunAccess> {
-  const [{ openRun }, { requestOf }, { metered }] = await Promise.all([
-    import("../open/index.js"),
-    import("./open.js"),
-    import("../procedure/family.js"),
-  ]);
+  const { openUndriven, requestOf } = await import("./open.js");
   process.chdir(field(payload, "cwd"));
-  const { access } = await openRun({ ...requestOf(subject, flags), warn }, ({ procedure }) => {
-    checkMeters(metered(procedure), host);
-    return { operator, dispatch: { fresh: 0, upTo: null, runner: null } };
+  const { access } = await openUndriven({ ...requestOf(subject, flags), warn }, (limits) => {
+    checkMeters(limits, host);
+    return { operator };
   });
   return access;
 }

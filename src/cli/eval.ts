@@ -4,8 +4,7 @@ import { InvalidArgumentError, Option } from "commander";
 import { evaluate } from "../eval/evaluate.js";
 import { EvalFolder } from "../eval/folder.js";
 import { type Labels, readLabels, unlabelled } from "../eval/labels.js";
-import type { Condition } from "../eval/names.js";
-import { CONDITIONS } from "../eval/names.js";
+import { CONDITIONS, type Condition } from "../eval/names.js";
 import { plots } from "../eval/plots.js";
 import { changesSince, readEarlier } from "../eval/regression.js";
 import { reportOf } from "../eval/report.js";
@@ -15,6 +14,7 @@ import { Subject } from "../eval/subject.js";
 import { tables } from "../eval/tables.js";
 import { decodeText } from "../items/decode.js";
 import type { Prepared } from "../load/prepare.js";
+import { checkRun } from "../open/index.js";
 import { YamlFile } from "../procedure/document.js";
 import { everAllowed, needsOf } from "../procedure/family.js";
 import { isInside, normalizePath } from "../procedure/paths.js";
@@ -29,7 +29,7 @@ import { connect, connectAsPerson, type Printing, print, type Subcommand } from 
 import { decimal, jobCount, wholeNumber } from "./flag-values.js";
 import { agentOptions, PARAM } from "./flags.js";
 import { type LaunchFlags, launchOf, shareBaseUrl } from "./launch.js";
-import { type OpenFlags, prepareRun } from "./open.js";
+import { type OpenFlags, requestOf } from "./open.js";
 import { stopOnSignals } from "./signals.js";
 
 export interface EvalFlags extends OpenFlags, LaunchFlags, Printing {
@@ -151,7 +151,7 @@ async function load(
   launch: Launch,
 ): Promise<Prepared & { labels: Labels; sop?: string }> {
   if (flags.sopBench === undefined) {
-    const prepared = await prepareRun(file, flags, launch);
+    const prepared = await checkRun(requestOf(file, flags, launch));
     return { ...prepared, labels: await readLabels(flags.labels ?? "", prepared.procedure, process.cwd()) };
   }
   if (flags.items !== undefined)
@@ -159,11 +159,8 @@ async function load(
   const own = file === undefined ? undefined : { file, text: guardsIn(file) };
   const { procedure, items, ...task } = await experimentOf(flags.sopBench, { ...flags, own, say: console.error });
   const folder = new EvalFolder(flags.out);
-  const prepared = await prepareRun(
-    folder.write("procedure.yaml", procedure),
-    { ...flags, items: folder.write("items.json", items) },
-    launch,
-  );
+  const written = folder.write("procedure.yaml", procedure);
+  const prepared = await checkRun(requestOf(written, { ...flags, items: folder.write("items.json", items) }, launch));
   return { ...prepared, ...task };
 }
 

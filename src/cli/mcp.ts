@@ -114,18 +114,13 @@ async function standingRun(operator: Operator, file: string | undefined, flags: 
 }
 
 async function open(operator: Operator, file: string | undefined, flags: McpFlags): Promise<string> {
-  const [{ openRun }, { requestOf }, { metered }] = await Promise.all([
-    import("../open/index.js"),
-    import("./open.js"),
-    import("../procedure/family.js"),
-  ]);
-  const { access } = await openRun(requestOf(file, flags), ({ procedure }) => {
-    const limits = metered(procedure);
+  const { openUndriven, requestOf } = await import("./open.js");
+  const { access } = await openUndriven(requestOf(file, flags), (limits) => {
     if (limits.length > 0)
       throw new InputError(
         `the procedure limits ${limits.join(" and ")}, which an MCP client does not report. Use \`pawl run\`.`,
       );
-    return { operator, dispatch: { fresh: 0, upTo: null, runner: null } };
+    return { operator };
   });
   return access.run;
 }

@@ -1,10 +1,11 @@
-import type { Plan, Prepared } from "../load/prepare.js";
-import { checkRun, type RunRequest } from "../open/index.js";
+import type { Plan } from "../load/prepare.js";
+import { type Connection, openRun, type RunRequest } from "../open/index.js";
+import { metered } from "../procedure/family.js";
 import { type QuickFlags, quickProcedure } from "../procedure/quick.js";
 import { parseAgent } from "../protocol/agent-name.js";
 import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
-import type { ModelChoice, SourceFlags } from "../protocol/operator.js";
+import type { ModelChoice, RunAccess, SourceFlags } from "../protocol/operator.js";
 import { confirm, onTerminal, type Printing } from "./common.js";
 import { procedureFile } from "./procedure-file.js";
 
@@ -53,9 +54,13 @@ export function requestOf(file: string | undefined, flags: OpenFlags, launch?: L
   };
 }
 
-/** For a command that opens runs of procedures derived from this one. */
-export function prepareRun(file: string | undefined, flags: OpenFlags, launch?: Launch): Promise<Prepared> {
-  return checkRun(requestOf(file, flags, launch));
+/** For an agent that Pawl doesn't start. `connect` is given the limits that need usage reports, and may refuse them. */
+export function openUndriven(
+  request: RunRequest,
+  connect: (limits: string[]) => Omit<Connection, "dispatch">,
+): Promise<Connection & { access: RunAccess }> {
+  const dispatch = { fresh: 0, upTo: null, runner: null };
+  return openRun(request, ({ procedure }) => ({ ...connect(metered(procedure)), dispatch }));
 }
 
 export function warn(text: string): void {

@@ -1,12 +1,10 @@
 import { existsSync } from "node:fs";
 import type { Operator } from "../client/operator.js";
-import { openRun } from "../open/index.js";
-import { metered } from "../procedure/family.js";
 import { InputError, missingWorkspace } from "../protocol/errors.js";
 import type { Briefing, RunAccess } from "../protocol/operator.js";
 import { connect, type Printing, print, type Subcommand } from "./common.js";
 import { AGAIN, opening } from "./flags.js";
-import { type OpenFlags, requestOf, warn } from "./open.js";
+import { type OpenFlags, openUndriven, requestOf, warn } from "./open.js";
 
 export const subcommand: Subcommand = {
   flags: (command) =>
@@ -20,15 +18,14 @@ async function start(
   file: string | undefined,
   flags: OpenFlags & Printing & { reportsUsage?: boolean },
 ): Promise<number> {
-  const { operator, access } = await openRun(requestOf(file, flags), ({ procedure }) => {
-    const limits = metered(procedure);
+  const { operator, access } = await openUndriven(requestOf(file, flags), (limits) => {
     if (limits.length > 0 && !flags.reportsUsage) {
       throw new InputError(
         `the procedure limits ${limits.join(" and ")}, which Pawl can't see of an agent that it doesn't start. ` +
           "Use `pawl run`, or have the agent post to the usage route and pass --reports-usage.",
       );
     }
-    return { operator: connect(), dispatch: { fresh: 0, upTo: null, runner: null }, lenient: true };
+    return { operator: connect(), lenient: true };
   });
   return printAccess(access, await operator.call("briefing", { run: access.run }), flags);
 }
