@@ -50,7 +50,7 @@ const { output } = await build({
           test: /dist[/\\](protocol[/\\](?!fleet|agent-schemas)|client[/\\](daemon|post|operator)|views[/\\]terminal[/\\](status|text))/,
           priority: 1,
         },
-        { name: "cli", test: /node_modules[/\\]commander[/\\]|dist[/\\]cli[/\\](common|standing|status)\.js/ },
+        { name: "cli", test: /node_modules[/\\]commander[/\\]|dist[/\\]cli[/\\](common|status)\.js/ },
         { name: "engine", test: /dist[/\\](engine|procedure)[/\\](?!layout)/ },
       ],
     },

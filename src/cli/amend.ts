@@ -16,10 +16,9 @@ import { stringify } from "../protocol/exact-json.js";
 import { canonical, own } from "../protocol/json.js";
 import type { RunDefinition } from "../protocol/operator.js";
 import { rehearsalLines } from "../views/terminal/analysis.js";
-import { connectAsPerson, type Printing, person, print, runMeant, type Subcommand } from "./common.js";
+import { connectAsPerson, type Printing, person, print, runMeant, type Subcommand, warn } from "./common.js";
 import { wholeNumber } from "./flag-values.js";
 import { PARAM } from "./flags.js";
-import { warn } from "./open.js";
 import { procedureFile } from "./procedure-file.js";
 
 type Edited = Omit<Revision, "catalog">;

@@ -5,6 +5,9 @@ import { InputError } from "../protocol/errors.js";
 import { stringify } from "../protocol/exact-json.js";
 import { pawlHome } from "../protocol/home.js";
 import type { Result } from "../protocol/operator.js";
+import type { Standing } from "../views/terminal/status.js";
+
+const ITEMS_SHOWN_MAX = 20;
 
 /** What each command's file exports. */
 export interface Subcommand {
@@ -78,8 +81,17 @@ export function print({ json }: Printing, value: unknown, text: string): void {
   console.log(json ? stringify(value, 2) : text);
 }
 
+export function warn(text: string): void {
+  console.error(`pawl: warning: ${text}`);
+}
+
 export async function allResults(operator: Operator, run: string): Promise<Result[]> {
   const pages: Result[][] = [];
   for await (const page of operator.results(run)) pages.push(page);
   return pages.flat();
+}
+
+export async function standingOf(operator: Operator, run: string, limit = ITEMS_SHOWN_MAX): Promise<Standing> {
+  const standing = await operator.call("standing", { run, limit });
+  return standing.counts.failed > 0 ? { ...standing, failures: await operator.page("causes", { run }) } : standing;
 }

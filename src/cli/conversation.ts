@@ -15,8 +15,8 @@ import type { JsonObject } from "../protocol/json.js";
 import type { RunAccess } from "../protocol/operator.js";
 import { describeWait } from "../views/terminal/remedies.js";
 import { summary } from "../views/terminal/status.js";
+import { standingOf } from "./common.js";
 import { openGuardRun } from "./guarded.js";
-import { standingOf } from "./standing.js";
 import { readTyped, type Typed } from "./typed.js";
 
 /** The hooks by which a person binds a conversation to a run, and frees it. */

@@ -8,11 +8,10 @@ import type { Outcome } from "../runner/runner.js";
 import { Progress } from "../views/terminal/progress.js";
 import { resultsTable, writeResults } from "../views/terminal/results.js";
 import { exitCodeOf, summary } from "../views/terminal/status.js";
-import { allResults, onTerminal, type Printing, print } from "./common.js";
+import { allResults, onTerminal, type Printing, print, standingOf } from "./common.js";
 import type { LaunchFlags } from "./launch.js";
 import { Questions } from "./questions.js";
 import { stopOnSignals } from "./signals.js";
-import { standingOf } from "./standing.js";
 
 /** What `run` and `resume` share: driving an open run in front of the user. */
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Operator } from "../client/operator.js";
 import { readText } from "../load/prepare.js";
-import { warn } from "./open.js";
+import { warn } from "./common.js";
 
 /** A run follows the text that it pinned. Whoever has just edited the file expects otherwise. */
 export async function warnIfEdited(operator: Operator, run: string): Promise<void> {

@@ -10,12 +10,11 @@ import { checkRun } from "../open/index.js";
 import { metered, usesWorktrees } from "../procedure/family.js";
 import { type QuickFlags, quickProcedure } from "../procedure/quick.js";
 import { InputError } from "../protocol/errors.js";
-import { connectAsPerson, type Printing, print, type Subcommand } from "./common.js";
+import { connectAsPerson, type Printing, print, type Subcommand, warn } from "./common.js";
 import { repeated } from "./flag-values.js";
 import { choosing } from "./flags.js";
 import { guardRequest } from "./guarded.js";
 import { type InstallFlags, setHooks } from "./install.js";
-import { warn } from "./open.js";
 
 type GuardFlags = Printing & InstallFlags & Pick<QuickFlags, "until" | "only" | "protect">;
 

@@ -11,8 +11,7 @@ import { print, type Subcommand } from "./common.js";
 import { repeated } from "./flag-values.js";
 import { quick } from "./flags.js";
 import type { DraftFlags } from "./generate.js";
-import type { OpenFlags } from "./open.js";
-import { sourceFlagsOf } from "./open.js";
+import { type OpenFlags, sourceFlagsOf } from "./open.js";
 import { DEFAULT_FILE, unused } from "./procedure-file.js";
 
 type InitFlags = OpenFlags & Partial<DraftFlags>;

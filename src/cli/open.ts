@@ -6,7 +6,7 @@ import { parseAgent } from "../protocol/agent-name.js";
 import { InputError } from "../protocol/errors.js";
 import type { Launch } from "../protocol/events.js";
 import type { ModelChoice, RunAccess, SourceFlags } from "../protocol/operator.js";
-import { confirm, onTerminal, type Printing } from "./common.js";
+import { confirm, onTerminal, type Printing, warn } from "./common.js";
 import { procedureFile } from "./procedure-file.js";
 
 /** From a command line to the run that it asks for. */
@@ -61,10 +61,6 @@ export function openUndriven(
 ): Promise<Connection & { access: RunAccess }> {
   const dispatch = { fresh: 0, upTo: null, runner: null };
   return openRun(request, ({ procedure }) => ({ ...connect(metered(procedure)), dispatch }));
-}
-
-export function warn(text: string): void {
-  console.error(`pawl: warning: ${text}`);
 }
 
 /** Naming a branch or a message asks for commits. */

@@ -7,7 +7,7 @@ import { type Replayed, replay as replayTrace } from "../replay/index.js";
 import { readTraces } from "../replay/read.js";
 import { table } from "../views/terminal/table.js";
 import { counted, oneLine } from "../views/terminal/text.js";
-import { type Printing, print, type Subcommand } from "./common.js";
+import { type Printing, print, type Subcommand, warn } from "./common.js";
 import { PARAM } from "./flags.js";
 import { procedureFile } from "./procedure-file.js";
 
@@ -23,7 +23,6 @@ async function replay(
   paths: string[],
   flags: Printing & { items?: string; param?: string[] },
 ): Promise<number> {
-  const warn = (text: string): void => console.error(`pawl: warning: ${text}`);
   const { procedure, pinned } = load({ procedure: { file: procedureFile(named) }, workspace: process.cwd() });
   const params = resolveParams(procedure.params, flags.param ?? []);
   const from = flags.items ?? procedure.items?.from;

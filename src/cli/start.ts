@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import type { Operator } from "../client/operator.js";
 import { InputError, missingWorkspace } from "../protocol/errors.js";
 import type { Briefing, RunAccess } from "../protocol/operator.js";
-import { connect, type Printing, print, type Subcommand } from "./common.js";
+import { connect, type Printing, print, type Subcommand, warn } from "./common.js";
 import { AGAIN, opening } from "./flags.js";
-import { type OpenFlags, openUndriven, requestOf, warn } from "./open.js";
+import { type OpenFlags, openUndriven, requestOf } from "./open.js";
 
 export const subcommand: Subcommand = {
   flags: (command) =>

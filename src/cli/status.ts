@@ -2,8 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Operator } from "../client/operator.js";
 import { stringify } from "../protocol/exact-json.js";
 import { exitCodeOf, type Standing, summary } from "../views/terminal/status.js";
-import { connect, type Printing, print, runMeant, type Subcommand } from "./common.js";
-import { standingOf } from "./standing.js";
+import { connect, type Printing, print, runMeant, type Subcommand, standingOf } from "./common.js";
 
 const WATCH_MS = 1000;
 
