@@ -108,7 +108,7 @@ export async function examine(file: string, flags: CheckFlags): Promise<Examined
 }
 
 /** The items, or why they can't be read. Without `--live` a check runs nothing, so not an `items` command either. */
-async function itemsToCheck(
+export async function itemsToCheck(
   { procedure, pinned }: Loaded,
   { items, live }: CheckFlags,
 ): Promise<Item[] | string | undefined> {

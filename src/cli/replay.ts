@@ -1,12 +1,13 @@
-import { itemsOf, load } from "../load/prepare.js";
+import { load } from "../load/prepare.js";
 import { CHECK_KINDS } from "../procedure/checks.js";
 import type { Procedure } from "../procedure/model.js";
 import { resolveParams } from "../procedure/params.js";
-import { InputError } from "../protocol/errors.js";
+import { groupBy } from "../protocol/json.js";
 import { type Replayed, replay as replayTrace } from "../replay/index.js";
 import { readTraces } from "../replay/read.js";
 import { table } from "../views/terminal/table.js";
 import { counted, oneLine } from "../views/terminal/text.js";
+import { itemsToCheck } from "./check.js";
 import { type Printing, print, type Subcommand, warn } from "./common.js";
 import { PARAM } from "./flags.js";
 import { procedureFile } from "./procedure-file.js";
@@ -23,18 +24,13 @@ async function replay(
   paths: string[],
   flags: Printing & { items?: string; param?: string[] },
 ): Promise<number> {
-  const { procedure, pinned } = load({ procedure: { file: procedureFile(named) }, workspace: process.cwd() });
+  const loaded = load({ procedure: { file: procedureFile(named) }, workspace: process.cwd() });
+  const { procedure } = loaded;
   const params = resolveParams(procedure.params, flags.param ?? []);
-  const from = flags.items ?? procedure.items?.from;
   // A replay runs nothing, and today's output of an `items` command says little of the past.
-  const listed = from !== undefined && !(typeof from === "object" && "command" in from);
-  const items = listed
-    ? await itemsOf(procedure, { items: flags.items, env: process.env }, pinned).catch((error) => {
-        if (flags.items !== undefined || !(error instanceof InputError)) throw error;
-        warn(`${error.message}. The items are taken from the calls instead.`);
-        return undefined;
-      })
-    : undefined;
+  const read = await itemsToCheck(loaded, { items: flags.items, live: false });
+  if (typeof read === "string") warn(`${read}. The items are taken from the calls instead.`);
+  const items = typeof read === "string" ? undefined : read;
   const traces = await readTraces(paths, warn);
   const results = traces.map((trace) => replayTrace({ procedure, params, items }, trace, Date.now()));
   for (const { trace, unread } of results)
@@ -52,25 +48,19 @@ function report(procedure: Procedure, results: readonly Replayed[]): string {
       oneLine(`${tool}${procedure.items && item ? ` for ${item}` : ""}: ${reason}`, REASON_MAX).replace(/^/, "  "),
     ),
   ]);
-  const byRule = new Map<string | null, string[]>();
-  for (const { trace, refusals } of flagged)
-    for (const { rule } of refusals) byRule.set(rule, [...(byRule.get(rule) ?? []), trace]);
-  const rows = [...byRule]
+  const refused = flagged.flatMap(({ trace, refusals }) => refusals.map(({ rule }) => ({ trace, rule })));
+  const rows = [...groupBy(refused, ({ rule }) => rule)]
     .sort(([, a], [, b]) => b.length - a.length)
-    .map(([rule, traces]) => [
-      String(traces.length),
-      String(new Set(traces).size),
+    .map(([rule, refusals]) => [
+      String(refusals.length),
+      String(new Set(refusals.map(({ trace }) => trace)).size),
       rule ?? "(outside the procedure)",
       rule === null ? "" : placeOf(procedure, rule),
     ]);
   if (rows.length > 0) lines.push("", table([["refusals", "conversations", "rule", ""], ...rows]), "");
-  const total = (count: (result: Replayed) => number): number =>
-    results.reduce((sum, result) => sum + count(result), 0);
+  const calls = results.reduce((sum, result) => sum + result.calls, 0);
   lines.push(
-    `${flagged.length} of ${counted(results.length, "conversation")} would have met a refusal: ${total(({ refusals }) => refusals.length)} in all, over ${counted(
-      total(({ calls }) => calls),
-      "call",
-    )}.`,
+    `${flagged.length} of ${counted(results.length, "conversation")} would have met a refusal: ${refused.length} in all, over ${counted(calls, "call")}.`,
   );
   const partial = results.filter(({ unread }) => unread.length > 0).length;
   if (partial > 0)
