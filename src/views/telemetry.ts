@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../protocol/errors.js";
 import type { Env } from "../protocol/operator.js";
 import type { Sessions } from "../runtime/sessions.js";
@@ -9,7 +10,6 @@ const SHUTDOWN_MS = 3000;
 export class Telemetry {
   /** By the variables that configure each. */
   private readonly tracers = new Map<string, Promise<Tracer | undefined>>();
-  private readonly settings = new WeakMap<Env, string | null>();
   /** Items are read and traced one at a time. */
   private tracing: Promise<unknown> = Promise.resolve();
 
@@ -18,7 +18,7 @@ export class Telemetry {
   /** The item `key` ended at the event `seq`. */
   ended(run: number, key: string, seq: number): void {
     const session = this.sessions.all().find(({ record }) => record.number === run);
-    const settings = session && this.settingsOf(session.environment.env);
+    const settings = session && settingsOf(session.environment.env);
     if (!session || !settings) return;
     const complain = (error: unknown): undefined =>
       void console.error(session.repository.secrets.hide(`OpenTelemetry: ${messageOf(error)}`));
@@ -39,22 +39,16 @@ export class Telemetry {
     const sent = this.tracing.then(() =>
       Promise.allSettled([...this.tracers.values()].map(async (tracer) => (await tracer)?.close())),
     );
-    await Promise.race([sent, new Promise((resolve) => setTimeout(resolve, SHUTDOWN_MS).unref())]);
+    await Promise.race([sent, sleep(SHUTDOWN_MS, undefined, { ref: false })]);
   }
+}
 
-  private settingsOf(env: Env): string | null {
-    if (!this.settings.has(env)) {
-      const exporters =
-        env.OTEL_TRACES_EXPORTER?.split(",")
-          .map((name) => name.trim())
-          .filter(Boolean) ?? [];
-      const endpoint = Boolean(env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || env.OTEL_EXPORTER_OTLP_ENDPOINT);
-      const on =
-        env.OTEL_SDK_DISABLED?.toLowerCase() !== "true" &&
-        (exporters.length > 0 ? exporters.includes("otlp") : endpoint);
-      const variables = Object.entries(env).filter(([name]) => name.startsWith("OTEL_"));
-      this.settings.set(env, on ? JSON.stringify(variables.sort()) : null);
-    }
-    return this.settings.get(env) ?? null;
-  }
+/** The variables that configure an exporter, as JSON. Undefined if they ask for none. */
+function settingsOf(env: Env): string | undefined {
+  const exporters = (env.OTEL_TRACES_EXPORTER ?? "").split(",").flatMap((name) => name.trim() || []);
+  const endpoint = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || env.OTEL_EXPORTER_OTLP_ENDPOINT;
+  const wanted = exporters.length > 0 ? exporters.includes("otlp") : endpoint;
+  if (!wanted || env.OTEL_SDK_DISABLED?.toLowerCase() === "true") return undefined;
+  const variables = Object.entries(env).filter(([name]) => name.startsWith("OTEL_"));
+  return JSON.stringify(variables.sort());
 }
