@@ -1,12 +1,13 @@
 import { isFollowed, type RunState, statusOf } from "../engine/run/state.js";
-import type { RunListing } from "../protocol/operator.js";
+import type { InboxEntry, RunListing } from "../protocol/operator.js";
 import { secondsLeft } from "../protocol/pace.js";
 import type { Overview, RunSummary, RunTotals } from "../protocol/page.js";
 import { procedureName } from "../runtime/done-before.js";
 import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
+import { inboxEntry } from "../runtime/waits.js";
 import { latestRuns } from "../store/browse.js";
-import { allRuns } from "../store/runs.js";
+import { allRuns, waitingRuns } from "../store/runs.js";
 import type { RunRecord } from "../store/store.js";
 import { runTotals } from "../store/totals.js";
 import { sleepOf, statusView } from "./run.js";
@@ -38,6 +39,15 @@ export function runSummaries(sessions: Sessions, limit: number): RunSummary[] {
   return latestRuns(sessions.store, limit).map(({ id, number, workspace }) => {
     const { state, session } = standingOf(sessions, id, number);
     return summaryOf(id, workspace, state, runTotals(sessions.store, number) ?? newRunTotals(), session);
+  });
+}
+
+/** What waits for a person: in one run or in all, and for one key or for all. */
+export function inbox(sessions: Sessions, run?: string, key?: string): InboxEntry[] {
+  return (run === undefined ? waitingRuns(sessions.store, key) : [run]).flatMap((id) => {
+    const { record, repository } = sessions.named(id);
+    const keys = key === undefined ? repository.keys(["waiting", "paused"]) : [key];
+    return keys.flatMap((one) => inboxEntry(record, repository.secrets, repository.item(one)) ?? []);
   });
 }
 
