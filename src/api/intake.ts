@@ -25,14 +25,8 @@ export function addItems(store: Store, session: Session, items: readonly Item[],
   if (record.definition.guard)
     throw new InputError(`run ${record.id} guards a conversation, and its items are its turns`);
   const unknown = items.filter(({ key }) => !repository.has(key));
-  const done = record.definition.skipDone
-    ? doneBefore(
-        store,
-        record.definition,
-        unknown.map(({ key }) => key),
-      )
-    : undefined;
-  const fresh = unknown.filter(({ key }) => !done?.has(key));
+  const done = doneBefore(store, record.definition, record.definition.skipDone ? unknown.map(({ key }) => key) : []);
+  const fresh = unknown.filter(({ key }) => !done.has(key));
   if (fresh.length > ADD_MAX)
     throw new InputError(
       `that is ${fresh.length} new items, and one add takes at most ${ADD_MAX}. Nothing was added. Split the file.`,

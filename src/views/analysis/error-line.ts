@@ -23,22 +23,11 @@ export function errorIn(output: string): { line: string; around: string } | unde
     .split(/\r?\n|\r/)
     .map((line) => line.slice(0, LINE_MAX).trimEnd());
   const lines = raw.map((line) => (NOISE.test(line.trim()) ? "" : line.trim()));
-  let at = lines.findLastIndex(Boolean);
-  for (const sign of SIGNS) {
-    const found = lines.findIndex((line) => sign.test(line));
-    if (found < 0) continue;
-    at = found;
-    break;
-  }
+  const sign = SIGNS.find((one) => lines.some((line) => one.test(line)));
+  const at = sign ? lines.findIndex((line) => sign.test(line)) : lines.findLastIndex(Boolean);
   // TAP gives an error as a YAML block, or in quotes.
   const line = lines[at]?.endsWith("|-") ? lines[at + 1] : lines[at]?.replace(/^error: (["'`])(.+)\1$/, "$2");
-  return line
-    ? {
-        line,
-        around: raw
-          .slice(Math.max(0, at - BEFORE), at + AFTER)
-          .join("\n")
-          .trimEnd(),
-      }
-    : undefined;
+  if (!line) return undefined;
+  const around = raw.slice(Math.max(0, at - BEFORE), at + AFTER);
+  return { line, around: around.join("\n").trimEnd() };
 }

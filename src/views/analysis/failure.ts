@@ -28,7 +28,7 @@ const VAGUE = ["unfinished", "called", "no_transition", "old_round", "blind", "n
 
 export function failureOf(store: Store, run: number, key: string): Failure {
   const latest = bodiesBefore(store, run, key, Number.MAX_SAFE_INTEGER, EVENTS_MAX) as Found[];
-  const attempt = upTo(latest, "attempt_started");
+  const attempt = upTo(latest, ({ type }) => type === "attempt_started");
   const turn = turningPoint(attempt);
   const earlier = latest.filter(({ seq }) => seq < (turn?.seq ?? 0));
   const state = find(earlier, "entered")?.event.state ?? "";
@@ -55,16 +55,13 @@ function turningPoint(attempt: readonly Found[]): Found | undefined {
 /** The last thing that went wrong in a state, and was not put right. `events` run backwards. */
 function blame(store: Store, events: readonly Found[], rule: string | undefined): Partial<Failure> {
   // A check that fails at the merge sends the item back, so the visit goes on.
-  const start = events.findIndex(({ event }) => event.type === "entered" && !event.back);
-  const visit = start < 0 ? events : events.slice(0, start);
+  const visit = upTo(events, (event) => event.type === "entered" && !event.back);
   const mended = new Set<string>();
   const tools = new Map(
     visit.flatMap(({ event }) => (event.type === "call_admitted" ? [[event.id, event.tool] as const] : [])),
   );
   let vague: Found<"refused"> | undefined;
-  for (const [i, found] of visit.entries()) {
-    const { seq } = found;
-    const { event: body } = found;
+  for (const [i, { seq, event: body }] of visit.entries()) {
     if (body.type === "call_admitted") mended.add(`call ${body.tool}`);
     if (body.type === "result_accepted") mended.add(`result ${tools.get(body.id)}`);
     if (body.type === "refused" && !("tool" in body.tried && mended.has(`call ${body.tried.tool}`))) {
@@ -111,7 +108,7 @@ function find<Type extends ItemEvent["type"]>(events: readonly Found[], type: Ty
   return events.find((found): found is Found<Type> => found.event.type === type);
 }
 
-function upTo(events: readonly Found[], type: ItemEvent["type"]): readonly Found[] {
-  const end = events.findIndex(({ event }) => event.type === type);
+function upTo(events: readonly Found[], isEnd: (event: ItemEvent) => boolean): readonly Found[] {
+  const end = events.findIndex(({ event }) => isEnd(event));
   return end < 0 ? events : events.slice(0, end);
 }
