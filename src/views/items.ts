@@ -24,7 +24,7 @@ export class ItemViews {
   ) {}
 
   /** Of more than `stepsMax` steps, those in the middle are left out. */
-  async view(key: string, stepsMax = Infinity): Promise<ItemView> {
+  async view(key: string, stepsMax: number): Promise<ItemView> {
     const { item, log } = await this.read(key);
     const { repository } = this.session;
     const { position = 0, totals = newItemTotals() } = itemTotals(this.store, this.session.record.number, key) ?? {};

@@ -8,7 +8,6 @@ import type { Rule } from "../../protocol/analysis.js";
 /** The rules that refusals name by id: their words, and their places in the file. */
 
 export interface PlacedRule extends Rule {
-  path: Path;
   /** The same in another revision, where its id may differ. */
   identity: string;
   check?: Check;
@@ -29,7 +28,7 @@ export function rulesOf(procedure: Procedure): Map<string, PlacedRule> {
 
 /** An id that the file lacks is one of Pawl's own rules. */
 export function ruleOf(procedure: Procedure, id: string): PlacedRule {
-  return rulesOf(procedure).get(id) ?? { id, label: id, path: [], identity: id, expressions: [] };
+  return rulesOf(procedure).get(id) ?? { id, label: id, identity: id, expressions: [] };
 }
 
 /** The id under which a refusal that names no rule is counted. */
@@ -55,7 +54,7 @@ function* allRules({ contracts, states, file, syntax }: Procedure): Generator<Pl
     const label = `${owner}: ${text.replace(/\s+/g, " ").trim()}`;
     const { line } = file.locate(path, "key");
     const identity = JSON.stringify([syntax.name, label, more?.check?.if?.source]);
-    return { id: path.join("."), label, file: file.name, line, path, identity, expressions: [], ...more };
+    return { id: path.join("."), label, file: file.name, line, identity, expressions: [], ...more };
   };
   const checks = (all: Check[], owner: string, guards?: PlacedRule["guards"]): PlacedRule[] =>
     all.map((check) =>
