@@ -1,7 +1,7 @@
 import type { ItemEvent } from "../../protocol/events.js";
 import { canonical } from "../../protocol/json.js";
 import { setInState } from "./evolve-parts.js";
-import { type ItemState, type Refused, roundKey } from "./state.js";
+import { type ItemState, type Refused, refusalsIn, roundKey } from "./state.js";
 
 /** What an item keeps of refusals: their count, and whether its context is stuck on one. */
 
@@ -12,9 +12,8 @@ const LESSONS_MAX = 3;
 
 export function refuse(item: ItemState, event: Refusal): void {
   const { agent, round, tried, cause, detail, counts, observed } = event;
-  const { lastRefusal } = item.inState;
   const key = round === undefined ? undefined : roundKey(item, agent, round);
-  const inRound = key !== undefined && key === lastRefusal?.round ? lastRefusal.inRound + 1 : 1;
+  const inRound = refusalsIn(item, agent, round) + 1;
   const counter = "on" in tried && tried.on === "stop" ? "stops" : "refusals";
   setInState(item, { [counter]: item.inState[counter] + Number(counts), lastRefusal: { cause, round: key, inRound } });
   if (observed) item.usage = { ...item.usage, flagged: item.usage.flagged + 1 };

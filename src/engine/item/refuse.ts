@@ -7,7 +7,7 @@ import type { Decision } from "./decision.js";
 import type { CheckFailure } from "./failure.js";
 import { exceedLimit, fallBack, leaveDeadEnd } from "./flow.js";
 import { exceededCount } from "./limits.js";
-import { roundKey } from "./state.js";
+import { refusalsIn } from "./state.js";
 
 export type { Tried };
 
@@ -56,8 +56,7 @@ export function refuse(
     fallBack(decision, failed.else, cause);
     return { ok: false, text: `Pawl refused ${nameOf(tried)}: ${sentence(cause)}`, detail, guide: true };
   }
-  const last = decision.item.inState.lastRefusal;
-  const earlier = round !== undefined && last?.round === roundKey(decision.item, agent, round) ? last.inRound : 0;
+  const earlier = refusalsIn(decision.item, agent, round);
   const counts = earlier >= FREE_IN_ROUND || (earlier === 0 && !forgiven);
   const text = refusal(decision.item, tried, failed);
   decision.emit({ ...refused, counts });

@@ -458,7 +458,13 @@ export function sameAction(a: Action, b: Action): boolean {
 /** Whether the agent's latest round has had nothing admitted, fired or refused. */
 export function isIdle(item: ItemState, agent: string): boolean {
   const round = own(item.calls.rounds, agent);
-  return round?.seq === item.seq && item.inState.lastRefusal?.round !== roundKey(item, agent, round.id);
+  return round?.seq === item.seq && refusalsIn(item, agent, round.id) === 0;
+}
+
+/** How many refusals in a row this round has had. */
+export function refusalsIn(item: ItemState, agent: string, round?: string): number {
+  const { lastRefusal } = item.inState;
+  return round !== undefined && lastRefusal?.round === roundKey(item, agent, round) ? lastRefusal.inRound : 0;
 }
 
 /** Tells rounds apart, for a client that gives every round one id and ends each with `end_round`. */
