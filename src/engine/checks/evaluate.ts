@@ -70,8 +70,8 @@ function failureNowOrThen(
 export function checkOne(
   decision: Decision,
   check: Check,
-  subject: Subject,
-  position: Position,
+  subject: Subject = {},
+  position = decision.item.position,
   probe?: RunConfig["probe"],
 ): CheckFailure | undefined {
   const applies = check.if ? truth(check.if, factsFor(decision, subject, position)) : true;

@@ -43,7 +43,7 @@ function lastingFailure(
     // Its failure is a way out.
     if (check.else !== undefined) return undefined;
     const fixed = (check.kind === "that" || check.kind === "called") && readsOnlyFixed(decision, check, submits);
-    const failed = fixed && (check.kind === "called" ? uncallable(decision, check) : tried(decision, check));
+    const failed = fixed && (check.kind === "called" ? uncallable(decision, check) : checkOne(decision, check));
     if (failed) return { failed, first: first && check.kind === "that" };
     first &&= fixed && check.kind === "that";
   }
@@ -53,20 +53,16 @@ function lastingFailure(
 /** Why a call that is due can never be made. */
 function uncallable(decision: Decision, check: Check & { kind: "called" }): CheckFailure | undefined {
   for (const tool of check.same.length > 0 ? [] : check.tools) {
-    const due = tried(decision, { ...check, tools: [tool] });
+    const due = checkOne(decision, { ...check, tools: [tool] });
     if (!due) continue;
     if (!canCall(decision, tool.text)) return due;
     const guards = contractsFor(decision.procedure, tool.text).flatMap(({ require }) => require);
     const barred = guards.find(
-      (guard) => guard.kind === "that" && readsOnlyFixed(decision, guard, false) && tried(decision, guard),
+      (guard) => guard.kind === "that" && readsOnlyFixed(decision, guard, false) && checkOne(decision, guard),
     );
-    if (barred) return tried(decision, barred);
+    if (barred) return checkOne(decision, barred);
   }
   return undefined;
-}
-
-function tried(decision: Decision, check: Check): CheckFailure | undefined {
-  return checkOne(decision, check, {}, decision.item.position);
 }
 
 function readsOnlyFixed(decision: Decision, check: Check, submits: boolean): boolean {

@@ -58,12 +58,7 @@ function toolSteering(decision: Decision, name: string): ToolSteering {
 /** Whether a call that must come first has not been made. A check with `else` makes even an early try a way on. */
 function isPremature(decision: Decision, checks: readonly Check[]): boolean {
   if (checks.some((check) => check.else !== undefined)) return false;
-  return checks.some(
-    (check) =>
-      check.kind === "called" &&
-      !check.if &&
-      checkOne(decision, { ...check, same: [] }, {}, decision.item.position) !== undefined,
-  );
+  return checks.some((check) => check.kind === "called" && !check.if && checkOne(decision, { ...check, same: [] }));
 }
 
 function boundEverywhere({ library }: Procedure, tool: string): string[] {

@@ -60,14 +60,12 @@ function calledChecks({ state }: Decision): Called[] {
 
 function dueTools(decision: Decision): Called["tools"] {
   return calledChecks(decision).flatMap((check) =>
-    check.tools.filter((tool) => checkOne(decision, { ...check, tools: [tool] }, {}, decision.item.position)),
+    check.tools.filter((tool) => checkOne(decision, { ...check, tools: [tool] })),
   );
 }
 
 function dueCalls(decision: Decision): string | undefined {
-  const due = calledChecks(decision).flatMap(
-    (check) => checkOne(decision, check, {}, decision.item.position)?.next ?? [],
-  );
+  const due = calledChecks(decision).flatMap((check) => checkOne(decision, check)?.next ?? []);
   return [...new Set(due)].join(", or ") || undefined;
 }
 
@@ -77,7 +75,7 @@ function heldShut(decision: Decision): string[] {
   for (const { on, to, require } of decision.state.next) {
     if (on !== undefined) continue;
     const failures = require.flatMap((check) => {
-      const failed = checkOne(decision, check, {}, decision.item.position);
+      const failed = checkOne(decision, check);
       return failed ? [{ check, failed }] : [];
     });
     const [first] = failures;
@@ -118,7 +116,7 @@ function wayOn(decision: Decision, { to, on, submit, require }: Transition): str
 /** What a check still asks for. Nothing here runs a job. */
 function need(decision: Decision, check: Check, automatic: boolean): string | undefined {
   if (check.kind === "called" || (check.kind === "that" && automatic)) {
-    const failed = checkOne(decision, check, {}, decision.item.position);
+    const failed = checkOne(decision, check);
     return check.kind === "called" ? failed?.next : failed && (failed.kind === "missing" ? undefined : failed.cause);
   }
   return check.if ? undefined : checkerOf(check).asks?.(check, decision.facts());
