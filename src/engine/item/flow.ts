@@ -1,5 +1,5 @@
 import { type Fallback, type State, stateOf, type Transition } from "../../procedure/model.js";
-import type { Action, Ending } from "../../protocol/events.js";
+import type { Action, Ending, ItemEvent } from "../../protocol/events.js";
 import type { Json, JsonObject } from "../../protocol/json.js";
 import { firstFailure } from "../checks/evaluate.js";
 import { quoted, sentence } from "../messages/clip.js";
@@ -9,7 +9,7 @@ import { deadEnd } from "./dead-end.js";
 import type { Decision } from "./decision.js";
 import type { CauseCode } from "./failure.js";
 import { changeHolds } from "./holds.js";
-import { exceededVisits, isBudget, type LimitExceeded } from "./limits.js";
+import { BUDGETS, exceededVisits, type LimitExceeded } from "./limits.js";
 import { isUncheckable } from "./observed.js";
 import { planFailure } from "./plan.js";
 import { hasEnded, leftOutOf, type OpenCall } from "./state.js";
@@ -22,19 +22,21 @@ export function take(
   via: { on?: string; data?: Json; approved?: Action } = {},
 ): void {
   decision.config.probe?.(decision.procedure, id, true);
-  const exceeded = exceededVisits(decision, state, stateOf(decision.procedure, state).limits);
   const first = decision.state.next.find((other) => other.on === on && other.to === state);
-  if (exceeded) exceedLimit(decision, exceeded, `state "${state}" was entered again and again`);
-  else decision.emit({ type: "entered", state, ...via, ...(first?.id !== id && { via: id }) });
+  enter(decision, { type: "entered", state, ...via, ...(first?.id !== id && { via: id }) });
 }
 
 /** Follows an `else`. */
 export function fallBack(decision: Decision, { state, rule }: Fallback, cause: string): void {
   decision.config.probe?.(decision.procedure, `${rule}.else`, true);
-  const exceeded = exceededVisits(decision, state, stateOf(decision.procedure, state).limits);
   const because = `left state "${decision.item.position.state}" because ${cause}`;
-  if (exceeded) exceedLimit(decision, exceeded, `state "${state}" was entered again and again`);
-  else decision.emit({ type: "entered", state, because, rule });
+  enter(decision, { type: "entered", state, because, rule });
+}
+
+function enter(decision: Decision, event: ItemEvent & { type: "entered" }): void {
+  const exceeded = exceededVisits(decision, event.state);
+  if (exceeded) exceedLimit(decision, exceeded, `state "${event.state}" was entered again and again`);
+  else decision.emit(event);
 }
 
 /** Goes to `limits.then`, or fails the attempt. */
@@ -50,7 +52,7 @@ export function exceedLimit(decision: Decision, { limit, scope, amount, onward }
     return;
   }
   // An item's budget spans its attempts. It is renewed once for `then`, and after that the item has nothing left.
-  const spentOut = scope === "item" && isBudget(limit);
+  const spentOut = scope === "item" && BUDGETS.some((budget) => budget === limit);
   const target = spentOut && item.usage.renewed.includes(limit) ? undefined : openTarget(decision, onward);
   decision.emit({ type: "limit_exceeded", limit, scope, amount, renewed: spentOut && target !== undefined });
   divert(decision, "limit", reason, onward === "ask" ? onward : target, spentOut);
@@ -68,8 +70,8 @@ export function leaveDeadEnd(decision: Decision): boolean {
 }
 
 function openTarget(decision: Decision, onward: string | undefined): State | undefined {
-  const target = onward === undefined || onward === "ask" ? undefined : stateOf(decision.procedure, onward);
-  return target && !exceededVisits(decision, target.name, target.limits) ? target : undefined;
+  if (onward === undefined || onward === "ask" || exceededVisits(decision, onward)) return undefined;
+  return stateOf(decision.procedure, onward);
 }
 
 function divert(

@@ -1,4 +1,4 @@
-import type { LimitName, Limits } from "../../procedure/model.js";
+import { type LimitName, type Limits, stateOf } from "../../procedure/model.js";
 import { commandsOf, type ShellScript } from "../../procedure/shell/index.js";
 import { bareName } from "../../procedure/tools.js";
 import { own } from "../../protocol/json.js";
@@ -14,13 +14,10 @@ export interface LimitExceeded {
   onward?: string;
 }
 
+export const BUDGETS = ["calls", "minutes", "tokens", "usd"] as const;
 const CYCLE_MAX = 10;
 /** A call that comes round no faster than this is polling. */
 const POLLING_MS = 10_000;
-
-export function isBudget(limit: LimitName): limit is keyof Spend {
-  return limit === "calls" || limit === "minutes" || limit === "tokens" || limit === "usd";
-}
 
 /** A state's counter limit replaces the item's. */
 export function exceededCount(
@@ -55,12 +52,11 @@ export function exceededBudget(decision: Decision, more: Spending = {}): LimitEx
 }
 
 export function overBudget(limits: Limits, spent: Spend, more: Partial<Spend>): keyof Spend | undefined {
-  return (["calls", "minutes", "tokens", "usd"] as const).find(
-    (name) => spent[name] + (more[name] ?? 0) > (limits[name] ?? Infinity),
-  );
+  return BUDGETS.find((name) => spent[name] + (more[name] ?? 0) > (limits[name] ?? Infinity));
 }
 
-export function exceededVisits(decision: Decision, state: string, limits: Limits): LimitExceeded | undefined {
+export function exceededVisits(decision: Decision, state: string): LimitExceeded | undefined {
+  const { limits } = stateOf(decision.procedure, state);
   return exceededCount(decision, "visits", (own(decision.item.usage.visits, state) ?? 0) + 1, limits);
 }
 
