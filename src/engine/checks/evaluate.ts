@@ -1,5 +1,4 @@
-import type { Check } from "../../procedure/checks.js";
-import { expressionsOf, kindOf } from "../../procedure/checks.js";
+import { type Check, expressionsOf, kindOf } from "../../procedure/checks.js";
 import { readsChanges } from "../../procedure/model.js";
 import { render } from "../../procedure/template.js";
 import type { RunConfig } from "../config.js";

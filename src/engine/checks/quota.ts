@@ -1,6 +1,5 @@
 import type { CheckOf } from "../../procedure/checks.js";
-import type { Expression } from "../../procedure/expression/index.js";
-import type { Facts } from "../../procedure/expression/scope.js";
+import type { Expression, Facts } from "../../procedure/expression/index.js";
 import { amountOf, amountText, parseAmount } from "../../protocol/amount.js";
 import type { Hold } from "../../protocol/events.js";
 import type { Decision } from "../item/decision.js";

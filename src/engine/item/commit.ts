@@ -1,5 +1,4 @@
 import type { Change } from "../../protocol/events.js";
-import type { Answers } from "../jobs.js";
 import { clip, listed } from "../messages/clip.js";
 import { commitMessage } from "./branch.js";
 import type { Decision } from "./decision.js";
@@ -35,7 +34,11 @@ function enqueue(decision: Decision): CheckFailure | "again" | undefined {
   const unseen = known ? undefined : look(decision, "commit", true);
   if (unseen) return unseen;
   const change = changeOf(decision);
-  if (change.base === change.tree) return skip(decision);
+  if (change.base === change.tree) {
+    const { putBack } = decision.item.files;
+    const undone = putBack.length > 0 ? `, once Pawl had put back ${listed(putBack)}` : "";
+    return void end(decision, "skipped", `it changed nothing${undone}`);
+  }
 
   const job = { kind: "enqueue", branch, change, hook: !queued, hashed: Object.keys(snapshots).length > 0 } as const;
   const answer = decision.ask(`enqueue ${turnOf(decision)}`, job);
@@ -80,7 +83,7 @@ function land(decision: Decision): CheckFailure | "again" | undefined {
     decision.emit({ type: "released" });
     return undefined;
   }
-  const { waited, behind, commit, refused }: Answers["land"] = answer.value;
+  const { waited, behind, commit, refused } = answer.value;
   if (waited >= 1) decision.emit({ type: "used", tokens: 0, usd: 0, waited });
   if (behind) {
     decision.emit({ type: "commit_requeued" });
@@ -124,16 +127,6 @@ function sendBack(decision: Decision, why: "check" | "conflict" | "hook", failed
   if (item.wait) decision.emit({ type: "woken" });
   const back = { step: failed.step ?? state.enter.length, detail: failed.detail };
   decision.emit({ type: "entered", state: state.name, because: `is not done yet: ${failed.cause}`, back });
-  return undefined;
-}
-
-function skip(decision: Decision): undefined {
-  const { putBack } = decision.item.files;
-  end(
-    decision,
-    "skipped",
-    `it changed nothing${putBack.length > 0 ? `, once Pawl had put back ${listed(putBack)}` : ""}`,
-  );
   return undefined;
 }
 

@@ -1,6 +1,6 @@
 import type { Procedure } from "../../procedure/model.js";
 import type { CallReport, Rejected, Usage } from "../../protocol/agent.js";
-import type { Actor, CallId, ItemEvent, PersonAct, Stamped } from "../../protocol/events.js";
+import type { Actor, CallId, ItemEvent, PersonAct, Stamped, Tried } from "../../protocol/events.js";
 import type { Json } from "../../protocol/json.js";
 import type { RunConfig } from "../config.js";
 import { type AnswerSheet, type Need, untilBlocked } from "../jobs.js";
@@ -18,7 +18,7 @@ import { closeWorktree } from "./merge.js";
 import { spentOut } from "./observed.js";
 import { hasMovedOn } from "./once.js";
 import { personActs } from "./people.js";
-import { type Asker, refuse, type Tried, type Verdict } from "./refuse.js";
+import { type Asker, refuse, type Verdict } from "./refuse.js";
 import { takeResult } from "./results.js";
 import { revise } from "./revise.js";
 import { hasEnded, hasIrreversibleOpen, type ItemState } from "./state.js";
@@ -62,13 +62,12 @@ export type ItemInput =
   | {
       type: "record";
       event: ItemEvent & {
-        type: `item_${string}` | "child_created" | `files_${string}` | "call_overdue" | "clock_jumped";
+        type: `item_${string}` | "child_created" | `files_${string}` | "call_overdue" | "clock_jumped" | "woken";
       };
     }
   | { type: "child_ended"; child: ItemState }
   | { type: "cancel"; reason: string | null }
   | { type: "tick" }
-  | { type: "wake" }
   /** The daemon has restarted, and the calls that it was carrying out died with it. */
   | { type: "recover" }
   | ({ type: "person"; act: PersonAct; wait?: string } & Actor);
@@ -160,8 +159,6 @@ function decideInput(decision: Decision, input: ItemInput): Verdict | undefined 
       return undefined;
     case "tick":
       return void holdToBudgets(decision);
-    case "wake":
-      return void decision.emit({ type: "woken" });
     case "recover":
       return void recover(decision);
     default:

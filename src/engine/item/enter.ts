@@ -1,8 +1,7 @@
 import { commandText } from "../../procedure/checks.js";
 import { boundArguments, type EnterStep } from "../../procedure/model.js";
 import { PAWL } from "../../protocol/agent.js";
-import type { JsonObject } from "../../protocol/json.js";
-import { own } from "../../protocol/json.js";
+import { type JsonObject, own } from "../../protocol/json.js";
 import { commandFailure, commandJob, prepareCommand, runCommand } from "../checks/command.js";
 import { hashFiles } from "../checks/unchanged.js";
 import type { CommandJob, Job } from "../jobs.js";

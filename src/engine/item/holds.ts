@@ -1,6 +1,5 @@
 import { hash } from "node:crypto";
-import type { Expression } from "../../procedure/expression/index.js";
-import type { Facts } from "../../procedure/expression/scope.js";
+import type { Expression, Facts } from "../../procedure/expression/index.js";
 import type { Hold } from "../../protocol/events.js";
 import { canonical, type Json } from "../../protocol/json.js";
 import type { RunConfig } from "../config.js";

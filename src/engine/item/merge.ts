@@ -1,4 +1,4 @@
-import type { Change, FinalCheck } from "../../protocol/events.js";
+import type { FinalCheck } from "../../protocol/events.js";
 import { unsettled } from "../checks/checker.js";
 import type { Answers, Job } from "../jobs.js";
 import { listed } from "../messages/clip.js";
@@ -143,7 +143,7 @@ function read(decision: Decision, { id }: Worktree): Closing | CheckFailure {
 function merge(
   decision: Decision,
   round: string,
-  job: Omit<Job & { kind: "merge" }, "kind"> & { change: Change },
+  job: Omit<Job & { kind: "merge" }, "kind">,
 ): CheckFailure | { moved: string[] } | undefined {
   if (job.change.base === job.change.tree) return undefined;
   if (!decision.item.files.merging) decision.emit({ type: "merge_began" });

@@ -9,8 +9,6 @@ import { exceedLimit, fallBack, leaveDeadEnd } from "./flow.js";
 import { exceededCount } from "./limits.js";
 import { refusalsIn } from "./state.js";
 
-export type { Tried };
-
 /** What an item makes of an input. */
 export interface Verdict {
   ok: boolean;

@@ -6,15 +6,12 @@ import { isBuiltIn } from "../../protocol/tools.js";
 import { cutMarker } from "./cut-markers.js";
 import type { Decision } from "./decision.js";
 import { parseResult } from "./evidence.js";
+import type { ResultRejection } from "./results.js";
 import { callKey, type OpenCall } from "./state.js";
 
 /** Signs that the model was shown only part of a result. */
 
-export interface Cut {
-  reason: string;
-  /** Set where asking for less would not help. */
-  next?: string;
-}
+type Cut = Pick<ResultRejection, "reason" | "next">;
 
 /** What the reporter says comes first. Only where it says nothing is the text searched for a host's marker. */
 export function cutOf(decision: Decision, call: OpenCall, report: CallReport): Cut | undefined {

@@ -1,6 +1,6 @@
 import { bareName } from "../../procedure/tools.js";
+import type { Tried } from "../../protocol/events.js";
 import type { CheckFailure } from "../item/failure.js";
-import type { Tried } from "../item/refuse.js";
 import type { ItemState } from "../item/state.js";
 import { clip, sentence } from "./clip.js";
 

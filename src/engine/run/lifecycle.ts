@@ -14,7 +14,7 @@ export function resume(tx: Transaction, dispatch: Dispatch): void {
   if (unfinished(tx.run) === 0 && !dispatch.follow) return;
   for (const key of underWay(tx)) {
     free(tx, key, "lost");
-    if (tx.item(key).wait?.kind === "pause") tx.dispatch(key, { type: "wake" });
+    if (tx.item(key).wait?.kind === "pause") tx.dispatch(key, { type: "record", event: { type: "woken" } });
   }
   tx.emit({ type: "run_resumed", dispatch });
 }

@@ -1,11 +1,11 @@
 import type { Expression } from "../../procedure/expression/index.js";
 import { contractsFor, type Procedure, readsOf } from "../../procedure/model.js";
 import type { AgentRequest } from "../../protocol/agent.js";
-import type { ItemlessCode } from "../../protocol/events.js";
+import type { ItemlessCode, Tried } from "../../protocol/events.js";
 import { asText, type Json, type JsonObject, own, valueAt } from "../../protocol/json.js";
 import { isPawlTool } from "../../protocol/tools.js";
 import { fullName } from "../item/gate.js";
-import type { Tried, Verdict } from "../item/refuse.js";
+import type { Verdict } from "../item/refuse.js";
 import { identifies } from "../item/sameness.js";
 import { hasEnded, type ItemState } from "../item/state.js";
 import { itemless } from "../messages/notices.js";

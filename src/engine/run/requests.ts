@@ -1,9 +1,9 @@
 import { converses } from "../../procedure/family.js";
 import type { AgentRequest } from "../../protocol/agent.js";
-import type { ItemlessCode } from "../../protocol/events.js";
+import type { ItemlessCode, Tried } from "../../protocol/events.js";
 import { isPawlTool } from "../../protocol/tools.js";
 import type { CheckFailure } from "../item/failure.js";
-import type { Tried, Verdict } from "../item/refuse.js";
+import type { Verdict } from "../item/refuse.js";
 import { type ItemState, isIdle } from "../item/state.js";
 import { steeringOf } from "../item/steering.js";
 import { instructions, itemless } from "../messages/notices.js";
