@@ -23,12 +23,10 @@ const BASE = 0x01000193;
 const DROPPED_BITS = 14;
 
 export class Prints {
-  readonly stored: StoredPrints;
   /** Those whose secrets have not been seen since the daemon started. */
   private missing: Print[];
 
-  constructor(stored: StoredPrints = { salt: randomBytes(16).toString("hex"), prints: [] }) {
-    this.stored = stored;
+  constructor(readonly stored: StoredPrints = { salt: randomBytes(16).toString("hex"), prints: [] }) {
     this.missing = [...stored.prints];
   }
 

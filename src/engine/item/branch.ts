@@ -1,5 +1,5 @@
 import type { Facts } from "../../procedure/expression/index.js";
-import { fill, render } from "../../procedure/template.js";
+import { fill, joined, render } from "../../procedure/template.js";
 import type { RunConfig } from "../config.js";
 import { type CheckFailure, failureOf } from "./failure.js";
 
@@ -16,7 +16,7 @@ export function runBranch({ run, procedure }: Run): string | null {
 export function branchOf(config: Run, facts: Facts): string | CheckFailure {
   const filled = fill(config.procedure.commit?.branch ?? [], facts);
   if (!filled.ok) return failureOf(filled, "commit.branch");
-  return runBranch(config) ?? tidied(filled.value.map(({ text }) => text).join(""));
+  return runBranch(config) ?? tidied(joined(filled.value));
 }
 
 /** An item's values may hold what git allows in no branch's name. */

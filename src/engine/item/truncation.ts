@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { globOf } from "../../procedure/paths.js";
 import type { CallReport } from "../../protocol/agent.js";
 import type { Json } from "../../protocol/json.js";
@@ -36,9 +36,8 @@ function isWholeFile(decision: Decision, call: OpenCall, result: Json): boolean 
   const globs = [globOf([{ text: path, literal: true }])];
   const answer = decision.ask(`whole ${callKey(call)}`, { kind: "hash", cwd: decision.workspace, globs });
   // Many tools drop the last newline, and a file's hash is the start of its SHA-256.
-  const digests = [result, `${result}\n`].map((text) => createHash("sha256").update(text).digest("base64url"));
-  const hashes = "value" in answer ? Object.values(answer.value) : [];
-  return hashes.some((hash) => digests.some((digest) => digest.slice(0, 22) === hash));
+  const digests = [result, `${result}\n`].map((text) => hash("sha256", text, "base64url").slice(0, 22));
+  return "value" in answer && Object.values(answer.value).some((digest) => digests.includes(digest));
 }
 
 /** Whether text opens as JSON and runs out before it closes. */

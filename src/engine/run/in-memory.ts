@@ -5,7 +5,7 @@ import type { Item } from "../../protocol/items.js";
 import { type Command, execute } from "../commands.js";
 import type { RunConfig } from "../config.js";
 import type { Verdict } from "../item/refuse.js";
-import { type ItemState, newItem } from "../item/state.js";
+import { callKey, type ItemState, newItem } from "../item/state.js";
 import { type Answer, type AnswerSheet, type Job, withAnswer } from "../jobs.js";
 import { EMPTY_LEDGER, type Ledger, overlaid } from "../ledger.js";
 import { answered, type Progress, step } from "../step.js";
@@ -73,8 +73,8 @@ export class InMemoryRun implements RunRepository {
     return this.agents.get(id);
   }
 
-  admittedIn({ agent, id }: CallId): string | undefined {
-    return this.admitted.get(JSON.stringify([agent, id]));
+  admittedIn(call: CallId): string | undefined {
+    return this.admitted.get(callKey(call));
   }
 
   firstIn(queue: Queue, count: number): string[] {
@@ -91,8 +91,7 @@ export class InMemoryRun implements RunRepository {
       const next = step(this.config, this, request, this.now, progress);
       this.commit(next.changes);
       const { admitted } = next.progress;
-      if (admitted !== undefined && "id" in request)
-        this.admitted.set(JSON.stringify([request.agent, request.id]), admitted);
+      if (admitted !== undefined && "id" in request) this.admitted.set(callKey(request), admitted);
       if ("reply" in next) return next.reply;
       progress = answered(next.progress, next.need, this.answer(next.need.job));
     }

@@ -167,10 +167,7 @@ export function evolveRun(run: RunState, { item, event }: Entry): RunState {
         dispatch: event.dispatch,
       };
     case "item_added": {
-      const counts = moved<ItemStatus | "total">(moved<ItemStatus | "total">(run.counts, [null, "total"]), [
-        null,
-        "pending",
-      ]);
+      const counts = { ...run.counts, total: run.counts.total + 1, pending: run.counts.pending + 1 };
       return { ...run, counts, queues: moved<Queue>(run.queues, [null, "new"]) };
     }
     case "run_resumed":
