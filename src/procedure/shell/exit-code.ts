@@ -1,4 +1,5 @@
 import { type AndOr, type Command, forEachChild, type Pipeline, parse, type Statement, type SyntaxNode } from "unbash";
+import { clip } from "./match.js";
 
 /** Finds where shell text lets a command fail and still exits 0. */
 
@@ -79,12 +80,12 @@ class Search {
         return this.lost(command, "& leaves it running in the background", "remove the &");
       }
       const last = decides && rest.length === 0;
-      const judged = this.isJudged(statement, rest, i < lastReal);
+      const judged = this.isJudged(rest, i < lastReal);
       // What went into a file or a variable is there for the later commands to judge.
       if (i < lastReal && keepsOutput(command)) continue;
       const hidden =
         this.node(command, options, last || judged, final && i === lastReal) ??
-        (last || judged || mayExit(statement) ? undefined : this.passedOver(command, options));
+        (last || judged || mayExit(statement) ? undefined : this.passedOver(command, options.errexit));
       if (hidden) return hidden;
     }
     return undefined;
@@ -117,9 +118,8 @@ class Search {
             "every branch of the if succeeds",
             'end the branch for a failure with "exit 1"',
           );
-        return first(branches, (branch) =>
-          mayExit(branch) ? undefined : this.list(branch.commands, options, true, false),
-        );
+        const open = branches.filter((branch) => !mayExit(branch));
+        return open.map((branch) => this.list(branch.commands, options, true, false)).find(Boolean);
       }
       default:
         return undefined;
@@ -127,16 +127,15 @@ class Search {
   }
 
   private pipeline({ commands, prefixes }: Pipeline, options: Options): HiddenExit | undefined {
-    const filters = commands.length - 1 - commands.findLastIndex((command) => !isFilter(command));
     const [head, tail] = [commands[0], commands.at(-1)];
     if (!head || !tail) return undefined;
     if (commands.length === 1) return this.node(head, options, true, false);
     const negated = prefixes.some(({ type }) => type === "Negation");
-    if (options.pipefail || filters === 0 || /pipestatus/i.test(this.text)) return undefined;
+    if (options.pipefail || !isFilter(tail) || /pipestatus/i.test(this.text)) return undefined;
     // `! a | grep -v b` asks what grep found, and `cat a | jq .` asks whether it is JSON.
     const name = nameOf(tail);
     if ((negated && name.endsWith("grep")) || (name === "jq" && !commands.slice(0, -1).some(works))) return undefined;
-    const kept = commands[Math.max(0, commands.length - 1 - filters)] ?? head;
+    const kept = commands.findLast((command) => !isFilter(command)) ?? head;
     const dropped = this.text.slice(kept.end, tail.end).trim();
     return {
       message: `a pipe has the exit code of its last command, here ${name}, so a failure of \`${this.shown(kept)}\` is not seen`,
@@ -153,15 +152,16 @@ class Search {
       const rescue = this.text.slice(before.at(-1)?.end, node.end).trim();
       return this.lost(rescued, `\`${rescue}\` succeeds in its place`, `remove \`${rescue}\``);
     }
-    return first([...commands.entries()], ([i, command]) => {
+    const judgedHere = commands.filter((command, i) => {
       const judgedLater = keepsOutput(command) && commands.slice(i + 1).some(works);
-      return works(command) && !judgedLater && !mayExit(command) ? this.node(command, options, true, false) : undefined;
+      return works(command) && !judgedLater && !mayExit(command);
     });
+    return judgedHere.map((command) => this.node(command, options, true, false)).find(Boolean);
   }
 
   /** A command that others follow counts only if the shell stops at it. */
-  private passedOver(node: SyntaxNode, { errexit }: Options): HiddenExit | undefined {
-    if (node.type === "Redirected") return this.passedOver(node.command, { errexit, pipefail: false });
+  private passedOver(node: SyntaxNode, errexit: boolean): HiddenExit | undefined {
+    if (node.type === "Redirected") return this.passedOver(node.command, errexit);
     // A loop's body has been judged by itself.
     if (node.type === "For" || node.type === "While" || node.type === "ArithmeticFor") return undefined;
     if (node.type === "If" && !works(node.then) && !(node.else && works(node.else))) return undefined;
@@ -180,10 +180,10 @@ class Search {
   }
 
   /** Whether the next command takes its `$?`, for a later one to act on. */
-  private isJudged(statement: Statement, [next, ...later]: readonly Statement[], followed: boolean): boolean {
+  private isJudged([next, ...later]: readonly Statement[], followed: boolean): boolean {
     if (!next || !/\$\{?(\?|pipestatus)/i.test(this.source(next))) return false;
     const reports = next.command.type === "Command" && /^(echo|printf)$/.test(nameOf(next.command));
-    return !reports && (followed || later.some(mayExit) || this.setsVerdict([next])) && !statement.background;
+    return !reports && (followed || later.some(mayExit) || this.setsVerdict([next]));
   }
 
   /** Whether these commands set a variable that the text may exit by. */
@@ -203,8 +203,7 @@ class Search {
   }
 
   private shown(node: SyntaxNode): string {
-    const line = this.source(node).trim().replace(/\s+/g, " ");
-    return line.length > SHOWN_MAX ? `${line.slice(0, SHOWN_MAX)}…` : line;
+    return clip(this.source(node), SHOWN_MAX);
   }
 }
 
@@ -280,12 +279,4 @@ function childrenOf(node: SyntaxNode): SyntaxNode[] {
 
 function some(node: SyntaxNode, test: (node: SyntaxNode) => boolean): boolean {
   return test(node) || childrenOf(node).some((child) => some(child, test));
-}
-
-function first<T>(values: readonly T[], find: (value: T) => HiddenExit | undefined): HiddenExit | undefined {
-  for (const value of values) {
-    const found = find(value);
-    if (found) return found;
-  }
-  return undefined;
 }

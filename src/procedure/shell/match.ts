@@ -1,3 +1,4 @@
+import { joined } from "../template.js";
 import type { ShellScript } from "./parse.js";
 import { matchesWord, matchesWords, type PatternWord, readPattern, type ShellPattern } from "./pattern.js";
 import { whyNotReadonly } from "./readonly/index.js";
@@ -54,7 +55,7 @@ export function whyNotAllowed(script: ShellScript, rules: readonly ShellRule[]):
     if (!name || (name.value === "cd" && args.filter((arg) => arg.value !== "--").length <= 1)) continue;
 
     if (!readonly) {
-      const listed = patterns.map((pattern) => `\`${pattern.map(({ text }) => text).join("")}\``).join(", ");
+      const listed = patterns.map((pattern) => `\`${joined(pattern)}\``).join(", ");
       return refusal(command.text, "matches no allowed command", listed ? `use ${listed}` : "there are none");
     }
     const reason = whyNotReadonly(command.argv, settable);
@@ -85,7 +86,8 @@ function refusal(text: string, verdict: string, reason: string): string {
   return `\`${clip(text, QUOTED_LENGTH_MAX)}\` ${verdict}: ${clip(reason, REASON_LENGTH_MAX)}`;
 }
 
-function clip(text: string, lengthMax: number): string {
+/** On one line, and no longer than this. */
+export function clip(text: string, lengthMax: number): string {
   const line = text.trim().replace(/\s+/g, " ");
   return line.length > lengthMax ? `${line.slice(0, lengthMax)}…` : line;
 }

@@ -1,10 +1,11 @@
+import type { Piece } from "../template.js";
 import type { Arg } from "./words.js";
 
 /**
  * A pattern in pieces. `literal` pieces are item values put in by a template: they never act as wildcards, quotes or
  * word breaks.
  */
-export type ShellPattern = ReadonlyArray<{ text: string; literal: boolean }>;
+export type ShellPattern = readonly Piece[];
 
 const STAR = Symbol("*");
 
