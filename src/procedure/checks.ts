@@ -182,9 +182,7 @@ export const CHECK_KINDS: { [Kind in Check["kind"]]: CheckKind<Kind> } = {
     options: [],
     needs: "evidence",
     compile: ({ context, path, syntax, sees }) => ({
-      values: context.each([...path, "grounded"], syntax.grounded ?? [], (at, source) =>
-        context.expression(at, source, sees),
-      ),
+      values: context.list([...path, "grounded"], syntax.grounded, sees),
     }),
     label: ({ values }) => `grounded ${values.map(({ source }) => source).join(", ")}`,
     expressions: ({ values }) => values,

@@ -166,12 +166,12 @@ export function boundArguments(procedure: Procedure, tool: string): Map<string, 
 }
 
 /** What expressions read, directly or through a `let`. */
-export function readsOf(procedure: Procedure, expressions: readonly Expression[]): Reference[] {
+export function readsOf(procedure: Pick<Procedure, "lets">, expressions: readonly Expression[]): Reference[] {
   return withLets(procedure, expressions).flatMap(({ references }) => references);
 }
 
 /** The expressions, and the `let`s that they reach. */
-export function withLets({ lets }: Procedure, expressions: readonly Expression[]): Expression[] {
+export function withLets({ lets }: Pick<Procedure, "lets">, expressions: readonly Expression[]): Expression[] {
   const reached = new Set(expressions);
   for (const { references } of reached) {
     for (const through of references.flatMap(({ name }) => lets.get(name) ?? [])) reached.add(through);

@@ -1,5 +1,4 @@
-import type { Check, CheckSyntax } from "../checks.js";
-import { CHECK_KINDS } from "../checks.js";
+import { CHECK_KINDS, type Check, type CheckSyntax } from "../checks.js";
 import type { Path } from "../document.js";
 import type { Context, Sees } from "./context.js";
 

@@ -6,7 +6,7 @@ import type { Check } from "../checks.js";
 import type { Path, YamlFile } from "../document.js";
 import { BUILT_IN_NAMES, Compiler, type Expression, ExpressionError, type Reference } from "../expression/index.js";
 import { compileSchema, type Schema } from "../json-schema.js";
-import type { Procedure } from "../model.js";
+import { type Procedure, readsOf } from "../model.js";
 import type { ProcedureSyntax, Scalar } from "../syntax.js";
 import { splitTemplate, type Template } from "../template.js";
 
@@ -27,6 +27,8 @@ export interface Surroundings {
   servers: readonly string[];
   /** Notes a child procedure, and gives its id. Throws if its file can't be read. */
   child(path: string): string;
+  /** Gives the text of a file. Throws if it can't be read. */
+  include(path: string): string;
 }
 
 const TIMEOUT_MAX_SECONDS = 24 * 3600;
@@ -61,7 +63,7 @@ export class Context {
       }
     }
     for (const name of this.lets.keys()) {
-      if (!this.reach(name).has(name)) continue;
+      if (!this.reach(name).includes(name)) continue;
       file.report(["let", name], "let-cycle", `"${name}" depends on itself`, "break the cycle", "key");
     }
   }
@@ -87,9 +89,7 @@ export class Context {
 
   /** One expression, or a list of them. */
   list(path: Path, sources: Scalar | Scalar[] = [], sees: Sees = []): Expression[] {
-    return Array.isArray(sources)
-      ? sources.map((source, i) => this.expression([...path, i], source, sees))
-      : [this.expression(path, sources, sees)];
+    return this.each(path, sources, (at, source) => this.expression(at, source, sees));
   }
 
   template(path: Path, text: string, sees: Sees = []): Template {
@@ -108,8 +108,8 @@ export class Context {
   }
 
   /** Compiles a value that is one entry or a list of them. */
-  each<T>(path: Path, value: string | string[], compile: (path: Path, entry: string) => T): T[] {
-    return typeof value === "string" ? [compile(path, value)] : value.map((entry, i) => compile([...path, i], entry));
+  each<Entry extends Scalar, T>(path: Path, value: Entry | Entry[], compile: (path: Path, entry: Entry) => T): T[] {
+    return Array.isArray(value) ? value.map((entry, i) => compile([...path, i], entry)) : [compile(path, value)];
   }
 
   schema(path: Path, json: JsonObject): Schema {
@@ -126,12 +126,13 @@ export class Context {
     }
   }
 
-  child(path: Path, file: string): string {
+  /** Reads a file that the procedure names at `path`, in one of the surroundings' two ways. */
+  read(path: Path, way: "child" | "include", file: string): string {
     try {
-      return this.surroundings.child(file);
+      return this.surroundings[way](file);
     } catch (error) {
       this.file.report(path, "missing-file", messageOf(error), "give a path relative to this file");
-      return file;
+      return "";
     }
   }
 
@@ -196,10 +197,8 @@ export class Context {
   }
 
   /** Every name that a `let` reads, directly or through others. */
-  private reach(name: string, found = new Set<string>()): Set<string> {
-    for (const reference of this.lets.get(name)?.references ?? []) {
-      if (!found.has(reference.name)) this.reach(reference.name, found.add(reference.name));
-    }
-    return found;
+  private reach(name: string): string[] {
+    const own = this.lets.get(name);
+    return own ? readsOf(this, [own]).map((reference) => reference.name) : [];
   }
 }

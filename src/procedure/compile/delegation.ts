@@ -15,27 +15,19 @@ export function compileDelegation(context: Context, path: Path, { each, best_of:
       "give each a state of its own",
       "key",
     );
-  const syntax = each ?? best;
-  if (!syntax) return [];
-  const at = [...path, each ? "each" : "best_of"];
-  const common = {
-    procedure: context.child([...at, "procedure"], syntax.procedure),
+  const child = (at: Path, syntax: NonNullable<typeof each | typeof best>): Pick<Delegation, "procedure" | "with"> => ({
+    procedure: context.read([...at, "procedure"], "child", syntax.procedure),
     with: context.expressions([...at, "with"], syntax.with),
-  };
-  if (each)
-    return [
-      { ...common, kind: "each", of: context.expression([...at, "of"], each.of), key: each.key, needs: each.needs },
-    ];
-  return best
-    ? [
-        {
-          ...common,
-          kind: "best_of",
-          n: context.expression([...at, "n"], best.n),
-          pick: compilePick(context, [...at, "pick"], best.pick),
-        },
-      ]
-    : [];
+  });
+  if (each) {
+    const at = [...path, "each"];
+    const { key, needs } = each;
+    return [{ ...child(at, each), kind: "each", of: context.expression([...at, "of"], each.of), key, needs }];
+  }
+  if (!best) return [];
+  const at = [...path, "best_of"];
+  const attempts = { ...child(at, best), n: context.expression([...at, "n"], best.n) };
+  return [{ ...attempts, kind: "best_of", pick: compilePick(context, [...at, "pick"], best.pick) }];
 }
 
 function compilePick(context: Context, path: Path, pick: NonNullable<StateSyntax["best_of"]>["pick"]): Picking {

@@ -1,8 +1,6 @@
-import { messageOf } from "../../protocol/errors.js";
 import type { ItemsSpec } from "../../protocol/items.js";
 import { CALL_SECONDS, type ServerSpec } from "../../protocol/tools.js";
-import type { Check } from "../checks.js";
-import { expressionsOf } from "../checks.js";
+import { type Check, expressionsOf } from "../checks.js";
 import type { Path, YamlFile } from "../document.js";
 import { delegationOf } from "../family.js";
 import { type Contract, DEFAULT_LIMITS, type Procedure, readsChanges, type State } from "../model.js";
@@ -11,9 +9,6 @@ import { toolPattern } from "../tools.js";
 import { compileChecks } from "./checks.js";
 import { Context, type Surroundings } from "./context.js";
 import { compileAllow, compileLimits, compileState } from "./states.js";
-
-/** Reads a file that the procedure names, by the path written there. Throws if it can't. */
-export type Include = (path: string) => string;
 
 const MCP_KEYS = ["type", "command", "args", "env", "session"] as const;
 /** Hosts have several names for each. */
@@ -36,7 +31,6 @@ export function compileFile(
   file: YamlFile,
   syntax: ProcedureSyntax,
   surroundings: Surroundings,
-  include: Include,
   library: Procedure["library"],
 ): Procedure {
   const context = new Context(file, syntax, surroundings);
@@ -57,7 +51,7 @@ export function compileFile(
     context.parsed.some(({ expression }) => expression.references.some(({ name }) => name === "changes"));
   const procedure: Procedure = {
     name: syntax.name,
-    instructions: readInstructions(context, include),
+    instructions: readInstructions(context),
     items: compileItems(context),
     params: surroundings.params,
     servers: compileServers(context),
@@ -140,15 +134,10 @@ function addSnapshots(states: ReadonlyMap<string, State>, checks: readonly Check
   }
 }
 
-function readInstructions({ file, syntax }: Context, include: Include): string {
-  const { instructions = "" } = syntax;
+function readInstructions(context: Context): string {
+  const { instructions = "" } = context.syntax;
   if (typeof instructions === "string") return instructions.trim();
-  try {
-    return include(instructions.file).trim();
-  } catch (error) {
-    file.report(["instructions", "file"], "missing-file", messageOf(error), "give a path relative to this file");
-    return "";
-  }
+  return context.read(["instructions", "file"], "include", instructions.file).trim();
 }
 
 function compileItems({ file, syntax: { items } }: Context): Procedure["items"] {

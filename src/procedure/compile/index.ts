@@ -6,7 +6,10 @@ import { delegationOf, editsFiles, family, procedureOf, usesWorktrees } from "..
 import type { Procedure } from "../model.js";
 import type { ProcedureSyntax } from "../syntax.js";
 import { validate } from "../validate.js";
-import { compileFile, type Include } from "./file.js";
+import { compileFile } from "./file.js";
+
+/** Reads a file that the procedure names, by the path written there. Throws if it can't. */
+type Include = (path: string) => string;
 
 interface Pending {
   id: string;
@@ -21,7 +24,6 @@ interface Pending {
  */
 export function compile(name: string, text: string, include: Include, flags: SourceFlags = {}): Procedure {
   const library = new Map<string, Procedure>();
-  const files = new Map<Procedure, YamlFile>();
   const queue: Pending[] = [{ id: "", text, params: {}, servers: [] }];
   for (const { id, text, ...inherited } of queue) {
     const file = new YamlFile(id === "" ? name : beside(name, id), text);
@@ -42,16 +44,10 @@ export function compile(name: string, text: string, include: Include, flags: Sou
         queue.push({ id: childId, text: include(childId), params, servers });
       return childId;
     };
-    const procedure = compileFile(
-      file,
-      syntax,
-      { params, servers, child },
-      (path) => include(beside(id, path)),
-      library,
-    );
-    for (const param of id === ""
-      ? []
-      : Object.keys(params).filter((key) => params[key] === null && !(key in inherited.params))) {
+    const surroundings = { params, servers, child, include: (path: string): string => include(beside(id, path)) };
+    library.set(id, compileFile(file, syntax, surroundings, library));
+    const unset = Object.keys(params).filter((key) => params[key] === null && !(key in inherited.params));
+    for (const param of id === "" ? [] : unset) {
       file.report(
         ["params", param],
         "wrong-value",
@@ -60,14 +56,12 @@ export function compile(name: string, text: string, include: Include, flags: Sou
       );
     }
     file.throwIfAny();
-    library.set(id, procedure);
-    files.set(procedure, file);
   }
-  for (const [procedure, file] of files) {
-    checkCandidates(procedure, file);
+  for (const procedure of library.values()) {
+    checkCandidates(procedure);
     addCheckpoints(procedure);
   }
-  const root = [...files.keys()][0] as Procedure;
+  const root = library.get("") as Procedure;
   if (root.setup !== undefined && !usesWorktrees(root)) {
     root.file.report(
       ["setup"],
@@ -101,7 +95,8 @@ function beside(file: string, path: string): string {
   return /^([A-Za-z]:)?\//.test(slashed) ? slashed : posix.join(posix.dirname(file.replaceAll("\\", "/")), slashed);
 }
 
-function checkCandidates(procedure: Procedure, file: YamlFile): void {
+function checkCandidates(procedure: Procedure): void {
+  const { file } = procedure;
   for (const state of procedure.states.values()) {
     const step = delegationOf(state);
     if (step?.kind !== "best_of") continue;
