@@ -4,7 +4,7 @@ import { alternatives, bareName, toolPattern } from "../procedure/tools.js";
 import { closest, suggest } from "../protocol/suggest.js";
 import { BUILT_IN_TOOLS, isBuiltIn, isPawlTool } from "../protocol/tools.js";
 import type { Findings } from "./findings.js";
-import { asked, enterCalls, isCallable, isGlob, mentioned, toolsIn } from "./tools.js";
+import { allowedIn, asked, enterCalls, isCallable, isGlob, mentioned, toolsIn } from "./tools.js";
 
 /** Contracts that match no tool. Such a contract guards nothing, and nothing else would show it. */
 
@@ -51,9 +51,7 @@ function flawOf(procedure: Procedure, contract: Contract, name: string, served?:
   const members = contract.irreversible ? [...procedure.library.values()] : [procedure];
   if (name === "edit") return undefined;
   if (isPawlTool(name)) return { cause: `${name} is Pawl's own tool`, fix: "put the checks on a transition" };
-  const allowed = members.flatMap(({ states }) =>
-    [...states.values()].flatMap(({ allow }) => allow.map(({ tool }) => tool.text)),
-  );
+  const allowed = members.flatMap(allowedIn);
   const real = served?.some(matches) ?? false;
   const misnamed = real ? undefined : (malformed(name) ?? hostsName(procedure, name, allowed, served));
   if (misnamed) return misnamed;

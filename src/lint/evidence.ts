@@ -1,12 +1,12 @@
 import { delegationOf, isIrreversible } from "../procedure/family.js";
-import { type Procedure, stateOf } from "../procedure/model.js";
+import { allows, callsOnEntry, type Procedure, stateOf } from "../procedure/model.js";
 import { alternatives, bareName } from "../procedure/tools.js";
 import { closest } from "../protocol/suggest.js";
 import type { Site } from "./abstract.js";
 import { type Exploration, stepsTo } from "./explore.js";
 import type { Findings, Said } from "./findings.js";
 import { type Need, needOf, partsOf } from "./logic.js";
-import { allows, demandsOf, isCallable, isGlob, patternsOf, spellings } from "./tools.js";
+import { allowedIn, demandsOf, isCallable, isGlob, patternsOf, spellings } from "./tools.js";
 
 /** Evidence that is needed where it can't be had. */
 
@@ -100,10 +100,7 @@ function sourcesOf(procedure: Procedure, need: Need): string[] {
           (part) => part.kind === "command" && part.command.as === name,
         )
       );
-    return names.some(
-      (tool) =>
-        allows(state, tool) || enter.some((step) => step.kind === "call" && bareName(step.tool) === bareName(tool)),
-    );
+    return names.some((tool) => allows(state, tool) || callsOnEntry(state).map(bareName).includes(bareName(tool)));
   });
   return states.map((state) => state.name);
 }
@@ -128,11 +125,7 @@ function never(procedure: Procedure, need: Need, state?: string): Said {
   const states = [...procedure.states.values()];
   const steps = [...states.flatMap(({ enter }) => enter), ...procedure.checks];
   const known: Record<string, [cause: string, fix: string, names: string[]]> = {
-    tool: [
-      "no state allows that tool",
-      `add ${name} to a state's allow`,
-      states.flatMap(({ allow }) => allow.map(({ tool }) => tool.text)),
-    ],
+    tool: ["no state allows that tool", `add ${name} to a state's allow`, allowedIn(procedure)],
     ran: [
       "no command is kept under that name",
       `give a command "as: ${name}"`,

@@ -1,32 +1,23 @@
 import type { Check } from "../procedure/checks.js";
-import { type Command, type Procedure, readsOf } from "../procedure/model.js";
+import { type Command, type Procedure, readsOf, writtenSteps } from "../procedure/model.js";
 import { hiddenExit } from "../procedure/shell/exit-code.js";
+import { templateText } from "../procedure/template.js";
 import type { Findings } from "./findings.js";
 
 /** Commands that are relied on for their exit code, and give another's. */
 export function findHiddenExits(findings: Findings): void {
   const { procedure } = findings;
-  const checks = procedure.checks.flatMap((check) =>
-    check.kind === "command" && !isRunForOutput(procedure, check.command) ? check : [],
-  );
-  const steps = Object.entries(procedure.syntax.states).flatMap(([state, { enter = [] }]) =>
-    [enter].flat().flatMap((step, i) => {
-      if (step === "fresh" || step.command === undefined || !readsExit(procedure, step.as)) return [];
-      return {
-        path: ["states", state, "enter", i],
-        run: typeof step.command === "string" ? step.command : step.command.map(String),
-      };
-    }),
-  );
-  for (const { path, run } of [...checks.map(({ path, command }) => ({ path, run: written(command) })), ...steps]) {
-    const hidden = hiddenExit(run);
+  const checks = procedure.checks.flatMap((check) => {
+    if (check.kind !== "command" || isRunForOutput(procedure, check.command)) return [];
+    const { run } = check.command;
+    return { path: check.path, command: typeof run === "string" ? run : run.map(templateText) };
+  });
+  const steps = [...procedure.states.keys()].flatMap((state) => writtenSteps(procedure, state));
+  for (const { path, command } of [...checks, ...steps.filter(({ as }) => readsExit(procedure, as))]) {
+    if (command === undefined) continue;
+    const hidden = hiddenExit(typeof command === "string" ? command : command.map(String));
     if (hidden) findings.add("warning", "hidden-exit", [...path, "command"], hidden);
   }
-}
-
-function written({ run }: Command): string | string[] {
-  if (typeof run === "string") return run;
-  return run.map((word) => word.map((part) => (typeof part === "string" ? part : `{{${part.source}}}`)).join(""));
 }
 
 /** Whether a later check judges what the command printed, and nothing asks how it ended. */

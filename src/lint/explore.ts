@@ -7,12 +7,12 @@ import { settle } from "../engine/item/results.js";
 import { hasEnded, type ItemState, newItem } from "../engine/item/state.js";
 import { advance, stop } from "../engine/item/transitions.js";
 import type { Answer, Job } from "../engine/jobs.js";
-import { type Procedure, stateOf } from "../procedure/model.js";
+import { allows, type Procedure, stateOf } from "../procedure/model.js";
 import { normalizePath } from "../procedure/paths.js";
 import { bareName, toolPattern } from "../procedure/tools.js";
 import type { ItemEvent } from "../protocol/events.js";
 import { Abstraction, exists, type Oracle, type Site } from "./abstract.js";
-import { allows, asked, toolGroups, toolsIn } from "./tools.js";
+import { asked, toolGroups, toolsIn } from "./tools.js";
 
 /** Walks every way that one attempt can go, breadth first, by putting an agent's moves to the real engine. */
 

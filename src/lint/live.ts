@@ -6,7 +6,7 @@ import { expressionsOf } from "../procedure/checks.js";
 import { compile } from "../procedure/compile/index.js";
 import type { Path } from "../procedure/document.js";
 import { everAllowed } from "../procedure/family.js";
-import { readsOf } from "../procedure/model.js";
+import { readsOf, writtenSteps } from "../procedure/model.js";
 import { alternatives, bareName, toolPattern } from "../procedure/tools.js";
 import { InputError } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
@@ -77,15 +77,10 @@ export function findUnknownTools(findings: Findings, catalog: Catalog): void {
   }
 
   const demand = (tool: string, argument: string, path: Path): void => {
-    const schema = catalog.get(tool)?.inputSchema as JsonObject;
-    const known = Object.keys(isObject(schema.properties) ? schema.properties : {});
-    if (
-      !isObject(schema.properties) ||
-      schema.additionalProperties ||
-      known.includes(argument) ||
-      known.includes(argument.split(/[.[]/)[0] ?? "")
-    )
-      return;
+    const { properties, additionalProperties } = (catalog.get(tool)?.inputSchema ?? {}) as JsonObject;
+    if (!isObject(properties) || additionalProperties) return;
+    const known = Object.keys(properties);
+    if (known.includes(argument) || known.includes(argument.split(/[.[]/)[0] ?? "")) return;
     findings.add("error", "unknown-argument", path, {
       message: `${tool} has no argument "${argument}"`,
       fix: suggest(argument, known),
@@ -120,12 +115,11 @@ export function findUnknownTools(findings: Findings, catalog: Catalog): void {
           demand(tool, argument, check.path);
     }
   }
-  for (const [state, { enter = [] }] of Object.entries(procedure.syntax.states)) {
-    for (const [i, step] of [enter].flat().entries()) {
-      if (step === "fresh" || step.call === undefined) continue;
-      for (const tool of names.filter(toolPattern(step.call).matches))
-        for (const argument of Object.keys(step.args ?? {}))
-          demand(tool, argument, ["states", state, "enter", i, "args", argument]);
+  for (const state of procedure.states.keys()) {
+    for (const { call, args = {}, path } of writtenSteps(procedure, state)) {
+      if (call === undefined) continue;
+      for (const tool of names.filter(toolPattern(call).matches))
+        for (const argument of Object.keys(args)) demand(tool, argument, [...path, "args", argument]);
     }
   }
 }

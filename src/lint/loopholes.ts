@@ -1,6 +1,6 @@
 import { expressionsOf } from "../procedure/checks.js";
 import { isIrreversible } from "../procedure/family.js";
-import { type Allow, type Contract, type Procedure, readsOf } from "../procedure/model.js";
+import { type Allow, allows, type Contract, type Procedure, readsOf } from "../procedure/model.js";
 import { bareName } from "../procedure/tools.js";
 import { isBuiltIn } from "../protocol/tools.js";
 import type { Findings } from "./findings.js";
@@ -18,15 +18,14 @@ export function findUnbound(findings: Findings): void {
   const needed = toolsIn(asked(procedure)).map(bareName);
   const tied = procedure.contracts.filter((contract) => tiesToItem(procedure, contract));
   const named = new Map<string, string>();
-  for (const { name, allow } of procedure.states.values()) {
-    const listed = allow.map(({ tool }) => tool.text);
+  for (const state of procedure.states.values()) {
+    const listed = state.allow.map(({ tool }) => tool.text);
     // What a glob lets in is known only where something else names it.
     const within = [...needed, ...procedure.contracts.map(({ tool }) => tool.text)].filter(
-      (text) =>
-        !isGlob(text) && spellings(procedure, text).some((tool) => allow.some((entry) => entry.tool.matches(tool))),
+      (text) => !isGlob(text) && spellings(procedure, text).some((tool) => allows(state, tool)),
     );
     for (const text of [...within, ...listed])
-      if (text !== "*" && !isBuiltIn(text) && !named.has(text)) named.set(text, name);
+      if (text !== "*" && !isBuiltIn(text) && !named.has(text)) named.set(text, state.name);
   }
   const loose = [...named].filter(([text]) => {
     const tools = spellings(procedure, text);
@@ -59,7 +58,7 @@ function tiesToItem(procedure: Procedure, { bind, require, expect }: Contract): 
 export function findOpenShells(findings: Findings): void {
   const { states, syntax, contracts } = findings.procedure;
   const entries = (allow: Allow[], tool: string): Allow[] => allow.filter((entry) => entry.tool.matches(tool));
-  const editsSomewhere = [...states.values()].some(({ allow }) => entries(allow, "edit").length > 0);
+  const editsSomewhere = [...states.values()].some((state) => allows(state, "edit"));
   const ruled = (tool: string): boolean =>
     contracts.some((contract) => contract.tool.matches(tool) && contract.require.length + contract.bind.size > 0);
   for (const { name, allow, next } of states.values()) {

@@ -2,12 +2,20 @@ import { type Check, expressionsOf, kindOf } from "../procedure/checks.js";
 import type { Path } from "../procedure/document.js";
 import { fallbacksOf } from "../procedure/fallbacks.js";
 import { delegationOf } from "../procedure/family.js";
-import { type Procedure, readsOf, type State, stateOf, type Transition } from "../procedure/model.js";
+import {
+  allows,
+  callsOnEntry,
+  type Procedure,
+  readsOf,
+  type State,
+  stateOf,
+  type Transition,
+} from "../procedure/model.js";
 import { alternatives, bareName, toolPattern } from "../procedure/tools.js";
 import type { Exploration, Move, Place } from "./explore.js";
 import type { Findings } from "./findings.js";
 import { reachableFrom } from "./structure.js";
-import { allows, demandsOf, spellings, toolsIn } from "./tools.js";
+import { demandsOf, spellings, toolsIn } from "./tools.js";
 
 /** Ways round a guard. */
 
@@ -65,8 +73,7 @@ export function findShortcuts(findings: Findings, exploration: Exploration): boo
       .filter((other) => tools.some(other.tool.matches))
       .flatMap(({ require }) => require);
     const granted = [tool.text, ...tools, ...checks.flatMap((check) => labelsOf(procedure, check))];
-    const onEntry = ({ enter }: State): boolean =>
-      enter.some((step) => step.kind === "call" && tool.matches(step.tool));
+    const onEntry = (state: State): boolean => callsOnEntry(state).some(tool.matches);
     const among = routes.filter(({ at }) => onEntry(at) || tools.some((name) => allows(at, name)));
     // Where the tool is still allowed after it has had to be called, that route says nothing about the first call.
     const first = among.filter((route) => !demandsOn(procedure, route).some((need) => covers(tool.text, need)));
@@ -162,9 +169,7 @@ function demandsOn(procedure: Procedure, { arrows }: Route): string[] {
 }
 
 function suppliedOn({ arrows, at }: Route): string[] {
-  return [...arrows.map(({ from }) => from), at].flatMap(({ enter }) =>
-    enter.flatMap((step) => (step.kind === "call" ? step.tool : [])),
-  );
+  return [...arrows.map(({ from }) => from), at].flatMap(callsOnEntry);
 }
 
 function covers(need: string, given: string): boolean {

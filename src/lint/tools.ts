@@ -1,7 +1,10 @@
 import type { Check } from "../procedure/checks.js";
 import type { Path } from "../procedure/document.js";
-import { contractsFor, type Procedure, type State } from "../procedure/model.js";
+import { once } from "../procedure/family.js";
+import { allows, callsOnEntry, contractsFor, type Procedure, writtenSteps } from "../procedure/model.js";
+import type { AllowSyntax } from "../procedure/syntax.js";
 import { alternatives, bareName, type ToolPattern, toolPattern } from "../procedure/tools.js";
+import { groupBy } from "../protocol/json.js";
 import { isBuiltIn } from "../protocol/tools.js";
 import { demands, logicOf, mentions, type Need, partsOf, TRUE } from "./logic.js";
 
@@ -11,12 +14,13 @@ export function isGlob(text: string): boolean {
   return /[*?{]/.test(text);
 }
 
-export function allows(state: State, tool: string): boolean {
-  return state.allow.some((entry) => entry.tool.matches(tool));
+/** The tools in the states' `allow`, as they are written. */
+export function allowedIn({ states }: Procedure): string[] {
+  return [...states.values()].flatMap(({ allow }) => allow.map(({ tool }) => tool.text));
 }
 
 export function enterCalls({ states }: Procedure): string[] {
-  return [...states.values()].flatMap(({ enter }) => enter.flatMap((step) => (step.kind === "call" ? step.tool : [])));
+  return [...states.values()].flatMap(callsOnEntry);
 }
 
 /** The evidence without which a check can't hold, where it applies. */
@@ -76,14 +80,13 @@ export function toolGroups(procedure: Procedure): string[][] {
   const tools = new Set([...toolsIn(asked(procedure)), ...guarded].flatMap((text) => spellings(procedure, text)));
   const together = procedure.checks.map((check) => toolsIn(demandsOf(procedure, check)).map(toolPattern));
   const apart = toolsIn(undemanded(procedure)).map(toolPattern);
-  const groups = new Map<string, string[]>();
-  for (const tool of tools) {
+  const allowed = [...tools].filter((tool) => states.some((state) => allows(state, tool)));
+  const groups = groupBy(allowed, (tool) => {
     const matched = (patterns: ToolPattern[]): boolean => patterns.some(({ matches }) => matches(tool));
     const places = states.map((state) => allows(state, tool));
     const contracts = contractsFor(procedure, tool).map((contract) => procedure.contracts.indexOf(contract));
-    const signature = JSON.stringify([places, contracts, together.map(matched), matched(apart) && tool]);
-    if (places.includes(true)) groups.set(signature, [...(groups.get(signature) ?? []), tool]);
-  }
+    return JSON.stringify([places, contracts, together.map(matched), matched(apart) && tool]);
+  });
   return [...groups.values()];
 }
 
@@ -97,35 +100,24 @@ function undemanded(procedure: Procedure): Need[] {
   });
 }
 
-const patterns = new WeakMap<Procedure, string[]>();
-
 /** Every way in which the procedure writes a tool. */
-export function patternsOf(procedure: Procedure): string[] {
-  const all = patterns.get(procedure) ?? [
-    ...new Set(
-      [
-        ...[...procedure.states.values()].flatMap(({ allow }) => allow.map(({ tool }) => tool.text)),
-        ...procedure.contracts.map(({ tool }) => tool.text),
-        ...enterCalls(procedure),
-        ...toolsIn(asked(procedure)),
-      ].flatMap(alternatives),
-    ),
-  ];
-  patterns.set(procedure, all);
-  return all;
-}
+export const patternsOf = once((procedure) => {
+  const guarded = procedure.contracts.map(({ tool }) => tool.text);
+  const written = [...allowedIn(procedure), ...guarded, ...enterCalls(procedure), ...toolsIn(asked(procedure))];
+  return [...new Set(written.flatMap(alternatives))];
+});
 
 /** Each tool that the procedure names, with its place. */
-export function mentioned({ syntax, contracts, checks, expressions }: Procedure): Array<[tool: string, path: Path]> {
+export function mentioned(procedure: Procedure): Array<[tool: string, path: Path]> {
+  const { syntax, contracts, checks, expressions } = procedure;
   const found: Array<[string, Path]> = contracts.map(({ tool }) => [tool.text, ["tools", tool.text]]);
-  for (const [path, part] of [
-    [[], syntax] as const,
-    ...Object.entries(syntax.states).map(([name, state]) => [["states", name], state] as const),
-  ]) {
-    for (const [i, entry] of (part.allow ?? []).entries())
-      if (typeof entry === "string") found.push([entry, [...path, "allow", i]]);
-    for (const [i, step] of ("enter" in part ? [part.enter ?? []].flat() : []).entries())
-      if (step !== "fresh" && step.call) found.push([step.call, [...path, "enter", i, "call"]]);
+  const noteAllowed = (path: Path, allow: AllowSyntax = []): void => {
+    for (const [i, entry] of allow.entries()) if (typeof entry === "string") found.push([entry, [...path, "allow", i]]);
+  };
+  noteAllowed([], syntax.allow);
+  for (const [name, { allow }] of Object.entries(syntax.states)) {
+    noteAllowed(["states", name], allow);
+    for (const { call, path } of writtenSteps(procedure, name)) if (call) found.push([call, [...path, "call"]]);
   }
   for (const check of checks)
     for (const { text } of check.kind === "called" ? check.tools : []) found.push([text, [...check.path, "called"]]);

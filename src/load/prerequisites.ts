@@ -1,5 +1,5 @@
 import { languageModel } from "../models/providers.js";
-import { delegationOf, family, needsGit, sharedIn, usesWorktrees } from "../procedure/family.js";
+import { delegationOf, family, needsGit, runsCommands, sharedIn, usesWorktrees } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { InputError } from "../protocol/errors.js";
 import { pawlHome } from "../protocol/home.js";
@@ -37,9 +37,7 @@ export async function checkNeeds(procedure: Procedure, means: Means): Promise<vo
 
 /** Only a command can be misled about whose code it runs. */
 async function checkIsolation(procedure: Procedure, { workspace, env }: Means): Promise<void> {
-  const members = family(procedure);
-  const steps = members.flatMap(({ states }) => [...states.values()].flatMap(({ enter }) => enter));
-  if (![...steps, ...members.flatMap(({ checks }) => checks)].some(({ kind }) => kind === "command")) return;
+  if (!runsCommands(procedure)) return;
   const { isolationProblems } = await import("../workspace/isolation.js");
   const problems = await isolationProblems(workspace, sharedIn(procedure), pawlHome(env), env);
   if (problems.length === 0) return;

@@ -1,6 +1,6 @@
 import { type Check, labelOf } from "./checks.js";
 import type { Path } from "./document.js";
-import type { Procedure, State } from "./model.js";
+import { allows, callsOnEntry, type Procedure, type State, writtenSteps } from "./model.js";
 import { bareName } from "./tools.js";
 
 /** A way out of a state by an `else`. One of an `enter` step has no `check`. */
@@ -12,20 +12,17 @@ export interface FallbackArrow {
   check?: Check;
 }
 
-export function fallbacksOf({ contracts, syntax }: Procedure, { name, enter, next, allow }: State): FallbackArrow[] {
-  const steps = [syntax.states[name]?.enter ?? []].flat().flatMap((step, i) => {
-    if (step === "fresh" || step.else === undefined) return [];
-    return { path: ["states", name, "enter", i], to: step.else, label: `${step.call ?? "its command"} fails` };
-  });
-  const called = enter.flatMap((step) => (step.kind === "call" ? step.tool : []));
-  const callable = contracts.filter(
+export function fallbacksOf(procedure: Procedure, state: State): FallbackArrow[] {
+  const steps = writtenSteps(procedure, state.name).flatMap(({ path, call = "its command", else: to }) =>
+    to === undefined ? [] : { path, to, label: `${call} fails` },
+  );
+  const named = [...callsOnEntry(state), ...state.allow.map(({ tool }) => tool.text)];
+  const callable = procedure.contracts.filter(
     ({ tool }) =>
-      [...called, ...allow.map((entry) => entry.tool.text)].some(
-        (text) => tool.matches(text) || bareName(tool.text) === bareName(text),
-      ) || allow.some((entry) => entry.tool.matches(tool.text)),
+      named.some((text) => tool.matches(text) || bareName(tool.text) === bareName(text)) || allows(state, tool.text),
   );
   const checks = [
-    ...next.flatMap(({ require }) => require),
+    ...state.next.flatMap(({ require }) => require),
     ...callable.flatMap(({ require, expect }) => [...require, ...expect]),
   ];
   const failing = checks.flatMap((check) =>

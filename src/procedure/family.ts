@@ -1,6 +1,6 @@
 import type { Needs } from "../protocol/operator.js";
 import type { Expression } from "./expression/index.js";
-import { type Delegation, type Procedure, type State, usesLimit } from "./model.js";
+import { allows, type Delegation, type EnterStep, type Procedure, type State, usesLimit } from "./model.js";
 
 /** Questions about a procedure together with those that it hands work to. */
 
@@ -30,14 +30,18 @@ export function family(
   return [...found];
 }
 
-function statesOf(procedures: Iterable<Procedure>): State[] {
+export function statesOf(procedures: Iterable<Procedure>): State[] {
   return [...procedures].flatMap(({ states }) => [...states.values()]);
 }
 
-/** These are asked on every request, and never change. */
-function once(compute: (procedure: Procedure) => boolean): (procedure: Procedure) => boolean {
-  const known = new WeakMap<Procedure, boolean>();
-  return (procedure) => known.get(procedure) ?? Boolean(known.set(procedure, compute(procedure)).get(procedure));
+function hasStep(procedures: Procedure[], ...kinds: Array<EnterStep["kind"]>): boolean {
+  return statesOf(procedures).some(({ enter }) => enter.some(({ kind }) => kinds.includes(kind)));
+}
+
+/** For what is asked often, as on every request, and never changes. */
+export function once<T>(compute: (procedure: Procedure) => T): (procedure: Procedure) => T {
+  const known = new WeakMap<Procedure, T>();
+  return (procedure) => known.get(procedure) ?? (known.set(procedure, compute(procedure)).get(procedure) as T);
 }
 
 /** Whether its agent may edit, or run more than read-only commands. */
@@ -62,22 +66,19 @@ export function sharesFiles(root: Procedure): boolean {
   return !root.isolated && !worksAlone(root) && housemates(root).some(editsItself);
 }
 
+/** Whether Pawl runs a command itself, as a check or as a step. */
+export function runsCommands(root: Procedure): boolean {
+  const members = family(root);
+  return hasStep(members, "command") || members.some(({ checks }) => checks.some(({ kind }) => kind === "command"));
+}
+
 /** Whether anything at all may change files, Pawl's own commands included. */
-export const changesFiles = once(
-  (root) =>
-    editsFiles(root) ||
-    family(root).some(({ checks }) => checks.some(({ kind }) => kind === "command")) ||
-    statesOf(family(root)).some(({ enter }) => enter.some(({ kind }) => kind === "command")),
-);
+export const changesFiles = once((root) => editsFiles(root) || runsCommands(root));
 
 /** Whether an item must have the workspace to itself, because it compares or restores the files there. */
 export const worksAlone = once(
   (root) =>
-    !root.isolated &&
-    (housemates(root).some(watchesChanges) ||
-      statesOf(housemates(root)).some(({ enter }) =>
-        enter.some(({ kind }) => kind === "rollback" || kind === "snapshot"),
-      )),
+    !root.isolated && (housemates(root).some(watchesChanges) || hasStep(housemates(root), "rollback", "snapshot")),
 );
 
 /** The globs of what worktrees share. A child's default would bring back the folders that the run's `setup` installs. */
@@ -90,9 +91,7 @@ export function watchesChanges({ watches }: Procedure): boolean {
   return watches.checks || watches.lines;
 }
 
-export const keepsCheckpoints = once((root) =>
-  statesOf(family(root)).some(({ enter }) => enter.some(({ kind }) => kind === "checkpoint")),
-);
+export const keepsCheckpoints = once((root) => hasStep(family(root), "checkpoint"));
 
 /** Whether some attempts work in worktrees. */
 export function usesWorktrees(root: Procedure): boolean {
@@ -105,18 +104,12 @@ export function usesWorktrees(root: Procedure): boolean {
 
 /** Whether some attempts must not share a context, since each has its own folder or must think for itself. */
 export const worksApart = once(
-  (root) =>
-    family(root).some(({ isolated }) => isolated) ||
-    statesOf(family(root)).some((state) => delegationOf(state)?.kind === "best_of"),
+  (root) => family(root).some(({ isolated }) => isolated) || hasStep(family(root), "best_of"),
 );
 
 /** Whether the run can't do without snapshots of the files. */
 export function needsGit(root: Procedure): boolean {
-  return (
-    usesWorktrees(root) ||
-    family(root).some(watchesChanges) ||
-    statesOf(family(root)).some(({ enter }) => enter.some(({ kind }) => kind === "rollback"))
-  );
+  return usesWorktrees(root) || family(root).some(watchesChanges) || hasStep(family(root), "rollback");
 }
 
 /** Whether Pawl itself reads, changes or starts anything in the run's folder. */
@@ -127,7 +120,7 @@ export function usesFolder(root: Procedure): boolean {
 
 /** Whether some state lets an agent call `tool`. */
 export function everAllowed(root: Procedure, tool: string): boolean {
-  return statesOf(root.library.values()).some(({ allow }) => allow.some((entry) => entry.tool.matches(tool)));
+  return statesOf(root.library.values()).some((state) => allows(state, tool));
 }
 
 /** Whether an `allow` or a contract covers a host's own name for a tool, and not Pawl's name for it. */

@@ -7,7 +7,7 @@ import type { Location } from "./diagnostics.js";
 import type { Path, YamlFile } from "./document.js";
 import type { Expression, Reference } from "./expression/index.js";
 import type { Schema } from "./json-schema.js";
-import type { ProcedureSyntax } from "./syntax.js";
+import type { EnterSyntax, ProcedureSyntax } from "./syntax.js";
 import type { Template } from "./template.js";
 import type { ToolPattern } from "./tools.js";
 
@@ -151,6 +151,21 @@ export function stateOf(procedure: Procedure, name: string): State {
   if (state) return state;
   const fix = ". Set that variable as it was when the run began, run `pawl daemon stop`, and try again.";
   throw new Error(`procedure ${procedure.name} has no state "${name}"${hasMask(name) ? fix : ""}`);
+}
+
+export function allows({ allow }: State, tool: string): boolean {
+  return allow.some((entry) => entry.tool.matches(tool));
+}
+
+/** The tools that Pawl calls itself when the state is entered. */
+export function callsOnEntry({ enter }: State): string[] {
+  return enter.flatMap((step) => (step.kind === "call" ? step.tool : []));
+}
+
+/** A state's `enter` steps as the file has them, but for `fresh`, each with its place. */
+export function writtenSteps({ syntax }: Procedure, state: string): Array<EnterSyntax & { path: Path }> {
+  const steps = [syntax.states[state]?.enter ?? []].flat();
+  return steps.flatMap((step, i) => (step === "fresh" ? [] : { ...step, path: ["states", state, "enter", i] }));
 }
 
 export function contractsFor(procedure: Procedure, tool: string): Contract[] {
