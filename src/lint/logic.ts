@@ -1,5 +1,5 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
-import { type Expression, type Reference, treeOf } from "../procedure/expression/index.js";
+import { childrenOf, type Expression, MACROS, type Reference, treeOf } from "../procedure/expression/index.js";
 import type { Procedure } from "../procedure/model.js";
 
 /** What can be said of an expression when all that is known is which evidence exists, and not what it says. */
@@ -18,7 +18,6 @@ export type Logic =
   | { op: "and" | "or" | "not" | "if" | "all"; parts: Logic[] };
 
 const ANY: Logic = { op: "known", outcomes: EITHER };
-const MACROS = ["all", "exists", "exists_one", "map", "filter"];
 const COMPARED_WITH_NONE: Record<string, (count: number) => boolean> = {
   ">": (count) => count < 0,
   ">=": (count) => count <= 0,
@@ -42,12 +41,8 @@ export function outcomes(root: Logic, exists: (need: Need) => boolean, memo = ne
     // Any edit may void a command's outcome.
     return !exists(root.need) ? FALSE : root.need.startsWith("ran:") ? EITHER : TRUE;
   }
-  const result =
-    memo.get(root) ??
-    combine(
-      root.op,
-      root.parts.map((part) => outcomes(part, exists, memo)),
-    );
+  const outcomesOf = (part: Logic): number => outcomes(part, exists, memo);
+  const result = memo.get(root) ?? combine(root.op, root.parts.map(outcomesOf));
   memo.set(root, result);
   return result;
 }
@@ -69,11 +64,6 @@ export function demands(root: Logic, wanted: number): Need[] {
 export function partsOf(need: Need): { kind: string; name: string } {
   const colon = need.indexOf(":");
   return { kind: need.slice(0, colon), name: need.slice(colon + 1) };
-}
-
-export function childrenOf(node: ASTNode): ASTNode[] {
-  const nested = node.op === "value" ? [] : [node.args as unknown].flat(2);
-  return nested.filter((arg): arg is ASTNode => typeof arg === "object" && arg !== null && "op" in arg);
 }
 
 function combine(op: "and" | "or" | "not" | "if" | "all", parts: number[]): number {

@@ -1,12 +1,11 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { expressionsOf } from "../procedure/checks.js";
-import { type Expression, treeOf } from "../procedure/expression/index.js";
+import { childrenOf, type Expression, treeOf } from "../procedure/expression/index.js";
 import { isNumber } from "../protocol/exact-json.js";
 import type { Item } from "../protocol/items.js";
 import { isObject, type Json, type JsonObject, own } from "../protocol/json.js";
 import { suggest } from "../protocol/suggest.js";
 import type { Findings } from "./findings.js";
-import { childrenOf } from "./logic.js";
 
 /** Type errors that are certain, going by the items, the params and the schemas in the file. Types are JSON Schemas. */
 
@@ -74,11 +73,8 @@ export function findTypeErrors(findings: Findings, items: readonly Item[], param
       if (node.op === "id") {
         const { name = "" } = expression.references.find((reference) => reference.offset === node.start) ?? {};
         const through = procedure.lets.get(name);
-        return through
-          ? infer(through)
-          : name === "ran" || name === "got" || name === "calls"
-            ? { root: name }
-            : (own(roots, name) ?? UNKNOWN);
+        if (through) return infer(through);
+        return ["ran", "got", "calls"].includes(name) ? { root: name } : (own(roots, name) ?? UNKNOWN);
       }
       if (node.op === "call" && node.args[0] === "has") return BOOLEAN;
       const children = childrenOf(node);

@@ -11,7 +11,7 @@ import { ExpressionError, type Reference, rewrite } from "./rewrite.js";
 import { type Facts, type Program, Scope } from "./scope.js";
 import { asMap, fromCel, MissingEvidence } from "./values.js";
 
-export { ExpressionError, type Reference } from "./rewrite.js";
+export { ExpressionError, MACROS, type Reference } from "./rewrite.js";
 export type { AcceptedCall, Facts } from "./scope.js";
 
 export type Evaluation<T = Json> = { ok: true; value: T } | { ok: false; missing: boolean; problem: string };
@@ -86,6 +86,11 @@ for (const [left, right] of [
 /** The tree of an expression that has compiled, as it was written. */
 export function treeOf({ source }: Expression): ASTNode {
   return parser.parse(source).ast;
+}
+
+export function childrenOf(node: ASTNode): ASTNode[] {
+  const nested = node.op === "value" ? [] : [node.args as unknown].flat(2);
+  return nested.filter((arg): arg is ASTNode => typeof arg === "object" && arg !== null && "op" in arg);
 }
 
 /** Compiles the expressions of one procedure, which share its `let` names. */

@@ -1,5 +1,5 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
-import { Compiler, type Expression, ExpressionError, treeOf } from "./index.js";
+import { Compiler, childrenOf, type Expression, ExpressionError, treeOf } from "./index.js";
 
 /** The parts of expressions that have a value of their own, for showing a person what a guard saw. */
 
@@ -41,16 +41,12 @@ export function partsOf(
     // What `has` asks for may be absent, and the record that a field is read from may be huge.
     if (node.op === "call" && node.args[0] === "has") return;
     if (stands && node.op === "." && !readsLet(node)) return;
-    for (const inner of [node.args].flat(2)) if (isNode(inner)) visit(inner);
+    for (const inner of childrenOf(node)) visit(inner);
   };
   const readsLet = (node: ASTNode): boolean =>
     node.op === "." ? readsLet(node.args[0]) : node.op === "id" && lets.has(node.args);
   for (const expression of expressions) visit(treeOf(expression));
   return [...parts.values()];
-}
-
-function isNode(value: unknown): value is ASTNode {
-  return typeof value === "object" && value !== null && "op" in value;
 }
 
 /** A node's range leaves out the brackets around its first and last operands. */

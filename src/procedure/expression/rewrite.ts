@@ -35,7 +35,7 @@ export interface Vocabulary {
 const EVIDENCE = ["got", "calls", "ran", "data"];
 const CALL_VALUES = ["result", "args"];
 const DEPTH_MAX = 250;
-const MACROS = ["all", "exists", "exists_one", "map", "filter"];
+export const MACROS = ["all", "exists", "exists_one", "map", "filter"];
 const CONVERSIONS = ["string", "double", "int", "type"];
 const TYPES = ["bool", "string", "double", "list", "map", "null_type"];
 /** Standard methods that take whole numbers, and the first argument that is one. */
