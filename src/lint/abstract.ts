@@ -1,7 +1,6 @@
 import { checkOne } from "../engine/checks/evaluate.js";
 import type { Decision } from "../engine/item/decision.js";
-import type { Check } from "../procedure/checks.js";
-import { expressionsOf } from "../procedure/checks.js";
+import { type Check, expressionsOf } from "../procedure/checks.js";
 import type { Path } from "../procedure/document.js";
 import type { Expression, Facts } from "../procedure/expression/index.js";
 import type { Command, Contract, EnterStep, Procedure, State } from "../procedure/model.js";
@@ -139,18 +138,10 @@ export class Abstraction {
       parts.unshift(...expressionsOf({ ...check, if: undefined }).map((value) => that(this.value(value, true))));
     if (check.kind === "command")
       parts.unshift({ ...check, command: this.command(check.command), fails: false, message: undefined });
-    if (check.kind === "that")
-      parts = [
-        that(
-          standIn((facts) =>
-            pick(
-              check.expression.source,
-              this.possible(check.expression, facts, check.else ? EITHER : TRUE, true),
-              true,
-            ),
-          ),
-        ),
-      ];
+    if (check.kind === "that") {
+      const may = (facts: Facts): number => this.possible(check.expression, facts, check.else ? EITHER : TRUE, true);
+      parts = [that(standIn((facts) => pick(check.expression.source, may(facts), true)))];
+    }
 
     const applies = standIn((facts) => {
       const may = check.if ? this.possible(check.if, facts, EITHER, true) : TRUE;
@@ -195,15 +186,14 @@ export class Abstraction {
   private possible(expression: Expression, facts: Facts, wanted: number, vital: boolean): number {
     const logic = logicOf(this.real, expression);
     const may = outcomes(logic, (need) => exists(facts, need));
-    const site = this.sites.get(expression);
-    if (site) site.met ||= (may & wanted) !== 0;
-    else {
+    let site = this.sites.get(expression);
+    if (!site) {
       const { path = [], offset = 0 } = this.real.expressions.find((entry) => entry.expression === expression) ?? {};
-      const state = this.oracle.decision.state.name;
-      this.sites.set(expression, { path, offset, vital, state, met: (may & wanted) !== 0, lacks: mentions(logic) });
+      site = { path, offset, vital, state: this.oracle.decision.state.name, met: false, lacks: mentions(logic) };
+      this.sites.set(expression, site);
     }
-    const open = this.sites.get(expression);
-    if (open && !open.met) open.lacks = open.lacks.filter((need) => !exists(facts, need));
+    site.met ||= (may & wanted) !== 0;
+    if (!site.met) site.lacks = site.lacks.filter((need) => !exists(facts, need));
     return may;
   }
 }

@@ -148,13 +148,8 @@ class Explorer implements Oracle {
     const places = new Map<string, Place>([["", { item: newItem({ key: "item", data: {} }), moves: [] }]]);
     let moves = 0;
     const result = (complete: boolean): Exploration => {
-      return {
-        ...this.found,
-        places: [...places.values()],
-        sites: [...this.abstraction.sites.values()],
-        complete,
-        moves,
-      };
+      const sites = [...this.abstraction.sites.values()];
+      return { ...this.found, places: [...places.values()], sites, complete, moves };
     };
     for (const source of places.values()) {
       for (const action of this.actions(source.item)) {
@@ -216,15 +211,11 @@ class Explorer implements Oracle {
       const again = (decision.item.usage.visits[state] ?? 0) > 1 && !event.because;
       if (again && this.onward(state) && this.choose(`limit ${trail.length}`)) throw LIMITED;
       const key = this.keyOf(decision.item);
-      const lap = trail.slice(
-        Math.max(
-          0,
-          trail.findIndex((entry) => entry.key === key),
-        ),
-      );
-      if (lap[0]?.key === key) {
-        const conditions = new Set(this.now.asked.slice(lap[0].asked)).size;
-        this.found.laps.push({ states: lap.map((entry) => entry.state), conditions, source, steps: action.steps });
+      const start = trail.find((entry) => entry.key === key);
+      if (start) {
+        const states = trail.slice(trail.indexOf(start)).map((entry) => entry.state);
+        const conditions = new Set(this.now.asked.slice(start.asked)).size;
+        this.found.laps.push({ states, conditions, source, steps: action.steps });
         throw LAPPED;
       }
       trail.push({ key, state, asked: this.now.asked.length });

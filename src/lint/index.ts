@@ -7,7 +7,7 @@ import type { JsonObject } from "../protocol/json.js";
 import { findIdleContracts } from "./contracts.js";
 import { findMissingEvidence } from "./evidence.js";
 import { findHiddenExits } from "./exit-codes.js";
-import { explore } from "./explore.js";
+import { type Exploration, explore } from "./explore.js";
 import { type Finding, Findings } from "./findings.js";
 import { findOpenShells, findUnbound } from "./loopholes.js";
 import { findClaims, findShortcuts } from "./shortcuts.js";
@@ -89,16 +89,12 @@ function findFaults(
   procedure: Procedure,
   { items, params = procedure.params }: CheckOptions,
   bound: number,
-): { findings: Findings; exploration: ReturnType<typeof explore> } {
+): { findings: Findings; exploration: Exploration } {
   const findings = new Findings(procedure);
   const exploration = explore(procedure, bound);
   findMissingEvidence(findings, exploration);
   findCycles(findings, exploration);
-  findDeadEnds(
-    findings,
-    exploration,
-    findings.all.some(({ severity }) => severity === "error"),
-  );
+  findDeadEnds(findings, exploration);
   findTypeErrors(findings, items ?? [], params);
   for (const fault of items ? columnFaults(procedure, items) : []) findings.keep({ ...fault, severity: "error" });
   return { findings, exploration };

@@ -134,15 +134,8 @@ function isConditional(procedure: Procedure, { id, on, require, from, decided }:
   if (decided !== undefined) return decided;
   const branches = (check: Check): boolean =>
     check.kind === "that" && (isEvidence(procedure, check) || reads(procedure, check, ["item", "params", "now"]));
-  const earlier = from.next
-    .slice(
-      0,
-      Math.max(
-        0,
-        from.next.findIndex((other) => other.id === id),
-      ),
-    )
-    .filter((other) => other.on === on);
+  const at = from.next.findIndex((other) => other.id === id);
+  const earlier = from.next.filter((other, i) => i < at && other.on === on);
   return (
     require.some(
       (check) => branches(check) || check.kind === "approval" || (check.kind === "command" && check.fails),

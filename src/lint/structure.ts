@@ -29,9 +29,10 @@ export function findCycles(findings: Findings, { laps }: Exploration): void {
   }
 }
 
-/** With `broken`, a cause has been reported already, and what merely follows from it is left out. */
-export function findDeadEnds(findings: Findings, exploration: Exploration, broken: boolean): void {
+export function findDeadEnds(findings: Findings, exploration: Exploration): void {
   const { procedure } = findings;
+  // Once a cause has been reported, what merely follows from it is left out.
+  const broken = findings.all.some(({ severity }) => severity === "error");
   const { places, entered, taken, complete } = exploration;
   const states = [...procedure.states.values()];
   const linked = reachableFrom(procedure, procedure.start);

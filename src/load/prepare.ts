@@ -57,22 +57,16 @@ export function load(plan: Pick<Plan, "procedure" | "workspace" | "flags">): Loa
     sources.push(realpathSync(path));
     return text;
   };
-  const file = "file" in plan.procedure ? resolve(workspace, plan.procedure.file) : undefined;
-  const directory = file ? dirname(file) : workspace;
+  const given = plan.procedure;
+  const directory = "file" in given ? dirname(resolve(workspace, given.file)) : workspace;
   const { name, text } =
-    "file" in plan.procedure
-      ? { name: plan.procedure.file, text: read(file ?? "", plan.procedure.file) }
-      : plan.procedure;
+    "file" in given ? { name: given.file, text: read(resolve(workspace, given.file), given.file) } : given;
   const includes: Record<string, string> = {};
-  const procedure = compile(
-    name,
-    text,
-    (path) => {
-      includes[path] = read(resolve(directory, path), path);
-      return includes[path];
-    },
-    plan.flags,
-  );
+  const include = (path: string): string => {
+    includes[path] = read(resolve(directory, path), path);
+    return includes[path];
+  };
+  const procedure = compile(name, text, include, plan.flags);
   // An agent that could edit an API's file could make an allowed tool stand for any other request.
   for (const { openapi, cwd = "." } of Object.values(procedure.servers)) {
     const path = openapi && resolve(directory, cwd, openapi);
@@ -112,12 +106,9 @@ export async function itemsOf(
 export function columnFaults({ columns }: Procedure, items: readonly Item[]): Diagnostic[] {
   if (items.length === 0) return [];
   const known = Object.keys(items[0]?.data ?? {});
-  const absent = columns.filter(
-    ({ name, optional }) => !optional && !items.some(({ data }) => Object.hasOwn(data, name)),
-  );
   const guarded = columns.filter(({ optional }) => optional).map(({ name }) => name);
-  return absent
-    .filter(({ name }) => !guarded.includes(name))
+  return columns
+    .filter(({ name }) => !guarded.includes(name) && !items.some(({ data }) => Object.hasOwn(data, name)))
     .map(({ name, at }) => ({
       code: "unknown-column",
       at,

@@ -1,13 +1,12 @@
 import { z } from "zod";
 import { YamlFile } from "../procedure/document.js";
-import { object } from "../procedure/syntax-parts.js";
+import { object, text } from "../procedure/syntax-parts.js";
 import { validateAs } from "../procedure/validate.js";
 import { ITEM_STATUSES } from "../protocol/events.js";
 import type { Json, JsonObject } from "../protocol/json.js";
 
 /** The shape of a file of scenarios. */
 
-const text = z.string().min(1);
 const json = z.json() as z.ZodType<Json>;
 const record = z.record(z.string(), json) as z.ZodType<JsonObject>;
 
