@@ -44,13 +44,16 @@ export class Tail {
 /** One model request. */
 export interface Used extends Tokens {
   model?: string;
+  /** The host's own figure, which stands in for a model that the price list lacks. */
+  cost?: number;
 }
 
 /** `own`: the requests are the main conversation's, so they tell its size. */
 export async function reportUsage({ gate, price, agent }: FollowingPort, used: Used[], own: boolean): Promise<void> {
-  for (const { model, ...tokens } of used) {
+  for (const { model, cost = 0, ...tokens } of used) {
     const usage = await usageOf(tokens, { model, price, listedAs: model });
-    await gate({ route: "usage", agent, ...usage, context: own ? usage.tokens : 0 });
+    const usd = price ? usage.usd : usage.usd || cost;
+    await gate({ route: "usage", agent, ...usage, usd, context: own ? usage.tokens : 0 });
   }
 }
 

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Caller, Reply } from "../../protocol/agent.js";
 import type { JsonObject } from "../../protocol/json.js";
 import { briefing } from "../briefing.js";
+import { admitParts, reportParts } from "../call-parts.js";
 import { asPayload, callerOf, context, denial, field, inputOf, textOf } from "../payload.js";
 import { DRIVEN_RESULT_MAX, type FollowingPort } from "../port.js";
 import { roundingRefusal } from "../rounding.js";
@@ -81,24 +82,13 @@ async function beforeTool(
   const rounded = id.startsWith(SCRIPTED) ? roundingRefusal("a script", name, inputOf(payload)) : undefined;
   if (rounded) return denial(rounded);
 
-  const caller = { ...sender, round };
   if (isProxied(name)) {
-    port.relay.announce(id, { caller, resultMax: resultMax(port), viewer: CODEX.viewer });
+    port.relay.announce(id, { caller: { ...sender, round }, resultMax: resultMax(port), viewer: CODEX.viewer });
     return {};
   }
-  const calls = toCalls(name, inputOf(payload));
-  const notes: string[] = [];
-  for (const [part, call] of calls.entries()) {
-    const cwd = textOf(payload.cwd);
-    const reply = await port.gate({ ...caller, route: "before", id: partId(id, part), ...call, cwd });
-    notes.push(reply.message);
-    if (reply.ok) continue;
-    const report = { result: null, outcome: "not_run", error: "another part of its patch was refused" } as const;
-    for (let earlier = 0; earlier < part; earlier++)
-      await port.gate({ ...sender, route: "after", id: partId(id, earlier), ...report });
-    return denial(reply.message);
-  }
-  return context("PreToolUse", ...notes);
+  const cwd = textOf(payload.cwd);
+  const parts = toCalls(name, inputOf(payload)).map((call, part) => ({ id: partId(id, part), round, ...call, cwd }));
+  return admitParts(port.gate, sender, parts, "another part of its patch was refused");
 }
 
 async function afterTool(
@@ -115,13 +105,8 @@ async function afterTool(
   const ids = toCalls(name, inputOf(payload)).map((_, part) => partId(id, part));
   // A patch that was typed into the shell ends that call too, which gets no hook of its own.
   const outer = name === "apply_patch" ? textOf(payload.parent_tool_use_id) : undefined;
-  const replies: Reply[] = [];
-  for (const id of outer ? [...ids, outer] : ids)
-    replies.push(await gate({ ...caller, route: "after", id, ...report }));
-  const said = [...new Set(replies.map(({ message }) => message))];
-  return replies.some(({ withhold }) => withhold)
-    ? { decision: "block", reason: said.join("\n") }
-    : context("PostToolUse", ...said);
+  const { messages, withhold } = await reportParts(gate, caller, outer ? [...ids, outer] : ids, report);
+  return withhold ? { decision: "block", reason: messages.join("\n") } : context("PostToolUse", ...messages);
 }
 
 function resultMax({ interactive }: FollowingPort): number {

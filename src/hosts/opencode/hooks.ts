@@ -1,13 +1,13 @@
-import type { Caller, CallReport, Reply } from "../../protocol/agent.js";
+import type { Caller } from "../../protocol/agent.js";
 import type { JsonObject } from "../../protocol/json.js";
-import { usageOf } from "../../protocol/price.js";
 import { briefing } from "../briefing.js";
+import { admitParts, reportParts, type Said } from "../call-parts.js";
 import { askAgain, CUT_REPLIES_MAX } from "../cut-reply.js";
 import { objectsIn } from "../history.js";
 import { asPayload, callerOf, context, denial, field, textOf } from "../payload.js";
 import { DRIVEN_RESULT_MAX, type FollowingPort, likenessOf } from "../port.js";
 import { roundingRefusal } from "../rounding.js";
-import { countOf } from "../transcript.js";
+import { countOf, reportUsage, type Used } from "../transcript.js";
 import { OPENCODE } from "./facts.js";
 import { folderOf, toCall, toReport } from "./tools.js";
 
@@ -20,10 +20,10 @@ export async function onHook(input: unknown, port: FollowingPort): Promise<JsonO
   const event = field(payload, "hook_event_name");
   const caller = callerOf(payload, port.agent);
   port.relay.greet(port.agent);
-  for (const request of objectsIn(payload.requests)) await reportRequest(request, port);
+  for (const request of objectsIn(payload.requests)) await reportUsage(port, [usedBy(request)], Boolean(request.main));
   // opencode tells a plugin of a call that threw only by an event, so that comes with a later hook.
   const notes: string[] = [];
-  for (const call of objectsIn(payload.failed_calls)) notes.push((await afterTool(call, caller, port)).message);
+  for (const call of objectsIn(payload.failed_calls)) notes.push(...(await afterTool(call, caller, port)).messages);
 
   switch (event) {
     case "BeforeModel":
@@ -31,7 +31,8 @@ export async function onHook(input: unknown, port: FollowingPort): Promise<JsonO
     case "PreToolUse":
       return beforeTool(payload, caller, port);
     case "PostToolUse": {
-      const { message, withhold } = await afterTool(payload, caller, port);
+      const { messages, withhold } = await afterTool(payload, caller, port);
+      const message = messages.filter(Boolean).join("\n");
       return withhold ? { decision: "block", reason: message } : context(event, message);
     }
     case "Stop":
@@ -41,15 +42,11 @@ export async function onHook(input: unknown, port: FollowingPort): Promise<JsonO
   }
 }
 
-/** opencode's own figure stands in for a model that the price list lacks. */
-async function reportRequest(request: JsonObject, { gate, agent, price }: FollowingPort): Promise<void> {
+function usedBy(request: JsonObject): Used {
   const [input = 0, output = 0, cached, written] = ["input", "output", "cached", "written"].map((kind) =>
     countOf(request[kind]),
   );
-  const model = textOf(request.model);
-  const usage = await usageOf({ input, output, cached, written }, { model, price, listedAs: model });
-  const usd = price ? usage.usd : usage.usd || countOf(request.cost);
-  await gate({ route: "usage", agent, ...usage, usd, context: request.main ? usage.tokens : 0 });
+  return { model: textOf(request.model), input, output, cached, written, cost: countOf(request.cost) };
 }
 
 async function beforeModel(
@@ -67,13 +64,13 @@ async function beforeModel(
 async function beforeTool(payload: JsonObject, sender: Caller, port: FollowingPort): Promise<JsonObject> {
   const { tool, parts, proxied, ownName } = toCall(payload);
   const id = field(payload, "tool_use_id");
-  const caller = { ...sender, round: textOf(payload.round) };
+  const round = textOf(payload.round);
   const [first = {}] = parts;
   const rounded = roundingRefusal(OPENCODE.title, tool, first);
   if (rounded) return denial(rounded);
   if (proxied) {
     port.relay.announce(id, {
-      caller,
+      caller: { ...sender, round },
       resultMax: port.interactive ? INTERACTIVE_RESULT_MAX : DRIVEN_RESULT_MAX,
       viewer: payload.takes_images ? OPENCODE.viewer : { structured: "never", plain: true },
       likeness: likenessOf(port.agent, tool, first),
@@ -81,52 +78,16 @@ async function beforeTool(payload: JsonObject, sender: Caller, port: FollowingPo
     return {};
   }
   const cwd = folderOf(tool, first, textOf(payload.cwd));
-  const notes: string[] = [];
-  for (const args of parts) {
-    const { ok, message } = await port.gate({
-      ...caller,
-      route: "before",
-      id: `${id}#${notes.length}`,
-      tool,
-      args,
-      cwd,
-      ownName,
-    });
-    if (!ok) {
-      const unrun: CallReport = { result: null, outcome: "not_run", error: "another file of its patch was refused" };
-      await settle(id, notes.length, unrun, sender, port);
-      return denial(message);
-    }
-    notes.push(message);
-  }
-  return context("PreToolUse", ...notes);
+  const calls = parts.map((args, part) => ({ id: `${id}#${part}`, round, tool, args, cwd, ownName }));
+  return admitParts(port.gate, sender, calls, "another file of its patch was refused");
 }
-
-type Said = Pick<Reply, "message" | "withhold">;
 
 async function afterTool(payload: JsonObject, caller: Caller, port: FollowingPort): Promise<Said> {
   const call = toCall(payload);
   const id = field(payload, "tool_use_id");
-  if (call.proxied) return { message: port.relay.takeNote(id) ?? "" };
-  return settle(id, call.parts.length, toReport(call, payload.tool_response ?? null), caller, port);
-}
-
-/** Reports one result for each of the first `count` parts of a call. */
-async function settle(
-  id: string,
-  count: number,
-  report: CallReport,
-  caller: Caller,
-  port: FollowingPort,
-): Promise<Said> {
-  const messages = new Set<string>();
-  let withhold: Said["withhold"];
-  for (let part = 0; part < count; part++) {
-    const reply = await port.gate({ ...caller, route: "after", id: `${id}#${part}`, ...report });
-    if (reply.message) messages.add(reply.message);
-    withhold ??= reply.withhold;
-  }
-  return { message: [...messages].join("\n"), withhold };
+  if (call.proxied) return { messages: [port.relay.takeNote(id) ?? ""] };
+  const ids = call.parts.map((_, part) => `${id}#${part}`);
+  return reportParts(port.gate, caller, ids, toReport(call, payload.tool_response ?? null));
 }
 
 /** opencode ends its turn on a reply that was cut off, as on any other that has no call. */

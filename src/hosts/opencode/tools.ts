@@ -29,9 +29,8 @@ export function toCall(payload: JsonObject): Call {
   if (server === GATEWAY_NAME) return { tool: name, parts: [args], proxied: true };
   if (server !== undefined) return { tool: `${server}.${name}`, parts: [args], proxied: false };
   const other = own(OTHER_TOOLS, name);
-  if (other) return { tool: other, parts: partsOf(name, args), proxied: false, ownName: name };
-  const tool = Object.entries(OPENCODE_TOOLS).find(([, names]) => names.includes(name))?.[0] ?? name;
-  return { tool, parts: partsOf(name, args), proxied: false };
+  const tool = other ?? Object.entries(OPENCODE_TOOLS).find(([, names]) => names.includes(name))?.[0] ?? name;
+  return { tool, parts: partsOf(name, args), proxied: false, ...(other && { ownName: name }) };
 }
 
 export function isOwnTool(name: string): boolean {
