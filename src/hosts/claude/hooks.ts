@@ -1,6 +1,7 @@
-import type { Caller } from "../../protocol/agent.js";
-import { isObject, type Json, type JsonObject } from "../../protocol/json.js";
+import type { Caller, CallReport } from "../../protocol/agent.js";
+import type { JsonObject } from "../../protocol/json.js";
 import { briefing } from "../briefing.js";
+import { objectsIn } from "../history.js";
 import { asPayload, callerOf, context, denial, field, inputOf, textOf } from "../payload.js";
 import { GATEWAY_NAME, type Port } from "../port.js";
 import { roundingRefusal } from "../rounding.js";
@@ -43,8 +44,7 @@ export async function onHook(input: unknown, port: Port): Promise<JsonObject> {
       return { hookSpecificOutput: { hookEventName: event, additionalContext: reply.message, updatedToolOutput } };
     }
     case "PostToolBatch": {
-      const calls = Array.isArray(payload.tool_calls) ? payload.tool_calls.filter(isObject) : [];
-      const notes = calls.map((call) => port.relay.takeNote(String(call.tool_use_id)));
+      const notes = objectsIn(payload.tool_calls).map((call) => port.relay.takeNote(String(call.tool_use_id)));
       const reply = await port.gate({ ...caller, route: "end_round" });
       if (reply.halt) return { decision: "block", reason: "Pawl ended this context." };
       return context(event, ...notes, reply.message);
@@ -88,7 +88,7 @@ function passesThrough(name: string): boolean {
   return isProxied(name) || BOOKKEEPING.includes(name);
 }
 
-function failure(payload: JsonObject): { result: Json; error: string; outcome?: "unknown" } {
+function failure(payload: JsonObject): CallReport {
   const error = String(payload.error || "the tool reported an error");
   // A command that was interrupted or timed out may have had its effect.
   return payload.is_interrupt || /^Exit code 143\n.*timed out/s.test(error)

@@ -1,6 +1,7 @@
 import type { Usage } from "../../protocol/agent.js";
 import { isObject, type Json, parseJson, valueAt } from "../../protocol/json.js";
 import type { HostEvent } from "../events.js";
+import { objectsIn } from "../history.js";
 import { GATEWAY_NAME } from "../port.js";
 import { readVersion } from "../versions.js";
 import { CLAUDE } from "./facts.js";
@@ -17,6 +18,8 @@ const LASTING = [
   "verification_required",
   "cloud_credential_error",
 ];
+const CONTEXT_KINDS = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+const USAGE_KINDS = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
 
 export function promptLine(text: string): string {
   return `${JSON.stringify({ type: "user", message: { role: "user", content: text } })}\n`;
@@ -27,12 +30,8 @@ export function readLine(line: string): HostEvent[] {
   if (!isObject(message)) return [];
   if (message.error === "authentication_failed" || message.error === "billing_error") {
     const said = valueAt(message, "message.content.0.text") ?? `the API answered ${message.error_status}`;
-    return [
-      {
-        type: "unauthorized",
-        problem: `Claude Code could not sign in (${said}). Set ANTHROPIC_API_KEY, or run \`claude\` and log in.`,
-      },
-    ];
+    const problem = `Claude Code could not sign in (${said}). Set ANTHROPIC_API_KEY, or run \`claude\` and log in.`;
+    return [{ type: "unauthorized", problem }];
   }
   if (LASTING.includes(String(message.error))) {
     const said = valueAt(message, "message.content.0.text") ?? message.error;
@@ -45,33 +44,20 @@ export function readLine(line: string): HostEvent[] {
     return [{ type: "unavailable", resetsAt: Number(resetsAt) * 1000 || undefined }];
   }
   if (message.type === "system" && message.subtype === "init") {
-    const servers = Array.isArray(message.mcp_servers) ? message.mcp_servers.filter(isObject) : [];
-    const gateway = String(servers.find(({ name }) => name === GATEWAY_NAME)?.status ?? "absent");
+    const server = objectsIn(message.mcp_servers).find(({ name }) => name === GATEWAY_NAME);
+    const gateway = String(server?.status ?? "absent");
     return [{ type: "started", gateway, version: readVersion(CLAUDE, String(message.claude_code_version)) }];
   }
   if (message.subtype === "api_retry") {
-    return [
-      {
-        type: "retrying",
-        seconds: Number(message.retry_delay_ms) / 1000 || 0,
-        problem: `Claude Code met ${message.error} (${message.error_status ?? "no answer"})`,
-      },
-    ];
+    const problem = `Claude Code met ${message.error} (${message.error_status ?? "no answer"})`;
+    return [{ type: "retrying", seconds: Number(message.retry_delay_ms) / 1000 || 0, problem }];
   }
   if (message.type === "assistant" && ["rate_limit", "overloaded", "server_error"].includes(String(message.error)))
     return [{ type: "unavailable" }];
   if (message.type === "assistant" || message.type === "user") {
-    const kinds = message.parent_tool_use_id
-      ? []
-      : ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+    const context = message.parent_tool_use_id ? 0 : sumOf(valueAt(message, "message.usage"), CONTEXT_KINDS);
     const text = message.type === "assistant" ? valueAt(message, "message.content.0.text") : undefined;
-    return [
-      ...(typeof text === "string" ? [{ type: "said", text } as const] : []),
-      {
-        type: "spoke",
-        context: kinds.reduce((sum, kind) => sum + (Number(valueAt(message, `message.usage.${kind}`)) || 0), 0),
-      },
-    ];
+    return [...(typeof text === "string" ? [{ type: "said", text } as const] : []), { type: "spoke", context }];
   }
   if (message.type === "control_response") return [usageIn(valueAt(message, "response.response.session.model_usage"))];
   if (message.type !== "result") return [];
@@ -81,10 +67,11 @@ export function readLine(line: string): HostEvent[] {
 }
 
 function usageIn(byModel: Json | undefined): HostEvent {
-  const kinds = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
-  const models = Object.entries(isObject(byModel) ? byModel : {}).map(([model, used]): [string, Usage] => {
-    const amount = (kind: string): number => Number(valueAt(used, kind)) || 0;
-    return [model, { tokens: kinds.reduce((sum, kind) => sum + amount(kind), 0), usd: amount("costUSD") }];
-  });
+  const usage = (used: Json): Usage => ({ tokens: sumOf(used, USAGE_KINDS), usd: sumOf(used, ["costUSD"]) });
+  const models = Object.entries(isObject(byModel) ? byModel : {}).map(([model, used]) => [model, usage(used)]);
   return { type: "usage", models: Object.fromEntries(models) };
+}
+
+function sumOf(used: Json | undefined, kinds: string[]): number {
+  return kinds.reduce((sum, kind) => sum + (Number(valueAt(used ?? null, kind)) || 0), 0);
 }

@@ -1,7 +1,7 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { createInterface } from "node:readline";
 import { collect, isRunning, killTree, start } from "../../process/spawn.js";
-import type { Usage } from "../../protocol/agent.js";
+import type { Reply, RouteBody, Usage } from "../../protocol/agent.js";
 import type { Context, Ending } from "../../protocol/driver.js";
 import type { Env } from "../../protocol/operator.js";
 import { isTooLong } from "../../protocol/provider-errors.js";
@@ -77,6 +77,8 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
   const { program, usageRequest, child, stderr, exited } = host;
   const { title } = program.host;
   const { agent, briefing, gate, signal } = context;
+  const report = (news: Partial<RouteBody & { route: "usage" }> = {}): Promise<Reply> =>
+    gate({ route: "usage", agent, tokens: 0, usd: 0, ...news });
   let ending: Ending | undefined;
   const timers: NodeJS.Timeout[] = [];
   const end = (why?: Ending, how: NodeJS.Signals = "SIGTERM"): void => {
@@ -94,7 +96,7 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
   );
   // Not every host lets a hook end the turn. The empty report also records that the agent was still at work.
   const halting = setInterval(async () => {
-    const reply = await gate({ route: "usage", agent, tokens: 0, usd: 0 }).catch(() => undefined);
+    const reply = await report().catch(() => undefined);
     if (reply?.halt && isRunning(child)) end({});
   }, USAGE_EVERY_MS);
   timers.push(starting, silence, halting);
@@ -118,7 +120,7 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
       const said = events.find((event) => event.type === "said");
       words += said?.text ?? "";
       if (!said?.piece && words.trim()) {
-        await gate({ route: "usage", agent, tokens: 0, usd: 0, said: words.trim() });
+        await report({ said: words.trim() });
         words = "";
       }
       for (const event of events) {
@@ -134,12 +136,12 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
             end({ problem: `${title} could not connect to Pawl's gateway (${event.gateway})`, fatal: true });
         } else if (event.type === "retrying") {
           context.say(event.seconds > 0 ? `${event.problem}. Waiting ${event.seconds.toFixed(1)} s.` : event.problem);
-          await gate({ route: "usage", agent, tokens: 0, usd: 0, waited: event.seconds });
+          await report({ waited: event.seconds });
         } else if (event.type === "unavailable") {
           transient = true;
           resetsAt = event.resetsAt ?? resetsAt;
         } else if (event.type === "spoke") {
-          if (event.context > size) await gate({ route: "usage", agent, tokens: 0, usd: 0, context: event.context });
+          if (event.context > size) await report({ context: event.context });
           size = Math.max(size, event.context);
           if (briefing.metered.length === 0 && performance.now() - askedAt < USAGE_EVERY_MS) continue;
           askedAt = performance.now();
@@ -149,13 +151,7 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
             const { tokens = 0, usd = 0 } = reported.get(model) ?? {};
             if (total.tokens <= tokens) continue;
             reported.set(model, total);
-            await gate({
-              route: "usage",
-              agent,
-              model,
-              tokens: total.tokens - tokens,
-              usd: Math.max(0, total.usd - usd),
-            });
+            await report({ model, tokens: total.tokens - tokens, usd: Math.max(0, total.usd - usd) });
           }
         } else if (event.type === "unauthorized") {
           end({ problem: event.problem, fatal: true });
