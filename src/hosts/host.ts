@@ -15,5 +15,5 @@ export interface Host extends HostFacts {
   driver(): Promise<{ driver(launch: Launch, home: string, env: Env): Promise<Driver> }>;
   installer(): Promise<Installer>;
   /** Reads its transcripts for `pawl replay`. */
-  history?(): Promise<{ history: History }>;
+  history(): Promise<{ history: History }>;
 }

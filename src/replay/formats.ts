@@ -11,7 +11,7 @@ import type { Trace } from "./trace.js";
 /** Tells which format a file is in, and hands it to that format's reader. */
 
 export function loadHistories(): Promise<History[]> {
-  return Promise.all(HOSTS.flatMap((host) => host.history?.().then(({ history }) => history) ?? []));
+  return Promise.all(HOSTS.map(async (host) => (await host.history()).history));
 }
 
 /** The conversations in a file. Where it has several, they are `FILE#1` and so on. */
@@ -38,7 +38,7 @@ function recordingsIn(name: string, rows: Json[], histories: History[]): Recordi
     return recording && { ...recording, unread: [...recording.unread, ...found.unread] };
   });
   if (!recordings.some(Boolean)) {
-    const hosts = HOSTS.filter(({ history }) => history).map(({ title }) => title);
+    const hosts = HOSTS.map(({ title }) => title);
     throw new InputError(
       `${name} holds no conversation. Give a transcript (${hosts.join(", ")}), a list of messages, or what \`pawl log --json\` prints.`,
     );
