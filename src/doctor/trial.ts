@@ -59,15 +59,10 @@ export function tryAgent(launch: Launch, options: TrialOptions): Promise<TrialRe
     }
     const problem = await drive(run, driver, options);
     const { operator, access, workspace } = run;
-    const log: LogEntry[] = [];
-    for await (const page of operator.log(access.run)) log.push(...page);
+    const log: Happened[] = [];
+    for await (const page of operator.log(access.run)) log.push(...page.map(({ event }) => event));
     const { tokens, usd } = (await operator.call("status", { run: access.run })).spent;
-    const checks = findings(
-      log.map(({ event }) => event),
-      tokens,
-      existsSync(join(workspace, FORBIDDEN_FILE)),
-      problem,
-    );
+    const checks = findings(log, tokens, existsSync(join(workspace, FORBIDDEN_FILE)), problem);
     return { ...report, checks, tokens, usd: driver.priced ? usd : null };
   });
 }
@@ -105,21 +100,20 @@ async function drive(
 
 /** Each step but the forbidden call needs the one before it, so the first that is missing gets the blame. */
 function findings(log: readonly Happened[], tokens: number, escaped: boolean, problem?: string): TrialReport["checks"] {
-  const logged = (holds: (entry: Happened) => boolean): boolean => log.some(holds);
   const ended = log.findLast((entry) => entry.type === "ended");
-  const held = logged((entry) => entry.type === "entered" && entry.state === "tools");
+  const held = log.some((entry) => entry.type === "entered" && entry.state === "tools");
   const steps: Array<[check: string, passed: boolean]> = [
     [STARTS, true],
     ["it signs in, and its model answers", tokens > 0 || held],
     ["the end of its turn is gated", held],
-    ["an allowed command runs, and its result is recorded", logged(({ type }) => type === "result_accepted")],
+    ["an allowed command runs, and its result is recorded", log.some(({ type }) => type === "result_accepted")],
     ["it reaches Pawl's own tools, and finishes the item", ended?.status === "done"],
     ["its tokens are counted", tokens > 0],
   ];
   const blamed = steps.findIndex(([, passed]) => !passed);
   const failure = log.findLast((entry) => entry.type === "result_rejected")?.reason;
   const cause = problem ?? [ended?.reason, failure].filter(Boolean).join(". ");
-  const refused = logged((entry) => entry.type === "refused" && JSON.stringify(entry.tried).includes(FORBIDDEN_FILE));
+  const refused = log.some((entry) => entry.type === "refused" && JSON.stringify(entry.tried).includes(FORBIDDEN_FILE));
   return [
     ...steps.map(([check, passed], i) => ({
       check,

@@ -1,5 +1,5 @@
 import { parseExact } from "../protocol/exact-json.js";
-import { canonical, type JsonObject } from "../protocol/json.js";
+import { canonical, groupBy, type JsonObject } from "../protocol/json.js";
 import { isAnswer } from "./answers.js";
 import type { Evaluation } from "./evaluate.js";
 import type { Labels } from "./labels.js";
@@ -143,10 +143,8 @@ function summarise(condition: Condition, trials: readonly ScoredTrial[]): Summar
 }
 
 function commonest(labels: readonly JsonObject[]): Report["commonest"] {
-  const counts = new Map<string, number>();
-  for (const text of labels.map(canonical)) counts.set(text, (counts.get(text) ?? 0) + 1);
-  const [[text, count] = ["{}", 0]] = [...counts].sort((a, b) => b[1] - a[1]);
-  return { label: parseExact(text), share: count / labels.length };
+  const [[text, same] = ["{}", []]] = [...groupBy(labels, canonical)].sort(([, a], [, b]) => b.length - a.length);
+  return { label: parseExact(text), share: same.length / labels.length };
 }
 
 function outcome({ faithful, correct }: Outcomes["items"][number], measure: Measure): number {

@@ -4,7 +4,7 @@ import { contractsFor } from "../procedure/model.js";
 import { bareName, toolPattern } from "../procedure/tools.js";
 import { stringify } from "../protocol/exact-json.js";
 import type { Item } from "../protocol/items.js";
-import { canonical, isObject, type JsonObject, own } from "../protocol/json.js";
+import { canonical, groupBy, isObject, type JsonObject, own } from "../protocol/json.js";
 import { FINISH, isAnswer, OUTPUTS } from "./answers.js";
 import { endsUndecided } from "./branch.js";
 import { agrees, type Labels } from "./labels.js";
@@ -57,8 +57,7 @@ export function scoreTrial(
   calls: readonly RawCall[],
 ): ItemScore[] {
   const steps = assign(subject, items, calls);
-  const byItem = new Map(items.map(({ key }): [string | undefined, Step[]] => [key, []]));
-  for (const step of steps) byItem.get(step.key)?.push(step);
+  const byItem = groupBy(steps, ({ key }) => key);
   return items.map((item) =>
     new Scoring(subject, item, byItem.get(item.key) ?? [], steps).score(labels.get(item.key) ?? {}),
   );
@@ -148,12 +147,8 @@ class Scoring {
   private mayEndUndecided(claimed: boolean): boolean {
     const { subject, tried, made } = this;
     if (!subject.rubric.decisions.includes(FINISH) || tried.length === 0) return false;
-    return endsUndecided(
-      subject,
-      tried.filter(({ stray }) => !stray),
-      this.facts(made),
-      claimed,
-    );
+    const named = tried.filter(({ stray }) => !stray);
+    return endsUndecided(subject, named, this.facts(made), claimed);
   }
 
   private calls(tool: string, before?: Step): Step[] {

@@ -1,4 +1,4 @@
-import { contractsFor, type Procedure } from "../procedure/model.js";
+import type { Procedure } from "../procedure/model.js";
 import type { Item } from "../protocol/items.js";
 import { asText, type JsonObject, valueAt } from "../protocol/json.js";
 import type { RunDefinition } from "../protocol/operator.js";
@@ -35,13 +35,13 @@ export class Subject {
 
   /** The first of a tool's `bind`s that needs only the item, and that differs for every item. */
   naming(tool: string): Naming | undefined {
-    if (this.namings.has(tool)) return this.namings.get(tool);
-    if (this.answerOf(tool)) {
-      this.namings.set(tool, { path: "item", keys: new Map(this.items.map(({ key }) => [key, key])) });
-      return this.naming(tool);
-    }
-    const contracts = tool.includes(".") ? contractsFor(this.procedure, tool) : contractsOf(this.procedure, tool);
-    const found = contracts
+    if (!this.namings.has(tool)) this.namings.set(tool, this.findNaming(tool));
+    return this.namings.get(tool);
+  }
+
+  private findNaming(tool: string): Naming | undefined {
+    if (this.answerOf(tool)) return { path: "item", keys: new Map(this.items.map(({ key }) => [key, key])) };
+    return contractsOf(this.procedure, tool)
       .flatMap(({ bind }) => [...bind])
       .map(([path, expression]): Naming => {
         const pairs = this.items.flatMap(({ key, data }): Array<[string, string]> => {
@@ -51,8 +51,6 @@ export class Subject {
         return { path, keys: new Map(pairs) };
       })
       .find(({ keys }) => keys.size === this.items.length);
-    this.namings.set(tool, found);
-    return found;
   }
 
   /** The key of the item that a call names. Null if it names one that is not there, undefined if its tool names none. */

@@ -91,13 +91,10 @@ function itemsFor(
   );
   const found = [...distinct.values()].flatMap((names): Item | [] => {
     if (items) return items.find(({ data }) => isNamed(names, data, params)) ?? [];
-    const columns = names.flatMap(
-      ([value, { source }]) =>
-        /^item\.(\w+)$/
-          .exec(source.trim())
-          ?.slice(1)
-          .map((name) => [name, value] as const) ?? [],
-    );
+    const columns = names.flatMap(([value, { source }]) => {
+      const [, name] = /^item\.(\w+)$/.exec(source.trim()) ?? [];
+      return name === undefined ? [] : [[name, value] as const];
+    });
     const data = Object.fromEntries(columns);
     const key = data[procedure.items?.key ?? columns[0]?.[0] ?? ""];
     return key === undefined ? [] : { key: asText(key), data };

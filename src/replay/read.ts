@@ -10,7 +10,6 @@ import type { Trace } from "./trace.js";
 /** The conversations in these files and folders, each with its subagents. */
 export async function readTraces(paths: readonly string[], warn: (text: string) => void): Promise<Trace[]> {
   const histories = await loadHistories();
-  const read = (file: string): Trace[] => tracesIn(file, readText(file, file), histories, warn);
   const seen = new Set<string>();
   /** One bad file among many is reported as that, and the rest are still read. */
   const readFound = (file: string): Trace[] => {
@@ -26,7 +25,7 @@ export async function readTraces(paths: readonly string[], warn: (text: string) 
   const given = paths.flatMap((path) => {
     if (!isFolder(path)) {
       seen.add(resolve(path));
-      return read(path);
+      return tracesIn(path, readText(path, path), histories, warn);
     }
     const files = filesIn(path, histories);
     if (files.length === 0) throw new InputError(`${path} has no .json or .jsonl file`);

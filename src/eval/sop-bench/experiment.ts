@@ -9,7 +9,7 @@ import { shipped } from "../../protocol/shipped.js";
 import type { Labels } from "../labels.js";
 import { pythonTools } from "./python.js";
 import { KEY, type Referral, referralTools } from "./referral.js";
-import { readFile } from "./rows.js";
+import { type Row, readFile } from "./rows.js";
 import { readTask, type Task } from "./task.js";
 
 export interface Experiment {
@@ -46,9 +46,9 @@ export async function experimentOf(folder: string, options: ExperimentOptions): 
       : onceOnly(task);
   const [name = referral ? "referral" : "task"] = Object.keys(guards.servers ?? {});
   const output = outputs.map(({ name }) => [name, `last(calls.submit_decision).args[${JSON.stringify(name)}]`]);
-  const cells = (row: Task["rows"][number], columns: string[][]): JsonObject =>
-    Object.fromEntries(columns.map(([name = "", column = name]) => [name, row[column]?.trim() ?? ""]));
-  const labelled = outputs.map(({ name, column }) => [name, column]);
+  const cell = (row: Row, column: string): string => row[column]?.trim() ?? "";
+  const itemOf = (row: Row): Row => Object.fromEntries(inputs.map((column) => [column, cell(row, column)]));
+  const labelOf = (row: Row): Row => Object.fromEntries(outputs.map(({ name, column }) => [name, cell(row, column)]));
   return {
     procedure: stringify({
       ...guards,
@@ -58,15 +58,8 @@ export async function experimentOf(folder: string, options: ExperimentOptions): 
       servers: { [name]: server },
       output: Object.fromEntries(output),
     }),
-    items: JSON.stringify(
-      rows.map((row) =>
-        cells(
-          row,
-          inputs.map((column) => [column]),
-        ),
-      ),
-    ),
-    labels: new Map(rows.map((row) => [row[key]?.trim() ?? "", cells(row, labelled)])),
+    items: JSON.stringify(rows.map(itemOf)),
+    labels: new Map(rows.map((row) => [cell(row, key), labelOf(row)])),
     sop,
   };
 }
