@@ -1,5 +1,4 @@
 import { type ClientRequest, type IncomingMessage, request } from "node:http";
-import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { messageOf } from "../protocol/errors.js";
@@ -44,7 +43,7 @@ export async function bridge(route: Router, input: Readable, output: Writable): 
     const { code } = Object(error);
     say({ id, error: { code: typeof code === "number" ? code : INTERNAL_ERROR, message: messageOf(error) } });
   };
-  const lines = new Map<string, Connection>();
+  const connections = new Map<string, Connection>();
   const answering = new Set<Promise<void>>();
   let handshake: Message | undefined;
   let latest: Connection | undefined;
@@ -54,8 +53,8 @@ export async function bridge(route: Router, input: Readable, output: Writable): 
     const target = await route(message);
     if ("result" in target) return say({ id: message.id, result: target.result });
     const key = JSON.stringify([target.url, target.token, target.agent]);
-    latest = lines.get(key) ?? new Connection(target, say);
-    lines.set(key, latest);
+    latest = connections.get(key) ?? new Connection(target, say);
+    connections.set(key, latest);
     if (handshake && handshake !== message) await latest.join(handshake);
     const answer = latest.ask(message).catch((error) => fail(message.id, error));
     // A subscription has no answer to wait for.
@@ -64,16 +63,16 @@ export async function bridge(route: Router, input: Readable, output: Writable): 
     if (message === handshake) await answer;
   };
 
-  for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+  for await (const line of linesOf(input)) {
     if (!line.trim()) continue;
     const message = parseJson(line) as Message | undefined;
     if (!isObject(message as Json)) say({ id: null, error: { code: PARSE_ERROR, message: "expected a JSON object" } });
     else if (message?.method !== undefined && message.id !== undefined)
       await send(message).catch((error) => fail(message.id, error));
-    else if (message) await ([...lines.values()].find((one) => one.concerns(message)) ?? latest)?.tell(message);
+    else if (message) await ([...connections.values()].find((one) => one.concerns(message)) ?? latest)?.tell(message);
   }
   await Promise.all(answering);
-  for (const line of lines.values()) line.close();
+  for (const connection of connections.values()) connection.close();
 }
 
 /** The client's connection to one gateway. */
@@ -169,18 +168,25 @@ class Connection {
       // The daemon turns a request away in the shape of the agent API.
       return take(body.jsonrpc ? body : { error: { code: INTERNAL_ERROR, message: body.message } });
     }
-    let rest = "";
-    for await (const chunk of response.setEncoding("utf8")) {
-      const lines: string[] = chunk.split("\n");
-      lines[0] = rest + lines[0];
-      rest = lines.pop() ?? "";
-      for (const line of lines.filter((one) => one.startsWith("data: {"))) {
-        const message: Message = parseExact(line.slice("data: ".length));
-        if (message.method !== undefined && message.id !== undefined) this.asked.add(message.id);
-        take(message);
-      }
+    for await (const line of linesOf(response)) {
+      if (!line.startsWith("data: {")) continue;
+      const message: Message = parseExact(line.slice("data: ".length));
+      if (message.method !== undefined && message.id !== undefined) this.asked.add(message.id);
+      take(message);
     }
   }
+}
+
+/** `readline` also ends a line at a lone CR, and on Node 24 at U+2028 and U+2029. JSON may hold them all unescaped. */
+async function* linesOf(stream: Readable): AsyncGenerator<string> {
+  let rest = "";
+  for await (const chunk of stream.setEncoding("utf8")) {
+    const lines: string[] = chunk.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? "";
+    yield* lines;
+  }
+  if (rest) yield rest;
 }
 
 function responseTo(sent: ClientRequest): Promise<IncomingMessage> {
