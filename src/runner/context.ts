@@ -7,13 +7,12 @@ export const STRANDED_MS = 5000;
 
 /**
  * Sees one context from its brief to its end, under `pawl run` or on a worker. It is `idle` if it was handed no item.
- * The caller sends `leave`, as `interrupted` says. `onItem` is called before the agent starts.
+ * The caller sends `leave`, since each has its own answer to a request that fails.
  */
 export async function superviseContext(
   driver: Pick<Driver, "work">,
   context: Omit<Context, "prompt" | "workspace">,
-  onItem?: () => Promise<void>,
-): Promise<Ending & { idle: boolean; interrupted: boolean }> {
+): Promise<{ ending: Ending; idle: boolean; leave: AgentRequest }> {
   const { agent, briefing, signal } = context;
   // A request may be waiting on a long check, which leaving the item cancels.
   const gate: Gate = (request) =>
@@ -28,18 +27,13 @@ export async function superviseContext(
       workspace = briefing.workspace,
     } = await gate({ route: "brief", agent, instructions: false });
     idle = !ok;
-    if (ok) {
-      await onItem?.();
-      ending = await driver.work({ ...context, prompt, workspace, runs, gate });
-    }
+    if (ok) ending = await driver.work({ ...context, prompt, workspace, runs, gate });
   } catch (error) {
     ending = { problem: messageOf(error) };
   }
-  return { ...ending, idle, interrupted: signal.aborted || ending.problem !== undefined };
-}
-
-export function leaving(agent: string, interrupted: boolean, { rejected, problem }: Ending): AgentRequest {
-  return { route: "leave", agent, interrupted, ...(rejected && { rejected, text: problem }) };
+  const { problem, rejected } = ending;
+  const interrupted = signal.aborted || problem !== undefined;
+  return { ending, idle, leave: { route: "leave", agent, interrupted, ...(rejected && { rejected, text: problem }) } };
 }
 
 /** Stops waiting for work when `signal` aborts. The work itself goes on. */

@@ -9,7 +9,7 @@ import { messageOf, missingWorkspace } from "../protocol/errors.js";
 import type { HaltCode } from "../protocol/events.js";
 import type { Briefing, Env, OperatorRequest, RunAccess, RunProgress, Sleep, Status } from "../protocol/operator.js";
 import { waitNotice } from "./backoff.js";
-import { leaving, STRANDED_MS, superviseContext, unlessAborted } from "./context.js";
+import { STRANDED_MS, superviseContext, unlessAborted } from "./context.js";
 import { NextHost } from "./next-host.js";
 import { RetryPolicy } from "./retry-policy.js";
 
@@ -96,7 +96,7 @@ export class Runner {
       // Starting a host in a folder that is gone fails as if its program were missing.
       if (!existsSync(briefing.workspace))
         return this.stop({ reason: missingWorkspace(access.run, briefing.workspace), fatal: true });
-      const { gained, idle, ...ending } = await this.context();
+      const { ending, gained, idle } = await this.context();
       // Another context took the item first.
       const following = this.latest?.following;
       if (this.stopped || (idle && (this.contexts.size > 0 || following))) continue;
@@ -132,7 +132,7 @@ export class Runner {
     this.sleeps.delete(wait);
   }
 
-  private async context(): Promise<Ending & { gained: boolean; idle: boolean }> {
+  private async context(): Promise<{ ending: Ending; gained: boolean; idle: boolean }> {
     const { access, driver, operator, say } = this.options;
     const ahead = this.takeNext();
     const agent = ahead?.agent ?? randomUUID();
@@ -147,17 +147,16 @@ export class Runner {
       const hooked = async (): Promise<boolean> => (await this.progress(agent)).hooked || operator.pid !== pid;
       const context = { agent, access, briefing, gate: this.gate, hooked, say, signal: stop.signal };
       const work = async (briefed: Context): Promise<Ending> => {
+        ({ moves } = await this.progress());
+        ({ pid } = operator);
         const standby = await ahead?.takeFor(briefed, operator.pid);
         const working = driver.work({ ...briefed, standby });
         if (driver.standBy && this.latest?.expectsContext && briefed.runs === undefined) this.startNext();
         return working;
       };
-      const { interrupted, ...ending } = await superviseContext({ work }, context, async () => {
-        ({ moves } = await this.progress());
-        ({ pid } = operator);
-      });
-      await this.gate(leaving(agent, interrupted, ending));
-      return { ...ending, gained: (await this.progress()).moves > moves };
+      const { ending, idle, leave } = await superviseContext({ work }, context);
+      await this.gate(leave);
+      return { ending, idle, gained: (await this.progress()).moves > moves };
     } finally {
       await ahead?.discard();
       this.contexts.delete(agent);

@@ -13,7 +13,7 @@ import type { Site } from "../../protocol/events.js";
 import type { WorkerConfig } from "../../protocol/fleet.js";
 import type { Env, RunAccess } from "../../protocol/operator.js";
 import { waitNotice } from "../../runner/backoff.js";
-import { leaving, superviseContext } from "../../runner/context.js";
+import { superviseContext } from "../../runner/context.js";
 import { agentsOf, driverFor, firstHost } from "../../runner/drivers.js";
 import { RetryPolicy } from "../../runner/retry-policy.js";
 import { performBeside } from "../../runtime/jobs.js";
@@ -106,7 +106,7 @@ export class WorkerRun {
     let next: ReturnType<RetryPolicy["after"]> = {};
     let problem: string | undefined;
     try {
-      const { interrupted, ...ending } = await superviseContext(driver, {
+      const { ending, leave } = await superviseContext(driver, {
         agent,
         access,
         briefing: { ...this.workerConfig.briefing, workspace: site.workspace },
@@ -117,7 +117,7 @@ export class WorkerRun {
       });
       const recalled = recall.aborted;
       problem = recalled ? undefined : ending.problem;
-      await attempt.gate(leaving(agent, interrupted, ending)).catch(() => {});
+      await attempt.gate(leave).catch(() => {});
       await this.heartbeat.settle(attempt);
       const released = attempt.holds && (await attempt.persist("release", { agent, notice: problem }).catch(() => {}));
       if (!released) this.machine.say(`Lost a lease on run ${this.run}.`);
