@@ -37,9 +37,9 @@ export class Attempt {
   runs?: string;
   /** Aborts when the context is to end. */
   readonly recall = new AbortController();
-  private readonly lapse = new AbortController();
   /** By both clocks, since one stands still while the machine sleeps and the other can be set back. */
-  private renewed = { steady: performance.now(), wall: Date.now() };
+  renewedAt = { steady: performance.now(), wall: Date.now() };
+  private readonly lapse = new AbortController();
   private numbers = 0;
   private place?: { item: string | null; folder: Copied };
   private readonly replicas = new Map<string | null, Replica>();
@@ -60,13 +60,9 @@ export class Attempt {
    * false before the coordinator can have given the item to another.
    */
   get holds(): boolean {
-    const { steady, wall } = this.renewed;
+    const { steady, wall } = this.renewedAt;
     if (Math.max(performance.now() - steady, Date.now() - wall) >= this.leaseMs) this.lose();
     return !this.lapse.signal.aborted;
-  }
-
-  renew(askedAt: { steady: number; wall: number }): void {
-    this.renewed = askedAt;
   }
 
   lose(): void {

@@ -47,7 +47,7 @@ export class Heartbeat {
         .catch(() => sleep(RETRY_MS, undefined));
       for (const attempt of news ? held : []) {
         if (news?.lapsed.includes(attempt.agent)) attempt.lose();
-        else attempt.renew(askedAt);
+        else attempt.renewedAt = askedAt;
         if (news?.recalled.includes(attempt.agent)) attempt.recall.abort();
       }
       for (const [id, { agent, cancel }] of this.remoteJobs) {

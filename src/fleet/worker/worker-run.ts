@@ -1,5 +1,5 @@
 import { rm } from "node:fs/promises";
-import { isAbsolute, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { priceFor } from "../../hosts/registry.js";
@@ -18,6 +18,7 @@ import { agentsOf, driverFor, firstHost } from "../../runner/drivers.js";
 import { RetryPolicy } from "../../runner/retry-policy.js";
 import { performBeside } from "../../runtime/jobs.js";
 import { findSecrets } from "../../secrets/find.js";
+import { lies } from "../../workspace/pointers.js";
 import { Depot } from "../../workspace/replica.js";
 import { Snapshots } from "../../workspace/snapshots.js";
 import { Attempt } from "./attempt.js";
@@ -179,8 +180,8 @@ export class WorkerRun {
 
   /** A path in the coordinator's workspace lies at the same place in this one. Any other is taken as it is. */
   private localPath(path: string, workspace: string): string {
-    const inner = relative(this.workerConfig.definition.workspace, path);
-    return isAbsolute(inner) || inner.split(/[/\\]/)[0] === ".." ? path : join(workspace, inner);
+    const theirs = this.workerConfig.definition.workspace;
+    return lies(path, theirs) ? join(workspace, relative(theirs, path)) : path;
   }
 
   private attemptOf(caller: Caller): Attempt {
