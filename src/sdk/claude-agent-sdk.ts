@@ -13,6 +13,7 @@ import type { Usage } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
 import { isObject, type JsonObject, valueAt } from "../protocol/json.js";
 import { Conversation, paragraphs } from "./conversation.js";
+import { PATIENCE_MS } from "./proxied-tools.js";
 import type { Context } from "./types.js";
 
 /** The adapter for the Claude Agent SDK. Its callbacks pass each hook to the daemon, which answers as for Claude Code. */
@@ -26,8 +27,6 @@ const EVENTS = [
   "PostToolBatch",
   "Stop",
 ] as const;
-/** The daemon bounds every check itself. */
-const PATIENCE_SECONDS = 24 * 60 * 60;
 
 /**
  * As the SDK's `query`, with the agent held to the procedure. It gains the servers' tools and Pawl's own. Which of its
@@ -44,13 +43,7 @@ export async function* queryWithPawl(
   const meter = new Meter(conversation, Boolean(options.resume || options.continue));
   const { url, token } = conversation.connection;
   const headers = { Authorization: `Bearer ${token}` };
-  const gateway = {
-    type: "http" as const,
-    url: `${url}/mcp`,
-    headers,
-    alwaysLoad: true,
-    timeout: PATIENCE_SECONDS * 1000,
-  };
+  const gateway = { type: "http" as const, url: `${url}/mcp`, headers, alwaysLoad: true, timeout: PATIENCE_MS };
   const { env = process.env } = options;
   const told = options.resume || options.continue || prompt.includes(conversation.prompt);
   const query = sdk.query({
@@ -96,7 +89,7 @@ class Hooks {
         // The first prompt says what SessionStart would.
         matcher: event === "SessionStart" ? "compact" : undefined,
         hooks: [(input: object) => this.answer(event, input)],
-        timeout: PATIENCE_SECONDS,
+        timeout: PATIENCE_MS / 1000,
         ...(event === "PreToolUse" && { onFailure: "block" }),
       };
       return [event, [...(theirs[event] ?? []), matcher]];

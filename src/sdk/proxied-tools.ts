@@ -3,7 +3,7 @@ import type { JsonObject } from "../protocol/json.js";
 import type { ToolOutcome, ToolSpec } from "../runner/builtin/toolbox.js";
 
 /** The daemon bounds every call itself, by the server's timeout and those of the checks. */
-const PATIENCE_MS = 24 * 60 * 60 * 1000;
+export const PATIENCE_MS = 24 * 60 * 60 * 1000;
 
 /** One context's connection to the gateway. It is made when first needed, and again after it has broken. */
 export class Proxied {
