@@ -16,13 +16,6 @@ import { bytesWithNumbers, withStandIns } from "../stand-ins.js";
 import { type LogMessage, type Rpc, reaches } from "../upstream/requester.js";
 import { ClientSession } from "./client-session.js";
 
-export interface Service {
-  /** The server that answers this client. */
-  serverFor(client: ClientSession): Promise<Server>;
-  /** Has a resource's changes reported, until the returned function is called. */
-  watch(uri: string): Promise<() => void>;
-}
-
 interface Visit {
   client: ClientSession;
   server: Server;
@@ -46,8 +39,12 @@ export class Endpoint {
   private readonly inUse = new Map<ServerResponse, string>();
   private readonly ended = new LRUCache<string, true>({ max: ENDED_MAX });
 
-  constructor(private readonly service: Service) {
-    this.sessionless = createMcpHandler(({ era }) => service.serverFor(new ClientSession(era === "modern")));
+  constructor(
+    private readonly serverFor: (client: ClientSession) => Promise<Server>,
+    /** Has a resource's changes reported, until the returned function is called. */
+    private readonly watch: (uri: string) => Promise<() => void>,
+  ) {
+    this.sessionless = createMcpHandler(({ era }) => serverFor(new ClientSession(era === "modern")));
   }
 
   async serve(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
@@ -124,7 +121,7 @@ export class Endpoint {
 
   private async open(id: string): Promise<Visit> {
     const client = new ClientSession(false);
-    const server = await this.service.serverFor(client);
+    const server = await this.serverFor(client);
     const transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: () => id });
     server.onclose = () => client.leave();
     await server.connect(transport);
@@ -153,7 +150,7 @@ export class Endpoint {
   }
 
   private async watchFor(response: ServerResponse, uris: Json | undefined): Promise<void> {
-    const watches = (Array.isArray(uris) ? uris : []).map((uri) => this.service.watch(String(uri)).catch(() => {}));
+    const watches = (Array.isArray(uris) ? uris : []).map((uri) => this.watch(String(uri)).catch(() => {}));
     response.once("close", () => {
       for (const watch of watches) void watch.then((stop) => stop?.());
     });

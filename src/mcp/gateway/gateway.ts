@@ -37,10 +37,10 @@ interface Proxied {
 export class Gateway {
   private readonly pending: PendingRequests;
   private readonly passthrough: Passthrough;
-  private readonly endpoint = new Endpoint({
-    serverFor: (client) => this.server(client),
-    watch: (uri) => this.passthrough.watch(uri),
-  });
+  private readonly endpoint = new Endpoint(
+    (client) => this.server(client),
+    (uri) => this.passthrough.watch(uri),
+  );
   private readonly forwarding = new Map<string, Promise<CallToolResult>>();
 
   constructor(

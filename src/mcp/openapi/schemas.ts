@@ -9,7 +9,7 @@ import { type ApiDocument, listOf, objectOf } from "./document.js";
  */
 
 /** A few schemas that refer to each other can spell out to millions. The deepest cut that fits is taken. */
-const DEPTHS = [12, 6, 4, 3, 2, 1];
+const DEPTHS = [12, 6, 4, 3, 2];
 /** In characters, roughly. The model is sent it with every request. */
 const LENGTH_MAX = 50_000;
 /** What a schema takes beside its own text, such as the name of its field. */
@@ -25,12 +25,12 @@ class TooLong extends Error {}
 export function plainSchema(document: ApiDocument, schema: Json | undefined): JsonObject {
   for (const depth of DEPTHS) {
     try {
-      return new Expansion(document, depth > 1 ? LENGTH_MAX : Infinity).of(schema, depth, []);
+      return new Expansion(document, LENGTH_MAX).of(schema, depth, []);
     } catch (error) {
       if (!(error instanceof TooLong)) throw error;
     }
   }
-  return {};
+  return new Expansion(document, Infinity).of(schema, 1, []);
 }
 
 class Expansion {
