@@ -2,12 +2,12 @@ import type { Landing } from "../engine/jobs.js";
 import type { Undone } from "../protocol/events.js";
 import { makeFolder } from "./apply.js";
 import { type Activity, NotOwn, othersChanges, type Span } from "./authorship.js";
-import { type Copies, type Copy, inverse } from "./copies.js";
-import { digest, type Layout } from "./layout.js";
+import { type Copy, inverse } from "./copies.js";
+import { digest } from "./layout.js";
 import { planRollback, undoneBy } from "./rollback.js";
-import type { Difference, Snapshots } from "./snapshots.js";
-import type { Mark, Trails } from "./trail.js";
-import type { Writer } from "./writer.js";
+import type { Difference } from "./snapshots.js";
+import type { Mark } from "./trail.js";
+import type { Worktrees } from "./worktrees.js";
 
 export interface Rollback {
   /** The same rollback is never made twice. */
@@ -22,21 +22,13 @@ export interface Rollback {
   activity?(): Activity[];
 }
 
-export interface Parts {
-  snapshots: Snapshots;
-  layout: Layout;
-  writer: Writer;
-  trails: Trails;
-  copies: Copies;
-}
-
 /** Takes back an item's own changes since a checkpoint, or throws and changes nothing. `now` is the folder's snapshot. */
 export async function rollBack(
-  parts: Parts,
+  worktrees: Worktrees,
   rollback: Rollback,
   now: string,
 ): Promise<{ undone: Undone; kept: Copy[] }> {
-  const { snapshots, layout, writer, trails, copies } = parts;
+  const { snapshots, layout, writer, trails, copies } = worktrees;
   const { key, state, tree } = rollback;
   const id = `rollback-${digest(JSON.stringify([key, rollback.id])).slice(0, 8)}`;
   const made = (): Copy[] => copies.all().filter((copy) => copy.id.startsWith(id));
@@ -47,7 +39,7 @@ export async function rollBack(
   const all = trails.read(key);
   const first = all.findLastIndex((mark) => mark.tree === tree && mark.checkpoint?.state === state);
   const marks = first < 0 ? [] : all.slice(first);
-  const others: Difference[] = rollback.folder === null ? await changesOfOthers(parts, rollback, marks) : [];
+  const others: Difference[] = rollback.folder === null ? await changesOfOthers(worktrees, rollback, marks) : [];
   for (const landing of rollback.landed ?? [])
     others.push(...(await snapshots.differences(folder, landing.base, landing.tree)));
   const checkpoint = marks[0]?.checkpoint;
@@ -89,7 +81,7 @@ function deletedMeanwhile(marks: readonly Mark[]): Set<string> {
 }
 
 async function changesOfOthers(
-  { snapshots, layout, writer }: Parts,
+  { snapshots, layout, writer }: Worktrees,
   { key, activity }: Rollback,
   marks: readonly Mark[],
 ): Promise<Difference[]> {

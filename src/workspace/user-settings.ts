@@ -1,6 +1,7 @@
 import { copyFileSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fields } from "./git.js";
+import type { Snapshots } from "./snapshots.js";
 
 /** The parts of the user's git configuration, and their refs, that Pawl's own repositories need. Each is a file in a run's folder. */
 
@@ -13,18 +14,11 @@ const PARTS = {
   identity: /^(user|author|committer)\.(name|email)$/,
 };
 
-export interface Settings {
-  root: string;
-  gitDir: string;
-  asCommitted: boolean;
-  ask(args: readonly string[]): Promise<string>;
-}
-
-export async function writeUserSettings(repository: Settings, common: string): Promise<void> {
-  const { root, gitDir, asCommitted } = repository;
+export async function writeUserSettings(snapshots: Snapshots, common: string): Promise<void> {
+  const { root, gitDir, asCommitted } = snapshots;
   const [settings, refs] = await Promise.all([
-    repository.ask(["config", "--list", "-z"]),
-    repository.ask(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"]),
+    snapshots.ask(["config", "--list", "-z"]),
+    snapshots.ask(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"]),
   ]);
   const entries = fields(settings).map((entry) => /^([^\n]*)(?:\n(.*))?/s.exec(entry)?.slice(1) ?? []);
   // Large files go where the user's own commits would put them.
