@@ -2,6 +2,7 @@ import type { LogEntry } from "../protocol/operator.js";
 import { eventAt } from "./browse.js";
 import { CHILDREN_FROM } from "./derived.js";
 import { type EventRow, entryOf } from "./events.js";
+import { strides } from "./log-pages.js";
 import { SMALL_EVENT } from "./outlines.js";
 import type { Store } from "./store.js";
 
@@ -56,9 +57,6 @@ export function* failedItems(
 export function* startedItems(store: Store, run: number): Generator<string[]> {
   const sql = "SELECT position, key, queue FROM items WHERE run = ? AND position < ? ORDER BY position DESC LIMIT ?";
   type Row = { position: number; key: string; queue: string | null };
-  for (let before: number | undefined = Number.MAX_SAFE_INTEGER; before !== undefined; ) {
-    const rows: Row[] = store.tables.all<Row>(sql, run, before, PAGE);
-    yield rows.flatMap(({ key, queue }) => (queue === "new" ? [] : key));
-    before = rows[PAGE - 1]?.position;
-  }
+  const read = (last?: Row): Row[] => store.tables.all(sql, run, last?.position ?? Number.MAX_SAFE_INTEGER, PAGE);
+  for (const rows of strides(PAGE, read)) yield rows.flatMap(({ key, queue }) => (queue === "new" ? [] : key));
 }

@@ -5,6 +5,7 @@ import { ItemsHash, sha256 } from "./chain.js";
 import { applyCommits } from "./commit.js";
 import { decode, type EventRow, encode } from "./events.js";
 import { HOLD_COLUMNS } from "./ledger.js";
+import { strides } from "./log-pages.js";
 import type { Sqlite } from "./sqlite.js";
 import { appendStoreEvent } from "./store-log.js";
 
@@ -76,11 +77,9 @@ export function removeRuns(db: Sqlite, runs: ReadonlyArray<{ number: number; id:
   db.run(`UPDATE holds SET key = NULL, agent = NULL, call = NULL WHERE run ${among}`, ids);
   const sql = `SELECT ${HOLD_COLUMNS} FROM holds WHERE (id, at, owner) > (?2, ?3, ?4) AND run ${among}
     ORDER BY id, at, owner LIMIT ${STRIDE}`;
-  for (let last: Pick<HoldRow, "id" | "at" | "owner"> | undefined = { id: "", at: 0, owner: "" }; last; ) {
-    const values: HoldRow[] = db.all<HoldRow>(sql, ids, last.id, last.at, last.owner);
+  const read = (last?: HoldRow): HoldRow[] => db.all(sql, ids, last?.id ?? "", last?.at ?? 0, last?.owner ?? "");
+  for (const values of strides(STRIDE, read))
     if (values.length > 0) appendStoreEvent(db, { type: "holds_kept", by, values });
-    last = values[STRIDE - 1];
-  }
   for (const { number, id } of runs) {
     const { head = "" } = db.get<{ head: string }>("SELECT head FROM chains WHERE run = ?", number) ?? {};
     // This is also what keeps SQLite from giving a later event the number of one that is removed.
@@ -139,10 +138,7 @@ function hashOfInputs(db: Sqlite, run: number): string {
   type Row = { position: number; key: string; data: string };
   const sql = "SELECT position, key, data FROM inputs WHERE run = ? AND position > ? ORDER BY position LIMIT ?";
   const hash = new ItemsHash();
-  for (let after: number | undefined = -1; after !== undefined; ) {
-    const rows: Row[] = db.all<Row>(sql, run, after, STRIDE);
+  for (const rows of strides<Row>(STRIDE, (last) => db.all(sql, run, last?.position ?? -1, STRIDE)))
     for (const { key, data } of rows) hash.add(key, data);
-    after = rows[STRIDE - 1]?.position;
-  }
   return hash.digest();
 }

@@ -4,6 +4,7 @@ import type { ItemEvent, Stamped } from "../protocol/events.js";
 import type { HoldRow, StoreEvent } from "../protocol/store-events.js";
 import { sha256 } from "./chain.js";
 import { decode, type EventRow, type StoredEvent, tryDecode } from "./events.js";
+import { strides } from "./log-pages.js";
 import type { Sqlite } from "./sqlite.js";
 
 /**
@@ -81,15 +82,13 @@ export function clearHolds(db: Sqlite, { id, owner }: { id: string; owner?: stri
 export function fillHolds(db: Sqlite): void {
   const sql = `SELECT seq, run, item, body, payload FROM events WHERE seq > ?
     AND (instr(body, '"type":"holds_') OR instr(body, '"type":"record_cleared"')) ORDER BY seq LIMIT ?`;
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const rows: Array<EventRow & { run: number }> = db.all(sql, after, STRIDE);
+  for (const rows of strides<EventRow & { run: number }>(STRIDE, (last) => db.all(sql, last?.seq ?? 0, STRIDE))) {
     for (const row of rows) {
       const event = tryDecode(row) as Stamped<ItemEvent | StoreEvent> | undefined;
       if (event?.type === "holds_changed") projectHolds(db, row.run, row.item ?? "", event, false);
       if (event?.type === "holds_kept") for (const kept of event.values) insert(db, kept);
       if (event?.type === "record_cleared") clearHolds(db, event, false);
     }
-    after = rows.at(-1)?.seq;
   }
   for (const { id } of db.all<{ id: string }>("SELECT DISTINCT id FROM holds WHERE kind = 'quota'")) retotal(db, id, 0);
 }

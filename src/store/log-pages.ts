@@ -55,6 +55,16 @@ export function pageEnd(db: Sqlite, sizes: string, ...values: Value[]): number |
   return db.get<{ n: number }>(`SELECT n FROM (${totals}) WHERE total >= ${PAGE_BYTES} LIMIT 1`, ...values)?.n;
 }
 
+/** Rows, `size` at a time. `read` gives those after the last so far, and the first stride that is not full ends them. */
+export function* strides<Row>(size: number, read: (last?: Row) => Row[]): Generator<Row[]> {
+  let last: Row | undefined;
+  do {
+    const rows = read(last);
+    yield rows;
+    last = rows[size - 1];
+  } while (last);
+}
+
 /** The same pages, with a turn of the event loop after each. */
 export async function* paced<Page>(all: Iterable<Page>): AsyncGenerator<Page> {
   for (const page of all) {

@@ -6,7 +6,7 @@ import { STORE_LOG } from "../protocol/store-events.js";
 import { ItemsHash, linkHash, rootHash, sha256 } from "./chain.js";
 import { CHILDREN_FROM } from "./derived.js";
 import { type EventRow, hasOwnPayload, tryDecode } from "./events.js";
-import { EVENT_SIZE, pageEnd } from "./log-pages.js";
+import { EVENT_SIZE, paced, pageEnd, strides } from "./log-pages.js";
 import type { Store } from "./store.js";
 
 /** Rows between two turns of the event loop, so that agents are answered meanwhile. */
@@ -165,7 +165,7 @@ class Verifier {
     const sql = `SELECT position, inputs.key, CAST(data AS TEXT) AS data, inputs.key IS items.key AS listed
       FROM inputs LEFT JOIN items USING (run, position) WHERE run = ? AND position >= ? ORDER BY position LIMIT ?`;
     const pinned = new ItemsHash();
-    for await (const rows of this.strides<{ key: string; data: string; listed: number }>(sql))
+    for await (const rows of this.byPosition<{ key: string; data: string; listed: number }>(sql))
       for (const { key, data, listed } of rows) if (listed) pinned.add(key, data);
     // In a live run, items may have been added since its events were read.
     const problem = await this.events();
@@ -183,7 +183,7 @@ class Verifier {
     const sql = `SELECT position, key, CAST(result AS TEXT) AS result FROM items
       WHERE run = ? AND position >= ? ORDER BY position LIMIT ?`;
     type Row = { key: string; result: string | null };
-    for await (const rows of this.strides<Row>(sql)) {
+    for await (const rows of this.byPosition<Row>(sql)) {
       for (const { position, key, result } of rows) {
         if (this.agrees(key, result)) continue;
         // In a live run, the item may have ended since its events were read.
@@ -198,13 +198,9 @@ class Verifier {
   }
 
   /** `sql` takes the run, the first position and a limit. */
-  private async *strides<Row>(sql: string): AsyncGenerator<Array<Row & { position: number }>> {
-    for (let from: number | undefined = -Number.MAX_SAFE_INTEGER; from !== undefined; await breathe()) {
-      const rows: Array<Row & { position: number }> = this.store.tables.all(sql, this.number, from, STRIDE);
-      yield rows;
-      const last = rows[STRIDE - 1];
-      from = last && last.position + 1;
-    }
+  private byPosition<Row>(sql: string): AsyncGenerator<Array<Row & { position: number }>> {
+    const from = (last?: { position: number }): number => (last ? last.position + 1 : -Number.MAX_SAFE_INTEGER);
+    return paced(strides(STRIDE, (last) => this.store.tables.all(sql, this.number, from(last), STRIDE)));
   }
 
   private agrees(key: string, text: string | null): boolean {
