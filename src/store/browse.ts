@@ -1,9 +1,9 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import type { Revision } from "../protocol/events.js";
-import { parseExact } from "../protocol/exact-json.js";
 import type { LogEntry, Result } from "../protocol/operator.js";
 import type { Filter, ItemTotals } from "../protocol/page.js";
-import { type EventRow, entryOf } from "./events.js";
+import { storedResult } from "./derived.js";
+import { type EventRow, entryOf, rowAt } from "./events.js";
 import { pageEnd } from "./log-pages.js";
 import type { Value } from "./sqlite.js";
 import type { Store } from "./store.js";
@@ -68,7 +68,7 @@ export function itemsAt(
   type Row = { position: number; key: string; result: string | null; body: string | null };
   return store.tables.all<Row>(sql, run, JSON.stringify(positions)).map(({ position, key, result, body }) => ({
     position,
-    result: result ? parseExact(result) : { key, status: "pending", output: null, reason: null },
+    result: storedResult(key, result),
     totals: body ? JSON.parse(body) : undefined,
   }));
 }
@@ -107,8 +107,7 @@ export async function itemEventsOfType(
 ): Promise<LogEntry[]> {
   const found: LogEntry[] = [];
   const wanted = "body ->> 'type' IN (SELECT value FROM json_each(?))";
-  for await (const { seq } of itemRows(store, run, key, after, wanted, JSON.stringify(types)))
-    found.push(eventAt(store, seq) as LogEntry);
+  for await (const entry of itemEntries(store, run, key, after, wanted, JSON.stringify(types))) found.push(entry);
   return found;
 }
 
@@ -124,10 +123,9 @@ export async function editingCalls(
     OR (body ->> 'type' = 'call_admitted' AND body ->> 'tool' IN ('edit', 'shell'))`;
   const paths = new Set<string>();
   let [current, commands] = [0, 0];
-  for await (const { seq } of itemRows(store, run, key, 0, wanted)) {
-    const event = eventAt(store, seq)?.event;
-    if (event?.type === "attempt_started") current = event.attempt;
-    if (event?.type !== "call_admitted" || current !== attempt || seq <= after) continue;
+  for await (const { seq, event } of itemEntries(store, run, key, 0, wanted)) {
+    if (event.type === "attempt_started") current = event.attempt;
+    if (event.type !== "call_admitted" || current !== attempt || seq <= after) continue;
     if (event.tool === "shell") commands++;
     else if (typeof event.args.path === "string") paths.add(event.args.path);
   }
@@ -135,19 +133,19 @@ export async function editingCalls(
 }
 
 export function eventAt(store: Store, seq: number): LogEntry | undefined {
-  const row = store.tables.get<EventRow>("SELECT seq, item, body, payload FROM events WHERE seq = ?", seq);
+  const row = rowAt(store.tables, seq);
   return row && entryOf(row);
 }
 
 /** Those of an item's events whose body passes the SQL `test`. */
-async function* itemRows(
+async function* itemEntries(
   store: Store,
   run: number,
   key: string,
   after: number,
   test: string,
   ...values: Value[]
-): AsyncGenerator<{ seq: number }> {
+): AsyncGenerator<LogEntry> {
   const own = "WHERE run = ? AND item = ? AND seq > ?";
   const sizes = `${BODIES} ${own} ORDER BY seq LIMIT ${ITEM_STRIDE}`;
   const sql = `SELECT seq, (${test}) AS wanted FROM events ${own} AND seq <= ? ORDER BY seq LIMIT ${ITEM_STRIDE}`;
@@ -155,8 +153,9 @@ async function* itemRows(
     const until: number | undefined = pageEnd(store.tables, sizes, run, key, from);
     const last = until ?? Number.MAX_SAFE_INTEGER;
     const rows: Array<{ seq: number; wanted: number }> = store.tables.all(sql, ...values, run, key, from, last);
-    for (const row of rows.filter(({ wanted }) => wanted)) {
-      yield row;
+    for (const { seq } of rows.filter(({ wanted }) => wanted)) {
+      const entry = eventAt(store, seq);
+      if (entry) yield entry;
       // Its payload may have been large.
       await breathe();
     }

@@ -2,7 +2,7 @@ import { evolve } from "../engine/item/evolve.js";
 import { type ItemState, newItem, resultOf } from "../engine/item/state.js";
 import { type AgentState, evolveAgent, evolveRun, newAgent, type RunState, UNOPENED } from "../engine/run/state.js";
 import type { Entry, ItemEvent, Queue, Stamped } from "../protocol/events.js";
-import { stringify } from "../protocol/exact-json.js";
+import { parseExact, stringify } from "../protocol/exact-json.js";
 import { groupBy } from "../protocol/json.js";
 import type { Result } from "../protocol/operator.js";
 import { type EventRow, tryDecode } from "./events.js";
@@ -128,6 +128,11 @@ export function projectItem(db: Sqlite, run: number, { queue, result, child }: I
   const sql = `INSERT INTO items VALUES (?1, (${next}), ?2, ?3, ?4)
     ON CONFLICT (run, key) DO UPDATE SET queue = ?3, result = ?4`;
   db.run(sql, run, result.key, queue, stringify(result));
+}
+
+/** The result in an item's row. One that has not started has none stored. */
+export function storedResult(key: string, text: string | null): Result {
+  return text ? parseExact(text) : { key, status: "pending", output: null, reason: null };
 }
 
 export function refoldItem(db: Sqlite, run: number, key: string): void {

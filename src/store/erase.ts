@@ -64,9 +64,7 @@ export function noteUnerased(db: Sqlite, id: string, keys: readonly string[]): v
 }
 
 export function unerased(db: Sqlite, id: string): string[] {
-  const { value = "[]" } =
-    db.get<{ value: string }>("SELECT value FROM settings WHERE name = ?", `unerased:${id}`) ?? {};
-  return JSON.parse(value);
+  return db.json("SELECT value AS json FROM settings WHERE name = ?", `unerased:${id}`) ?? [];
 }
 
 /** Removes finished runs. What they put in the ledger stays, with no key and no value. */

@@ -5,6 +5,7 @@ import { parseExact, stringify } from "../protocol/exact-json.js";
 import type { LogEntry } from "../protocol/operator.js";
 import { blank } from "../protocol/payloads.js";
 import { sha256 } from "./chain.js";
+import type { Sqlite } from "./sqlite.js";
 
 /**
  * An event is stored in two parts. Its body has the names and numbers, and its payload has what came from users, agents
@@ -49,6 +50,10 @@ export function decode<Event = Entry["event"]>({ body, payload }: StoredEvent): 
 export function unparsed({ body, payload }: StoredEvent): string | undefined {
   const [salt] = SALT.exec(payload ?? "") ?? [];
   return salt && DIGEST.test(body) ? `${body.replace(DIGEST, "")},${payload?.slice(salt.length)}` : undefined;
+}
+
+export function rowAt(db: Sqlite, seq: number): EventRow | undefined {
+  return db.get("SELECT seq, item, body, payload FROM events WHERE seq = ?", seq);
 }
 
 export function entryOf(row: EventRow): LogEntry {

@@ -2,7 +2,7 @@ import { setImmediate as breathe } from "node:timers/promises";
 import { parseExact } from "../protocol/exact-json.js";
 import type { LogEntry } from "../protocol/operator.js";
 import { withStored } from "../protocol/stored.js";
-import { decode, type EventRow, type StoredEvent } from "./events.js";
+import { decode, type EventRow, rowAt, type StoredEvent } from "./events.js";
 import { type Outline, outlineOf, SMALL_EVENT, type Source, saveOutline, storedFields } from "./outlines.js";
 import { type Sqlite, StoreFault, type Value } from "./sqlite.js";
 
@@ -43,10 +43,7 @@ export function entryPages(source: Source, range: LogRange, lenient = false): Ge
 
 /** The rows whole, as the hash chain covers them. */
 export function rowPages(tables: () => Sqlite, range: LogRange): Generator<EventRow[]> {
-  return pages(tables, range, (row) => ({
-    values: [{ seq: row.seq, item: row.item, ...textOf(tables(), row) }],
-    bytes: row.size,
-  }));
+  return pages(tables, range, (row) => ({ values: [withText(tables(), row)], bytes: row.size }));
 }
 
 /** `sizes` selects rows as `n` and `size`. This is the `n` of the one that fills a page, if any does. */
@@ -116,10 +113,8 @@ function list(db: Sqlite, { run, key }: LogRange, after: number): { rows: Listed
   return { rows, until: rows[ROWS_MAX - 1]?.seq ?? last };
 }
 
-function textOf(db: Sqlite, row: Listed): StoredEvent {
-  if (row.body !== null) return { body: row.body, payload: row.payload };
-  const whole = db.get<StoredEvent>("SELECT body, payload FROM events WHERE seq = ?", row.seq) as StoredEvent;
-  return { body: whole.body, payload: whole.payload };
+function withText(db: Sqlite, row: Listed): EventRow {
+  return row.body === null ? (rowAt(db, row.seq) as EventRow) : row;
 }
 
 function readEntry(source: Source, run: number, row: Listed): Read<LogEntry> {
@@ -133,10 +128,10 @@ function readEntry(source: Source, run: number, row: Listed): Read<LogEntry> {
     // Folding an event may read any of its values but a result.
     entry(withStored(source.reveal(event), storedFields(large, { seq }, source)), large.result ? bytes : size);
 
-  if (row.body !== null || item === null) return entry(source.reveal(decode(textOf(db, row))), size);
+  if (row.body !== null || item === null) return entry(source.reveal(decode(withText(db, row))), size);
   const saved = db.get<{ body: string }>("SELECT body FROM outlines WHERE seq = ?", seq);
   if (saved) return outlined(parseExact(saved.body), saved.body.length);
-  const event = decode(textOf(db, row));
+  const event = decode(withText(db, row));
   const outline = outlineOf(event, seq);
   if (!outline) return entry(source.reveal(event), size);
   try {

@@ -11,7 +11,7 @@ import {
   type StoredValue,
 } from "../protocol/stored.js";
 import { sha256 } from "./chain.js";
-import { decode, type StoredEvent } from "./events.js";
+import { decode, rowAt } from "./events.js";
 import type { Sqlite } from "./sqlite.js";
 
 /**
@@ -89,7 +89,7 @@ class LoggedValue implements StoredValue {
   }
 
   read(): Json {
-    const row = this.source.tables().get<StoredEvent>("SELECT body, payload FROM events WHERE seq = ?", this.seq);
+    const row = rowAt(this.source.tables(), this.seq);
     return row ? this.source.reveal(fieldOf(decode(row), this.field)) : null;
   }
 

@@ -1,6 +1,5 @@
 import { type Stamped, stamped } from "../protocol/events.js";
-import type { StoreEvent } from "../protocol/store-events.js";
-import { STORE_LOG } from "../protocol/store-events.js";
+import { STORE_LOG, type StoreEvent } from "../protocol/store-events.js";
 import { beginChain, Chain, ItemsHash, sha256 } from "./chain.js";
 import { decode, encode, type StoredEvent } from "./events.js";
 import type { Sqlite } from "./sqlite.js";

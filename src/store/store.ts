@@ -7,7 +7,7 @@ import type { LogEntry, Result, RunDefinition } from "../protocol/operator.js";
 import { BloomFilter } from "./bloom-filter.js";
 import { beginChain, ItemsHash, sha256 } from "./chain.js";
 import { applyCommits, type Commit, type RequestKey } from "./commit.js";
-import { agentState, runState } from "./derived.js";
+import { agentState, runState, storedResult } from "./derived.js";
 import { finishScrub } from "./erase.js";
 import { decode, type StoredEvent } from "./events.js";
 import { Journal, nameOf } from "./journal.js";
@@ -121,10 +121,8 @@ export class Store {
 
   /** With the definition that it has now. */
   run(id: string): RunRecord | undefined {
-    const row = this.db.get<{ number: number; token: string; definition: string }>(
-      "SELECT * FROM runs WHERE id = ?",
-      id,
-    );
+    type Row = { number: number; token: string; definition: string };
+    const row = this.db.get<Row>("SELECT * FROM runs WHERE id = ?", id);
     if (!row) return undefined;
     const sql = "SELECT body, payload FROM revisions JOIN events USING (seq) WHERE revisions.run = ?";
     const amended = this.db.get<StoredEvent>(sql, row.number);
@@ -177,9 +175,7 @@ export class Store {
   results(run: number, from: number, limit: number): Result[] {
     const sql = "SELECT key, result FROM items WHERE run = ? AND position >= ? ORDER BY position LIMIT ?";
     const rows = this.tables.all<{ key: string; result: string | null }>(sql, run, from, limit);
-    return rows.map(({ key, result }) =>
-      result ? parseExact(result) : { key, status: "pending", output: null, reason: null },
-    );
+    return rows.map(({ key, result }) => storedResult(key, result));
   }
 
   /** Whether any other item was let change files between two of this item's events. */
