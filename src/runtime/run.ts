@@ -8,8 +8,7 @@ import { type Answer, type AnswerSheet, type Need, withAnswer } from "../engine/
 import { type Changes, type RunView, Transaction } from "../engine/run/transaction.js";
 import { answered, type Progress, step } from "../engine/step.js";
 import type { Defer } from "../procedure/expression/defer.js";
-import type { AgentRequest, CallReport, Reply } from "../protocol/agent.js";
-import { PAWL } from "../protocol/agent.js";
+import { type AgentRequest, type CallReport, PAWL, type Reply } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import type { CallId } from "../protocol/events.js";
 import type { RequestKey } from "../store/commit.js";

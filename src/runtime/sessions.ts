@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { statSync } from "node:fs";
-import { isAbsolute, join, relative, sep } from "node:path";
+import { join, relative } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import { fullName } from "../engine/item/gate.js";
 import { checkApis } from "../mcp/openapi/usable.js";
@@ -15,6 +15,7 @@ import type { Env, OperatorRequest, RunDefinition } from "../protocol/operator.j
 import { suggest } from "../protocol/suggest.js";
 import { runsWithSlug } from "../store/runs.js";
 import type { RunRecord, Store } from "../store/store.js";
+import { lies } from "../workspace/pointers.js";
 import { doneBefore, procedureName } from "./done-before.js";
 import { itemsInFile } from "./item-file.js";
 import type { PublicAddress } from "./notify.js";
@@ -249,10 +250,8 @@ function serversOf(procedure: Procedure, directory: string, environment: Environ
 
 /** What lay inside the workspace has moved with it. */
 function relocated(definition: RunDefinition, workspace = definition.workspace): RunDefinition {
-  const move = (path: string): string => {
-    const inner = relative(definition.workspace, path);
-    return inner.split(sep)[0] === ".." || isAbsolute(inner) ? path : join(workspace, inner);
-  };
+  const move = (path: string): string =>
+    lies(path, definition.workspace) ? join(workspace, relative(definition.workspace, path)) : path;
   return { ...definition, workspace, directory: move(definition.directory), sources: definition.sources.map(move) };
 }
 

@@ -1,5 +1,5 @@
-import { isInside } from "../procedure/paths.js";
-import type { Difference, Head } from "./snapshots.js";
+import { groupBy } from "../protocol/json.js";
+import { type Difference, type Head, isAmong } from "./snapshots.js";
 import type { Mark } from "./trail.js";
 import type { Landed } from "./writer.js";
 
@@ -76,11 +76,8 @@ export function othersChanges(
 }
 
 function writesByPath(landed: readonly Landed[]): Map<string, Array<Landed & { change: Difference }>> {
-  const writes = new Map<string, Array<Landed & { change: Difference }>>();
-  for (const write of landed)
-    for (const change of write.changes)
-      writes.set(change.path, [...(writes.get(change.path) ?? []), { ...write, change }]);
-  return writes;
+  const writes = landed.flatMap((write) => write.changes.map((change) => ({ ...write, change })));
+  return groupBy(writes, ({ change }) => change.path);
 }
 
 /** For a change in a span that began with the item at work. `time` is when the file, or if it is `gone` its folder, last changed. */
@@ -121,7 +118,7 @@ function isItems(
 }
 
 function names({ paths }: Activity, path: string): boolean {
-  return paths.some((named) => isInside(path, named));
+  return isAmong(path, paths);
 }
 
 /** The item's own commits and checkouts are no obstacle. After the user's, the checkpoint is of files that they have left. */

@@ -11,7 +11,7 @@ import { planMerge } from "./merge.js";
 import { survey } from "./outside.js";
 import { appendRecord, readRecords } from "./records.js";
 import { removeAll } from "./remove.js";
-import { type Difference, type Folder, pathsOf, type Snapshots, statOf } from "./snapshots.js";
+import { type Difference, type Folder, isAmong, pathsOf, type Snapshots, statOf } from "./snapshots.js";
 import type { Writer } from "./writer.js";
 
 /** What Pawl has taken out of a folder or never merged, kept so that a person can get it back. */
@@ -52,13 +52,12 @@ export class Copies {
   /** What a worktree has beside its last snapshot and its links into the workspace. */
   async leftBehind(folder: Folder, links: readonly string[]): Promise<{ loose: string[]; dropped: string[] }> {
     const found = await survey(this.snapshots, folder.path, await this.snapshots.outside(folder), NAMED);
-    const shared = (path: string): boolean => links.some((link) => path === link || path.startsWith(`${link}/`));
     const files = found.files
-      .filter(({ path, stats }) => !(shared(path) && stats?.isSymbolicLink()))
+      .filter(({ path, stats }) => !(isAmong(path, links) && stats?.isSymbolicLink()))
       .map(({ path }) => path);
     return {
       loose: [...files, ...found.large, ...found.skipped],
-      dropped: found.replaceable.filter((path) => !shared(path)),
+      dropped: found.replaceable.filter((path) => !isAmong(path, links)),
     };
   }
 

@@ -1,8 +1,9 @@
 import { existsSync, readlinkSync, statSync } from "node:fs";
-import { mkdir, readFile, rm, stat, symlink, writeFile } from "node:fs/promises";
+import { mkdir, readFile, stat, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { codeOf } from "../protocol/errors.js";
 import { entriesOf, findPointers, lies, type Pointers, realOf, spellingsOf } from "./pointers.js";
+import { removeAll } from "./remove.js";
 import { statOf } from "./snapshots.js";
 
 /**
@@ -30,8 +31,7 @@ export async function linkShared(workspace: string, worktree: string, links: rea
 
 /** Removes the links and folders of links, and leaves whatever an agent has put in their place. */
 export async function unlinkShared(worktree: string, links: readonly string[]): Promise<void> {
-  for (const path of links.map((link) => join(worktree, link)).filter(isLinked))
-    await rm(path, { recursive: true, maxRetries: 3 });
+  await removeAll(...links.map((link) => join(worktree, link)).filter(isLinked));
 }
 
 /** The shared paths that hold something of an agent's, as after `sed -i` or a clean install. */

@@ -9,8 +9,7 @@ import { pack, unpack } from "./packs.js";
 import { FolderQueue } from "./queue.js";
 import { removeAll } from "./remove.js";
 import { runSetup } from "./setup.js";
-import type { Folder, Snapshots } from "./snapshots.js";
-import { isAmong } from "./snapshots.js";
+import { type Folder, isAmong, type Snapshots } from "./snapshots.js";
 import { worktreeEnv } from "./worktree-env.js";
 
 /** A patch with the change to a worktree's ignored files, as two trees, and the names of those that stay on the worker. */

@@ -1,14 +1,13 @@
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { listed } from "../engine/messages/clip.js";
-import { isInside } from "../procedure/paths.js";
 import type { Undone } from "../protocol/events.js";
 import { extract } from "./apply.js";
 import { NotOwn } from "./authorship.js";
 import { fields } from "./git.js";
 import { isInTheWay, mergeVersions } from "./merge.js";
 import { COPIED } from "./outside.js";
-import { type Difference, type Folder, nulTerminated, pathsOf, type Snapshots, statOf } from "./snapshots.js";
+import { type Difference, type Folder, isAmong, nulTerminated, pathsOf, type Snapshots, statOf } from "./snapshots.js";
 import type { Checkpoint } from "./trail.js";
 
 /** Working out a rollback. Nothing here writes in the folder. */
@@ -59,8 +58,7 @@ export async function planRollback(
   );
   const ignored = await ignoredAgain(snapshots, folder, wanted, target);
   const isUnlisted = ({ path, to }: Difference): boolean =>
-    to === null &&
-    (outside.has(path) || ignored.has(path) || Boolean(checkpoint?.uncopied?.some((entry) => isInside(path, entry))));
+    to === null && (outside.has(path) || ignored.has(path) || isAmong(path, checkpoint?.uncopied ?? []));
   const changes = wanted.filter((each) => !isUnlisted(each));
   const removed = new Set(changes.filter(({ to }) => to === null).map(({ path }) => path));
   for (const { path, from } of changes) {

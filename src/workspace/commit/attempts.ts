@@ -1,5 +1,4 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Seed } from "../../engine/jobs.js";
 import { renamePatiently } from "../../process/rename.js";
@@ -110,7 +109,7 @@ export class Attempts {
     if (landed === undefined) {
       this.keepRepository(id);
       // Packages that it installed in place of the user's stay only if the branch may now need them.
-      for (const path of slots.replaced(id)) await rm(join(folder.path, path), { recursive: true, maxRetries: 3 });
+      for (const path of slots.replaced(id)) await removeAll(join(folder.path, path));
     }
     const gitDir = agentGitDir(snapshots, id);
     const earlier =
