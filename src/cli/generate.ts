@@ -19,7 +19,7 @@ import { checkWritable } from "../views/terminal/output.js";
 import { typed } from "../views/terminal/text.js";
 import { examine, printable } from "./check.js";
 import { connect, type Printing, print } from "./common.js";
-import { oversee } from "./drive.js";
+import { dispatchOf, oversee } from "./drive.js";
 import { type LaunchFlags, launchOf } from "./launch.js";
 import { DEFAULT_FILE, unused } from "./procedure-file.js";
 
@@ -70,24 +70,18 @@ export async function draft(flags: DraftFlags, hostArgs: string[]): Promise<numb
   const blank = skeleton(sources);
   writeFileSync(join(folder, DRAFT.procedure), blank);
   writeFileSync(join(folder, DRAFT.sop), sop);
-  const outcome = await runIn(
-    folder,
-    draftingProcedure({ sop, catalog, items: first, samples }, PAWL, against),
-    flags,
-    hostArgs,
-  ).then(
-    (status) => ({ status }),
-    (error: unknown) => ({ error }),
-  );
-  const begun = read(DRAFT.procedure) !== blank;
-  if (begun) {
-    writeFileSync(file, completed(read(DRAFT.procedure), file, sources), { flag: "wx" });
-    if (read(DRAFT.scenarios)) writeFileSync(scenarios, read(DRAFT.scenarios), { flag: "wx" });
-  }
-  rmSync(folder, { recursive: true, force: true });
-  if ("error" in outcome) throw outcome.error;
+  const drafting = draftingProcedure({ sop, catalog, items: first, samples }, PAWL, against);
+  let begun = false;
+  // What the agent has written is saved even if its run breaks off.
+  const { run, counts } = await runIn(folder, drafting, flags, hostArgs).finally(() => {
+    begun = read(DRAFT.procedure) !== blank;
+    if (begun) {
+      writeFileSync(file, completed(read(DRAFT.procedure), file, sources), { flag: "wx" });
+      if (read(DRAFT.scenarios)) writeFileSync(scenarios, read(DRAFT.scenarios), { flag: "wx" });
+    }
+    rmSync(folder, { recursive: true, force: true });
+  });
 
-  const { run, counts } = outcome.status;
   const passed = counts.done === 1;
   if (!begun) {
     print(flags, { file: null, run, passed }, `The agent wrote no draft. \`pawl log ${run}\` shows what it did.`);
@@ -117,7 +111,7 @@ async function runIn(workspace: string, text: string, flags: DraftFlags, hostArg
   const launch = launchOf(flags, hostArgs);
   const driver = await driverFor(launch, { metered: [], agents: [] }, operator.home, env);
   const { definition, items } = await prepare({ procedure: { name: "(drafting)", text }, workspace, env });
-  const dispatch = { fresh: 1, upTo: null, contextTokens: driver.contextTokens, runner: { pid: process.pid, launch } };
+  const dispatch = dispatchOf(flags, { fresh: 1, contextTokens: driver.contextTokens }, launch);
   const access = await operator.open({ definition, items, dispatch, env, strict: true });
   const { status, fatal } = await oversee(operator, access, driver, dispatch, flags);
   if (fatal) throw new InputError(fatal);
