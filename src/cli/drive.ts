@@ -8,7 +8,7 @@ import type { Outcome } from "../runner/runner.js";
 import { Progress } from "../views/terminal/progress.js";
 import { resultsTable, writeResults } from "../views/terminal/results.js";
 import { exitCodeOf, summary } from "../views/terminal/status.js";
-import { allResults, onTerminal, type Printing, print, standingOf } from "./common.js";
+import { allResults, onTerminal, type Printing, print, standingOf, warn } from "./common.js";
 import type { LaunchFlags } from "./launch.js";
 import { Questions } from "./questions.js";
 import { stopOnSignals } from "./signals.js";
@@ -70,7 +70,7 @@ export async function oversee(
   if (dispatch.follow) keepHeapSmall();
   const briefing = await operator.call("briefing", { run });
   (flags.json ? console.error : console.log)(preamble(run, briefing, driver, dispatch));
-  for (const warning of sessionWarnings(briefing, dispatch)) console.error(warning);
+  for (const warning of sessionWarnings(briefing, dispatch)) warn(warning);
 
   const progress = new Progress(process.stderr, dispatch.upTo);
   const questions = onTerminal(flags) ? new Questions(operator, run, progress, stop.interrupt) : undefined;
@@ -106,14 +106,11 @@ export async function conclude(operator: Operator, run: string, flags: DriveFlag
   const [status, results] = await Promise.all([standingOf(operator, run), allResults(operator, run)]);
   if (flags.out) await writeResults(flags.out, results);
   const started = results.filter((result) => result.status !== "pending");
+  const cut = started.length - ROWS_SHOWN_MAX;
   // In a long table, the rows that need a look come before the cut.
-  const ranked =
-    started.length > ROWS_SHOWN_MAX
-      ? started.toSorted((a, b) => Number(a.status === "done") - Number(b.status === "done"))
-      : started;
-  const more =
-    started.length > ROWS_SHOWN_MAX ? `\n${started.length - ROWS_SHOWN_MAX} more rows: pawl results ${run}` : "";
-  const table = started.length > 0 ? `\n${resultsTable(ranked.slice(0, ROWS_SHOWN_MAX))}${more}\n` : "";
+  if (cut > 0) started.sort((a, b) => Number(a.status === "done") - Number(b.status === "done"));
+  const more = cut > 0 ? `\n${cut} more rows: pawl results ${run}` : "";
+  const table = started.length > 0 ? `\n${resultsTable(started.slice(0, ROWS_SHOWN_MAX))}${more}\n` : "";
   print(flags, status, `${table}\n${summary(status)}${flags.out ? `\nResults are in ${flags.out}.` : ""}`);
   return exitCodeOf(status);
 }
@@ -124,7 +121,7 @@ function sessionWarnings({ unbound }: Briefing, { runner }: Dispatch): string[] 
   return unbound.map((tool) => {
     const [server] = tool.split(".");
     return (
-      `pawl: warning: the jobs share one session of server "${server}", and its irreversible tool ${bareName(tool)} has no \`bind\`. ` +
+      `the jobs share one session of server "${server}", and its irreversible tool ${bareName(tool)} has no \`bind\`. ` +
       "If the server remembers what was last opened, the call may act on another job's item.\n" +
       `  fix: set \`session: context\` on "${server}", or \`bind\` the argument that names the item`
     );

@@ -1,3 +1,4 @@
+import { listed } from "../../engine/messages/clip.js";
 import type { Changed, Rehearsal, RuleCost, Why } from "../../protocol/analysis.js";
 import { DIFFERENCES, placeOf, recoveryOf } from "../../protocol/analysis-words.js";
 import { stringify } from "../../protocol/exact-json.js";
@@ -80,12 +81,11 @@ export function rehearsalLines({ items, started, decisions, changed }: Rehearsal
 }
 
 function changedLines({ count: size, tried, state, rule, keys, sample }: Changed): string[] {
-  const more = keys.length > KEYS_SHOWN ? ` and ${keys.length - KEYS_SHOWN} more` : "";
   return [
     `${size} × ${oneLine(tried)} in state "${state}"`,
     ...facts([
       ["rule", rule && ruleText(rule)],
-      ["items", keys.slice(0, KEYS_SHOWN).join(", ") + more],
+      ["items", listed(keys, KEYS_SHOWN)],
       ["sample", `${sample.key}: ${sample.cause}`],
     ]),
   ];
