@@ -72,7 +72,7 @@ export async function oversee(
   (flags.json ? console.error : console.log)(preamble(run, briefing, driver, dispatch));
   for (const warning of sessionWarnings(briefing, dispatch)) warn(warning);
 
-  const progress = new Progress(process.stderr, dispatch.upTo);
+  const progress = new Progress(process.stderr);
   const questions = onTerminal(flags) ? new Questions(operator, run, progress, stop.interrupt) : undefined;
   const over = new AbortController();
   const seconds = flags.poll;

@@ -34,10 +34,9 @@ async function watch(operator: Operator, first: Standing, { json }: Printing): P
       !stop.signal.aborted &&
       (current.following || current.status === "running" || current.status === "waiting")
     ) {
-      const { upTo = null } = current;
       const state = JSON.stringify([current.status, current.counts]);
-      if (screen) screen.draw(frame(current, upTo, summary(current)));
-      else if (state !== shown) console.log(json ? stringify(current) : headline(current, upTo));
+      if (screen) screen.draw(frame(current));
+      else if (state !== shown) console.log(json ? stringify(current) : headline(current));
       shown = state;
       await sleep(WATCH_MS, undefined, { signal: stop.signal }).catch(() => {});
       current = await standingOf(operator, current.run);

@@ -13,17 +13,13 @@ export class Progress {
   private printed = { text: "", at: -Infinity };
   private hidden = false;
 
-  constructor(
-    private readonly stream: NodeJS.WriteStream,
-    /** How many items this run will try, if not all. */
-    private readonly upTo: number | null,
-  ) {}
+  constructor(private readonly stream: NodeJS.WriteStream) {}
 
   update(status: RunProgress): void {
-    const { counts, spent, tasks } = status;
+    const { counts, spent, tasks, upTo = Infinity } = status;
     const now = performance.now();
     const ended = counts.done + counts.failed + counts.skipped + counts.waiting + tasks.ended;
-    const total = Math.min(counts.total, this.upTo ?? Infinity) + tasks.total;
+    const total = Math.min(counts.total, upTo) + tasks.total;
     const tally =
       tasks.total > 0 ? `${countsOf(status)}, ${tasks.ended} of ${tasks.total} tasks ended` : countsOf(status);
     this.first ??= { ended, at: now };

@@ -1,26 +1,26 @@
 import { wrapAnsi } from "fast-wrap-ansi";
 import type { Status } from "../../protocol/operator.js";
 import { secondsLeft } from "../../protocol/pace.js";
-import { costOf, countsOf } from "./status.js";
+import { costOf, countsOf, type Standing, summary } from "./status.js";
 import { span } from "./text.js";
 
 /** What `pawl status --watch` shows. */
 
 const BAR = 30;
 
-export function headline(status: Status, upTo: number | null): string {
-  return [`${status.status}: ${countsOf(status)}`, ...outlook(status, upTo)].join(" · ");
+export function headline(status: Status): string {
+  return [`${status.status}: ${countsOf(status)}`, ...outlook(status)].join(" · ");
 }
 
-export function frame(status: Status, upTo: number | null, summary: string): string {
+export function frame(status: Standing): string {
   const { done, failed, skipped, total } = status.counts;
   const share = (done + failed + skipped) / Math.max(1, total);
   const bar = "█".repeat(Math.floor(share * BAR)).padEnd(BAR, "░");
-  return `${[`${bar} ${Math.floor(share * 100)}%`, ...outlook(status, upTo)].join(" · ")}\n\n${summary}`;
+  return `${[`${bar} ${Math.floor(share * 100)}%`, ...outlook(status)].join(" · ")}\n\n${summary(status)}`;
 }
 
-function outlook(status: Status, upTo: number | null): string[] {
-  const left = secondsLeft(status, upTo);
+function outlook(status: Status): string[] {
+  const left = secondsLeft(status, status.upTo ?? null);
   return [...(left === null ? [] : [`${span(left)} left`]), ...(status.spent.tokens > 0 ? [costOf(status.spent)] : [])];
 }
 
