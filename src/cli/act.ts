@@ -64,7 +64,7 @@ export const subcommand: Subcommand = {
   action: (key, words, flags, _hostArgs, name) => act(name, key, words, flags),
 };
 
-async function act(name: PersonAct["act"], key: string | undefined, words: string[], flags: ActFlags): Promise<number> {
+async function act(name: PersonAct["act"], key: string | undefined, words: string[], flags: ActFlags): Promise<void> {
   const operator = connectAsPerson();
   if (flags.failed || flags.cause !== undefined) return retryFailed(operator, [key ?? [], words].flat(), flags);
   if (key === undefined && name === "retry")
@@ -100,10 +100,9 @@ async function act(name: PersonAct["act"], key: string | undefined, words: strin
     { ...result, run, settled: settled && printed(settled) },
     `${settled ? `${DONE[name]}, in run ${run}:\n${question(settled)}\n` : ""}${oneLine(key)} is now ${result.status}.${next}`,
   );
-  return 0;
 }
 
-async function retryFailed(operator: Operator, words: string[], flags: ActFlags): Promise<number> {
+async function retryFailed(operator: Operator, words: string[], flags: ActFlags): Promise<void> {
   const { cause, agent: runs } = flags;
   const [flag, which] = cause === undefined ? ["--failed", "every failed item"] : ["--cause", "every item of a cause"];
   if ((flags.from ?? flags.keepFiles ?? flags.wait) !== undefined)
@@ -123,7 +122,6 @@ async function retryFailed(operator: Operator, words: string[], flags: ActFlags)
     ...left.map((cause) => `Not retried: ${oneLine(cause)}`),
   ];
   print(flags, { run, retried }, lines.join("\n"));
-  return 0;
 }
 
 /** Throws if the agent of `--agent` can't be started here. The daemon answers for a user, and for a run with no runner. */
@@ -135,7 +133,7 @@ async function tryAgent(operator: Operator, run: string, { agent }: ActFlags): P
   await driverFor(runner.launch, { metered, agents: [...agents, agent] }, operator.home, process.env);
 }
 
-async function stopRun(operator: Operator, flags: ActFlags): Promise<number> {
+async function stopRun(operator: Operator, flags: ActFlags): Promise<void> {
   if (flags.wait !== undefined) throw new InputError("--wait goes with the key of an item");
   const run = await runMeant(operator, flags.run);
   print(
@@ -143,7 +141,6 @@ async function stopRun(operator: Operator, flags: ActFlags): Promise<number> {
     await operator.call("abort", { run, by: person() }),
     `Run ${run} is stopped, and its work is kept. To carry on: pawl resume ${run}`,
   );
-  return 0;
 }
 
 function question({ text, action }: InboxEntry): string {

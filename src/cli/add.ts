@@ -7,7 +7,7 @@ export const subcommand: Subcommand = {
   action: add,
 };
 
-async function add(name: string | undefined, flags: Printing & { items: string }): Promise<number> {
+async function add(name: string | undefined, flags: Printing & { items: string }): Promise<void> {
   const operator = connectAsPerson();
   const { run, spec, wanted, required } = await operator.call("intake", { run: await runMeant(operator, name) });
   const place = { baseDir: process.cwd(), workspace: process.cwd(), env: process.env };
@@ -21,5 +21,4 @@ async function add(name: string | undefined, flags: Printing & { items: string }
     stopped && `To carry on: pawl resume ${run}`,
   ];
   print(flags, { added, known }, lines.filter(Boolean).join(" "));
-  return 0;
 }

@@ -44,7 +44,7 @@ export const subcommand: Subcommand = {
   action: amend,
 };
 
-async function amend(name: string | undefined, flags: AmendFlags): Promise<number> {
+async function amend(name: string | undefined, flags: AmendFlags): Promise<void> {
   if (flags.limit !== undefined && !flags.dryRun) throw new InputError("--limit goes with --dry-run");
   const operator = connectAsPerson();
   const before = await operator.call("definition", { run: await runMeant(operator, name) });
@@ -62,12 +62,11 @@ async function amend(name: string | undefined, flags: AmendFlags): Promise<numbe
     for (const { openapi } of Object.values(procedure.servers))
       if (openapi !== undefined)
         warn(`an edit to ${openapi} alone is no amendment. After \`pawl daemon stop\`, the run reads that file again`);
-    print(
+    return print(
       flags,
       flags.dryRun ? dryRun : { revision: before.revision },
       `Nothing differs from revision ${before.revision}, which run ${run} follows.`,
     );
-    return 0;
   }
   demandSound(procedure, undefined, definition.params);
   const columns = await operator.call("columns", { run });
@@ -92,8 +91,7 @@ async function amend(name: string | undefined, flags: AmendFlags): Promise<numbe
       "",
       "Nothing has changed. To amend the run, give the command again without --dry-run.",
     ];
-    print(flags, { ...dryRun, rehearsal }, lines.join("\n"));
-    return 0;
+    return print(flags, { ...dryRun, rehearsal }, lines.join("\n"));
   }
   const { revision } = await operator.call("amend", { run, from: before.revision, definition, env, by: person() });
   const { status, counts } = await operator.call("status", { run });
@@ -104,7 +102,6 @@ async function amend(name: string | undefined, flags: AmendFlags): Promise<numbe
   if (flags.json) console.error(changes.join("\n"));
   const lines = [...changes, "", `Run ${run} now follows revision ${revision}.`, ...next.filter(Boolean)];
   print(flags, { revision }, lines.join("\n"));
-  return 0;
 }
 
 function edited(

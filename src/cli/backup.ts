@@ -9,7 +9,7 @@ import { connectAsOperator, type Printing, print, type Subcommand } from "./comm
 export const subcommand: Subcommand = { action: backup };
 
 /** It reads beside the daemon, which goes on answering agents meanwhile. */
-function backup(name: string, flags: Printing): number {
+function backup(name: string, flags: Printing): void {
   const { store } = homeFiles(connectAsOperator().home);
   const file = resolve(name);
   if (!existsSync(store)) throw new InputError(`there is no store yet at ${store}`);
@@ -34,5 +34,4 @@ function backup(name: string, flags: Printing): number {
     { file, bytes: statSync(file).size },
     `Copied the store to ${name}. To restore it, put it in an empty state folder as pawl.db.`,
   );
-  return 0;
 }

@@ -13,9 +13,9 @@ const ITEMS_SHOWN_MAX = 20;
 export interface Subcommand {
   /** Every command has `--json` besides. */
   flags?(command: Command): unknown;
-  /** Takes its arguments, its flags, the words after `--` and its own name. Returns the exit code. */
+  /** Takes its arguments, its flags, the words after `--` and its own name. Returns the exit code, or nothing for 0. */
   // biome-ignore lint/suspicious/noExplicitAny: commander passes each command its own arguments and flags
-  action(...args: any[]): number | Promise<number>;
+  action(...args: any[]): number | void | Promise<number> | Promise<void>;
 }
 
 export interface Printing {

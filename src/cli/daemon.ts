@@ -23,7 +23,7 @@ export const subcommand: Subcommand = {
   action: daemon,
 };
 
-async function daemon(action: "start" | "stop" | "status", flags: Flags): Promise<number> {
+async function daemon(action: "start" | "stop" | "status", flags: Flags): Promise<void> {
   const exposure = exposureOf(action, flags);
   if (action === "stop") await stopDaemon(connectAsOperator().home);
   const address = await (action === "start" ? ensureDaemon : findDaemon)(pawlHome());
@@ -34,7 +34,6 @@ async function daemon(action: "start" | "stop" | "status", flags: Flags): Promis
     : "The daemon is not running.";
   const state = { running: address !== undefined, pid: address?.pid ?? null, url: address?.url ?? null };
   print(flags, { ...state, ...(outside && { publicUrl: outside.url }) }, text);
-  return 0;
 }
 
 function exposureOf(action: string, { listen, publicUrl }: Flags): Exposure | null | undefined {

@@ -11,10 +11,9 @@ const WIDTH = 100;
 
 export const subcommand: Subcommand = { action: demo };
 
-async function demo(flags: Printing): Promise<number> {
+async function demo(flags: Printing): Promise<void> {
   const scenes = await runDemo();
   print(flags, { scripted: true, scenes }, [OPENING, ...scenes.map(describe), CLOSING].join("\n\n"));
-  return 0;
 }
 
 function describe(scene: Scene, index: number): string {

@@ -9,7 +9,7 @@ export const subcommand: Subcommand = {
   action: diff,
 };
 
-async function diff(key: string, flags: Printing & { run?: string; attempt?: number }): Promise<number> {
+async function diff(key: string, flags: Printing & { run?: string; attempt?: number }): Promise<void> {
   const operator = connect();
   const run = await runMeant(operator, flags.run);
   const { attempt, patch } = await operator.call("diff", { run, key, attempt: flags.attempt });
@@ -17,5 +17,4 @@ async function diff(key: string, flags: Printing & { run?: string; attempt?: num
   if (flags.json) print(flags, { run, key, attempt, patch: bytes.toString() }, "");
   else if (bytes.length > 0) process.stdout.write(bytes);
   else console.error(`Attempt ${attempt} changed nothing.${attempt > 1 ? " --attempt N shows an earlier one." : ""}`);
-  return 0;
 }

@@ -12,7 +12,7 @@ export const subcommand: Subcommand = {
   action: forget,
 };
 
-async function forget(key: string | undefined, flags: Printing & { before?: number; run?: string }): Promise<number> {
+async function forget(key: string | undefined, flags: Printing & { before?: number; run?: string }): Promise<void> {
   const { before, run } = flags;
   if ((key === undefined) === (before === undefined))
     throw new InputError("give either the key of an item or --before AGE");
@@ -36,5 +36,4 @@ async function forget(key: string | undefined, flags: Printing & { before?: numb
       `These failed or unfinished items keep their checkpoints, which have the workspace's files as they were: ${named(checkpoints)}`,
   ];
   print(flags, outcome, lines.filter(Boolean).join("\n"));
-  return 0;
 }

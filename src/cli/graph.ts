@@ -20,7 +20,7 @@ export const subcommand: Subcommand = {
   action: graph,
 };
 
-async function graph(file: string | undefined, flags: Printing & { format?: string; out?: string }): Promise<number> {
+async function graph(file: string | undefined, flags: Printing & { format?: string; out?: string }): Promise<void> {
   const { out } = flags;
   const ending = extname(out ?? "").toLowerCase();
   const format = flags.format?.toLowerCase() ?? (out === undefined ? "mermaid" : own(ENDINGS, ending));
@@ -35,5 +35,4 @@ async function graph(file: string | undefined, flags: Printing & { format?: stri
   if (out !== undefined)
     await writeWhole(out, format === "mermaid" && ending === ".md" ? `\`\`\`mermaid\n${text}\n\`\`\`\n` : `${text}\n`);
   print(flags, { format, text }, out === undefined ? text : `Wrote ${out}.`);
-  return 0;
 }

@@ -30,7 +30,7 @@ export const subcommand: Subcommand = {
     flags.remove ? remove(hostNamed(name) as Host, flags) : guard(hostNamed(name) as Host, file, flags),
 };
 
-async function guard(host: Host, file: string | undefined, flags: GuardFlags): Promise<number> {
+async function guard(host: Host, file: string | undefined, flags: GuardFlags): Promise<void> {
   const { home } = connectAsPerson();
   const workspace = realpathSync(process.cwd());
   const { until, only, protect } = flags;
@@ -63,10 +63,9 @@ async function guard(host: Host, file: string | undefined, flags: GuardFlags): P
     `To undo it: pawl guard ${host.name} --remove`,
   ];
   print(flags, { host: host.name, workspace, guarded: true, changed, notes }, lines.join("\n"));
-  return 0;
 }
 
-async function remove(host: Host, flags: GuardFlags): Promise<number> {
+async function remove(host: Host, flags: GuardFlags): Promise<void> {
   const { home } = connectAsPerson();
   const here = realpathSync(process.cwd());
   const found: Guard | undefined = guardOver(home, host.name, here);
@@ -77,7 +76,6 @@ async function remove(host: Host, flags: GuardFlags): Promise<number> {
   free(home, host, workspace);
   const headline = `${host.title} ${found ? "is no longer" : "was not"} guarded in ${workspace}.`;
   print(flags, { host: host.name, workspace, guarded: false, changed, notes }, [headline, ...notes].join("\n"));
-  return 0;
 }
 
 /** A conversation that is open takes up the guard as it then is, with its next prompt. */

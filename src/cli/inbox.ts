@@ -4,11 +4,10 @@ import { connect, type Printing, print, type Subcommand } from "./common.js";
 
 export const subcommand: Subcommand = { action: inbox };
 
-async function inbox(run: string | undefined, flags: Printing): Promise<number> {
+async function inbox(run: string | undefined, flags: Printing): Promise<void> {
   const entries = await connect().call("inbox", { run });
   const text = entries.map((entry) => describeWait(entry).join("\n")).join("\n\n");
   print(flags, entries.map(printed), text || "Nothing waits for a person.");
-  return 0;
 }
 
 /** The fields that are a public contract. */

@@ -26,7 +26,7 @@ export const subcommand: Subcommand = {
   action: (host, flags) => install(hostNamed(host) as Host, flags),
 };
 
-async function install(host: Host, flags: Printing & InstallFlags): Promise<number> {
+async function install(host: Host, flags: Printing & InstallFlags): Promise<void> {
   const { changed, notes } = await setHooks(host, flags);
   // The hooks are now wanted for their own sake, or are gone and hold nothing.
   const { home } = connectAsPerson();
@@ -44,7 +44,6 @@ async function install(host: Host, flags: Printing & InstallFlags): Promise<numb
   const usage = `Start ${title} anew, and type: ${host.typed.start} procedure.yaml`;
   const lines = [headline, ...changed.map((path) => `  ${path}`), ...notes, ...(flags.remove ? [] : [usage])];
   print(flags, { host: host.name, installed: !flags.remove, changed, notes }, lines.join("\n"));
-  return 0;
 }
 
 /** Puts the hooks into a host's settings, or takes them out. */

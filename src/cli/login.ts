@@ -41,7 +41,6 @@ export const subcommand: Subcommand = {
     } catch (error) {
       throw new InputError(`could not sign ${command === "login" ? "in to" : "out of"} "${name}": ${explain(error)}`);
     }
-    return 0;
   },
 };
 

@@ -32,7 +32,7 @@ export const subcommand: Subcommand = {
 };
 
 /** Serves a run on stdio until the client hangs up. Nothing but MCP goes to stdout. */
-async function mcp(what: string | undefined, flags: McpFlags): Promise<number> {
+async function mcp(what: string | undefined, flags: McpFlags): Promise<void> {
   const { as: agent = DEFAULT_AGENT } = flags;
   if (!/^[\w.@-]{1,100}$/.test(agent)) throw new InputError("--as takes up to 100 letters, digits and any of . _ @ -");
   const operator = connect();
@@ -63,7 +63,6 @@ async function mcp(what: string | undefined, flags: McpFlags): Promise<number> {
     const body = { agent, interrupted: true };
     await post(`${worked.url}/leave`, worked.token, body, AbortSignal.timeout(LEAVE_MS)).catch(() => {});
   }
-  return 0;
 }
 
 function enter(folder: string): void {

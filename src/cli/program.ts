@@ -130,7 +130,7 @@ export async function program(
       if (command.name() !== given) continue;
       const { flags, action } = (await load()).subcommand;
       flags?.(command);
-      command.action(async (...args) => exitWith(await action(...args.slice(0, -1), hostArgs, given)));
+      command.action(async (...args) => exitWith((await action(...args.slice(0, -1), hostArgs, given)) ?? 0));
     }
   }
   return pawl;

@@ -10,10 +10,9 @@ export const subcommand: Subcommand = {
   action: prune,
 };
 
-async function prune(flags: Printing & { before: number; dryRun?: boolean }): Promise<number> {
+async function prune(flags: Printing & { before: number; dryRun?: boolean }): Promise<void> {
   const { before, dryRun } = flags;
   const { pruned } = await connectAsPerson().call("prune", { before, dryRun, by: person() });
   const head = `${dryRun ? "It would remove" : "Removed"} ${counted(pruned.length, "finished run")}, with the files that Pawl kept for them:`;
   print(flags, { pruned }, pruned.length > 0 ? [head, ...pruned].join("\n  ") : "No finished run is that old.");
-  return 0;
 }

@@ -19,7 +19,7 @@ export const subcommand: Subcommand = {
   action: (action, id, words, flags) => (action === "clear" ? clear(id, words, flags) : list(flags)),
 };
 
-async function list(flags: Flags): Promise<number> {
+async function list(flags: Flags): Promise<void> {
   const { name, item: key, run, limit } = flags;
   const records = await connect().call("records", { name, key, run, limit });
   const head = ["id", "when (UTC)", "kind", "name", "values", "status or amount", "run", "item"];
@@ -30,17 +30,15 @@ async function list(flags: Flags): Promise<number> {
     records,
     records.length > 0 ? table([head, ...records.map(rowOf)]) + more : "There are no such records.",
   );
-  return 0;
 }
 
-async function clear(id: string | undefined, words: string[], flags: Printing): Promise<number> {
+async function clear(id: string | undefined, words: string[], flags: Printing): Promise<void> {
   const reason = words.join(" ").trim();
   if (id === undefined || !reason)
     throw new InputError("give the record's id and a reason, which is logged: pawl records clear ID REASON");
   const record = await connectAsPerson().call("clearRecord", { id, reason, by: person() });
   const effect = record.kind === "once" ? "That call may now run again." : `Its ${record.amount} no longer counts.`;
   print(flags, record, `Cleared the record of ${oneLine(record.name)} from run ${record.run}. ${effect}`);
-  return 0;
 }
 
 function rowOf({ id, at, kind, name, values, status, amount, run, key }: LedgerRecord): string[] {

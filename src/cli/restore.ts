@@ -21,7 +21,7 @@ export const subcommand: Subcommand = {
 };
 
 /** Gets back what a rollback took out, a merge left behind, or a discarded attempt had made. */
-async function restore(key: string | undefined, flags: RestoreFlags): Promise<number> {
+async function restore(key: string | undefined, flags: RestoreFlags): Promise<void> {
   const listing = flags.list || key === undefined;
   if (listing && (flags.copy !== undefined || flags.to !== undefined))
     throw new InputError("--copy and --to go with an item's key, and not with --list");
@@ -29,11 +29,9 @@ async function restore(key: string | undefined, flags: RestoreFlags): Promise<nu
   const run = await runMeant(operator, flags.run);
   if (listing) {
     const copies = await operator.call("kept", { run, key });
-    print(flags, copies, keptList(copies, run));
-    return 0;
+    return print(flags, copies, keptList(copies, run));
   }
   const to = flags.to === undefined ? undefined : resolve(flags.to);
   const restored = await operator.call("restore", { run, key, copy: flags.copy, to, by: person() });
   print(flags, restored, restoredText(restored, run));
-  return 0;
 }

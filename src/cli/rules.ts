@@ -3,9 +3,8 @@ import { connect, type Printing, print, runMeant, type Subcommand } from "./comm
 
 export const subcommand: Subcommand = { action: rules };
 
-async function rules(name: string | undefined, flags: Printing): Promise<number> {
+async function rules(name: string | undefined, flags: Printing): Promise<void> {
   const operator = connect();
   const costs = await operator.page("rules", { run: await runMeant(operator, name) });
   print(flags, costs, rulesText(costs));
-  return 0;
 }

@@ -5,7 +5,7 @@ import { connect, type Printing, print, type Subcommand } from "./common.js";
 
 export const subcommand: Subcommand = { action: runs };
 
-async function runs(flags: Printing): Promise<number> {
+async function runs(flags: Printing): Promise<void> {
   const all = await connect().call("runs", {});
   const rows = all.map((run) => [
     run.run,
@@ -21,5 +21,4 @@ async function runs(flags: Printing): Promise<number> {
       ? table([["run", "status", "items", "opened (UTC)", "workspace"], ...rows])
       : "There are no runs yet.",
   );
-  return 0;
 }

@@ -16,7 +16,7 @@ export const subcommand: Subcommand = {
   action: simulate,
 };
 
-async function simulate(flags: Chain & Printing & { trials: number; seed: number }): Promise<number> {
+async function simulate(flags: Chain & Printing & { trials: number; seed: number }): Promise<void> {
   const { steps, p, detect, retries, lead, trials, seed } = flags;
   const chain = { steps, p, detect, retries, lead };
   const exact = closedForm(chain);
@@ -43,5 +43,4 @@ async function simulate(flags: Chain & Printing & { trials: number; seed: number
     { success, calls, interval, exact, unchecked, ...chain, trials, seed },
     `Steps: ${steps}, each right with chance ${p}. The check catches ${detect} of errors. Retries: ${retries}.${lead ? ` Each try is a vote to a lead of ${lead}.` : ""}\n\n${table(rows)}${doubt}`,
   );
-  return 0;
 }

@@ -18,19 +18,18 @@ async function user(
   action: "add" | "list" | "remove",
   name: string | undefined,
   flags: Printing & { role: UserRole; group?: string[] },
-): Promise<number> {
+): Promise<void> {
   const operator = connectAsPerson();
   if (action === "list") {
     const users = await operator.call("users", {});
     const rows = users.map(({ name, role, groups }) => [name, role, groups.join(", ")]);
-    print(flags, users, rows.length > 0 ? table([["name", "role", "groups"], ...rows]) : "There are no users yet.");
-    return 0;
+    const text = rows.length > 0 ? table([["name", "role", "groups"], ...rows]) : "There are no users yet.";
+    return print(flags, users, text);
   }
   if (name === undefined) throw new InputError(`name the user: pawl user ${action} NAME`);
   if (action === "remove") {
     await operator.call("removeUser", { name, by: person() });
-    print(flags, { name }, `Removed ${name}. Their token opens nothing from now on.`);
-    return 0;
+    return print(flags, { name }, `Removed ${name}. Their token opens nothing from now on.`);
   }
   const { role, group = [] } = flags;
   const groups = [...new Set(group.flatMap((names) => names.split(",").map((one) => one.trim())))];
@@ -41,5 +40,4 @@ async function user(
     role === "feeder" ? `Post   ${added.url}/RUN` : `Page   ${added.url}`,
   ];
   print(flags, added, lines.join("\n"));
-  return 0;
 }

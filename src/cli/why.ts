@@ -18,13 +18,12 @@ export const subcommand: Subcommand = {
   action: why,
 };
 
-async function why(key: string, flags: Printing & { run?: string; seq?: number; save?: boolean }): Promise<number> {
+async function why(key: string, flags: Printing & { run?: string; seq?: number; save?: boolean }): Promise<void> {
   const operator = connect();
   const run = await runMeant(operator, flags.run);
   const found = await operator.page("why", { run, key, seq: flags.seq });
   if (flags.save) await save(operator, run, found, flags);
   else print(flags, found, whyText(run, found));
-  return 0;
 }
 
 async function save(operator: Operator, run: string, { key, seq, cause }: Why, flags: Printing): Promise<void> {

@@ -28,7 +28,7 @@ export const subcommand: Subcommand = {
   action: worker,
 };
 
-async function worker({ temporal, queue = DEFAULT_QUEUE, jobs = 1, agentBin, json }: WorkerFlags): Promise<number> {
+async function worker({ temporal, queue = DEFAULT_QUEUE, jobs = 1, agentBin, json }: WorkerFlags): Promise<void> {
   const home = pawlHome();
   const token = fleetToken(home, process.env);
   const scheduler = await connectScheduler({ address: temporal, queue });
@@ -47,5 +47,4 @@ async function worker({ temporal, queue = DEFAULT_QUEUE, jobs = 1, agentBin, jso
   const crew = new Worker({ name, workspace: realpathSync(process.cwd()), home, bin, env, say }, token);
   say(`Worker ${name} is waiting on queue "${queue}" at ${scheduler.address}, for ${jobs} at once.`);
   await scheduler.serve({ name, slots: jobs, attempt: crew.attempt, signal: stop.signal }).finally(() => crew.close());
-  return 0;
 }
