@@ -1,15 +1,17 @@
 import { waitId } from "../engine/item/state.js";
 import { asText } from "../protocol/json.js";
-import type { PageReply, PageRequest, PageRoute, ProcedureView, RunTotals } from "../protocol/page.js";
+import type { Asking, PageReply, PageRequest, PageRoute, ProcedureView, RunTotals } from "../protocol/page.js";
+import type { Session } from "../runtime/session.js";
 import type { Sessions } from "../runtime/sessions.js";
 import { findItems, itemsAt } from "../store/browse.js";
 import { runTotals } from "../store/totals.js";
-import { settlementOf } from "../views/asking.js";
+import { askingOf, settlementOf } from "../views/asking.js";
 import { changesView } from "../views/changes.js";
-import { ItemViews } from "../views/items.js";
+import { itemView } from "../views/items.js";
 import { amendmentView, procedureView } from "../views/procedure.js";
 import type { Projector } from "../views/projector.js";
 import { quotasView } from "../views/quotas.js";
+import { readItem } from "../views/read-item.js";
 import { overviewOf, runSummaries } from "../views/runs.js";
 import { newItemTotals, newRunTotals } from "../views/sum-events.js";
 import { analysisApi } from "./analysis-api.js";
@@ -33,7 +35,8 @@ export function pageApi(
 ): PageHandlers {
   const { store } = sessions;
   const procedures = new WeakMap<object, ProcedureView>();
-  const views = (run: string): ItemViews => new ItemViews(store, sessions.named(run));
+  const askingIn = async ({ record, repository }: Session, key: string): Promise<Asking | null> =>
+    askingOf(await readItem(store, record.number, key), repository.secrets);
 
   const totalsOf = async (run: string): Promise<RunTotals> => {
     const { number } = sessions.named(run).record;
@@ -99,14 +102,14 @@ export function pageApi(
     },
     async item({ run, key }) {
       await projector.catchUp();
-      return views(run).view(key, STEPS_MAX);
+      return itemView(store, sessions.named(run), key, STEPS_MAX);
     },
     changes: ({ run, key, attempt }) => changesView(store, sessions.named(run), key, attempt),
     async inbox({ run, limit }) {
-      const items = views(run);
-      const keys = sessions.named(run).repository.keys(["waiting", "paused"], limit).slice(0, limit);
+      const session = sessions.named(run);
+      const keys = session.repository.keys(["waiting", "paused"], limit).slice(0, limit);
       const all = [];
-      for (const key of keys) all.push(await items.asking(key));
+      for (const key of keys) all.push(await askingIn(session, key));
       return all.filter((asking) => asking !== null);
     },
     async settlements({ run, asked }) {
@@ -117,7 +120,7 @@ export function pageApi(
     },
     async act({ run, key, act, seq }, caller) {
       // A card names its wait by the event that asked. An answer that names none matches none.
-      const asking = await views(run).asking(key);
+      const asking = await askingIn(sessions.named(run), key);
       const seen = asking && asking.seq === seq ? waitId(run, sessions.named(run).repository.item(key)) : "";
       const answers = act.act !== "retry" && act.act !== "skip";
       return operator.act(

@@ -9,7 +9,8 @@ import { eventsOfType, keysFrom, latestRuns } from "../store/browse.js";
 import { CHILDREN_FROM } from "../store/derived.js";
 import { PAGE_BYTES } from "../store/log-pages.js";
 import { verify } from "../store/verify.js";
-import { ItemViews } from "../views/items.js";
+import { changesView } from "../views/changes.js";
+import { itemView } from "../views/items.js";
 import { readItem } from "../views/read-item.js";
 import { timeline } from "../views/timeline.js";
 import type { PageHandlers } from "./page-api.js";
@@ -50,11 +51,14 @@ export function reportApi(sessions: Sessions): Pick<PageHandlers, "verify" | "it
       ),
     async itemReports({ run, from, seq }) {
       const session = sessions.named(run);
-      const all = new ItemViews(store, session, seq);
       const { values, next } = await pageOf(session, from, async (key, position) => {
-        const view = await all.view(key, 0);
+        const view = await itemView(store, session, key, 0, seq);
         const unborn = position >= CHILDREN_FROM && view.parent === null;
-        return unborn ? undefined : { ...view, asking: null, changes: view.hasChanges ? await all.changes(view) : [] };
+        if (unborn) return undefined;
+        const changes = [];
+        for (let attempt = 1; view.hasChanges && attempt <= view.attempt; attempt++)
+          changes.push(await changesView(store, session, key, attempt));
+        return { ...view, asking: null, changes };
       });
       return { items: values, next };
     },
