@@ -16,14 +16,33 @@ import type { OperatorHandlers } from "./routes.js";
 
 /** The operator routes for work that keeps arriving: items, amendments, records, users and erasure. */
 
+type DeskRoute =
+  | "intake"
+  | "columns"
+  | "add"
+  | "awaitChange"
+  | "definition"
+  | "amend"
+  | "retryFailed"
+  | "runs"
+  | "latestOf"
+  | "records"
+  | "clearRecord"
+  | "storeLog"
+  | "forget"
+  | "prune"
+  | "addUser"
+  | "users"
+  | "removeUser";
+
 /** Well within the time after which a silent runner is taken to be gone. */
 const AWAIT_MS = 10_000;
 /** Of each queue. */
 const SAMPLE = 200;
 
-export function deskApi(sessions: Sessions, callers: Callers, projector: Projector) {
+export function deskApi(sessions: Sessions, callers: Callers, projector: Projector): Pick<OperatorHandlers, DeskRoute> {
   const { store } = sessions;
-  const handlers = {
+  return {
     intake: ({ run }) => intakeOf(store, sessions.named(run)),
     columns({ run }) {
       const { repository } = sessions.named(run);
@@ -74,6 +93,5 @@ export function deskApi(sessions: Sessions, callers: Callers, projector: Project
       callers.remove(name, by);
       return null;
     },
-  } satisfies Partial<OperatorHandlers>;
-  return handlers as Pick<OperatorHandlers, keyof typeof handlers>;
+  };
 }
