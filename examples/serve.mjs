@@ -1,5 +1,4 @@
 import { appendFileSync } from "node:fs";
-import { createInterface } from "node:readline";
 
 /**
  * A small MCP server on stdio with no dependencies, so that an example runs wherever it is copied.
@@ -31,12 +30,19 @@ export function serve(name, tools) {
       }
     },
   };
-  createInterface({ input: process.stdin }).on("line", async (line) => {
+  const answer = async (line) => {
     const { id, method, params } = JSON.parse(line);
     if (id === undefined) return;
     const reply = methods[method]
       ? { result: await methods[method](params) }
       : { error: { code: -32601, message: `no method ${method}` } };
     console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
+  };
+  // Node 24's `readline` would also end a line at U+2028, which JSON may hold.
+  let rest = "";
+  process.stdin.setEncoding("utf8").on("data", (chunk) => {
+    const lines = (rest + chunk).split("\n");
+    rest = lines.pop();
+    lines.forEach(answer);
   });
 }

@@ -1,6 +1,7 @@
 import { type ClientRequest, type IncomingMessage, request } from "node:http";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { linesOf } from "../process/lines.js";
 import { messageOf } from "../protocol/errors.js";
 import { parseExact, stringify } from "../protocol/exact-json.js";
 import { isObject, type Json, type JsonObject, parseJson } from "../protocol/json.js";
@@ -175,18 +176,6 @@ class Connection {
       take(message);
     }
   }
-}
-
-/** `readline` also ends a line at a lone CR, and on Node 24 at U+2028 and U+2029. JSON may hold them all unescaped. */
-async function* linesOf(stream: Readable): AsyncGenerator<string> {
-  let rest = "";
-  for await (const chunk of stream.setEncoding("utf8")) {
-    const lines: string[] = chunk.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    yield* lines;
-  }
-  if (rest) yield rest;
 }
 
 function responseTo(sent: ClientRequest): Promise<IncomingMessage> {

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { createInterface } from "node:readline";
+import { linesOf } from "../../process/lines.js";
 import { start } from "../../process/spawn.js";
 import { InputError } from "../../protocol/errors.js";
 import { stringify } from "../../protocol/exact-json.js";
@@ -21,7 +21,7 @@ export async function pythonTools(python: string, folder: string): Promise<Pytho
   child.on("error", (error) => {
     gone = `${python} could not be started (${error.message})`;
   });
-  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  const lines = linesOf(child.stdout);
   const next = async (): Promise<Outcome> => {
     const { value, done } = await lines.next();
     return done ? { said: gone, failed: true } : (parseJson(value) as unknown as Outcome);

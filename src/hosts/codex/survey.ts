@@ -1,4 +1,4 @@
-import { createInterface } from "node:readline";
+import { linesOf } from "../../process/lines.js";
 import { collect, start } from "../../process/spawn.js";
 import { InputError } from "../../protocol/errors.js";
 import { isObject, type Json, parseJson, valueAt } from "../../protocol/json.js";
@@ -24,7 +24,7 @@ export async function survey(bin: string, args: string[], cwd: string, env: Env)
   const send = (message: object): void => void child.stdin.write(`${JSON.stringify(message)}\n`);
   send({ id: "hello", method: "initialize", params: { clientInfo: { name: "pawl", version: VERSION } } });
   const answers = new Map<Json | undefined, Json>();
-  for await (const line of createInterface({ input: child.stdout })) {
+  for await (const line of linesOf(child.stdout)) {
     const message = parseJson(line);
     if (!isObject(message) || message.method !== undefined) continue;
     answers.set(message.id, message.result ?? null);

@@ -1,5 +1,5 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
-import { createInterface } from "node:readline";
+import { linesOf } from "../../process/lines.js";
 import { collect, isRunning, killTree, start } from "../../process/spawn.js";
 import type { Reply, RouteBody, Usage } from "../../protocol/agent.js";
 import type { Context, Ending } from "../../protocol/driver.js";
@@ -114,7 +114,7 @@ export async function runHostProcess(host: HostProcess, input: string, context: 
   const reported = new Map<string, Usage>();
   let askedAt = performance.now();
   try {
-    for await (const line of createInterface({ input: child.stdout })) {
+    for await (const line of linesOf(child.stdout)) {
       silence.refresh();
       const events = host.readLine(line);
       const said = events.find((event) => event.type === "said");
