@@ -5,7 +5,7 @@ import { outlines } from "../procedure/outline.js";
 import { InputError } from "../protocol/errors.js";
 import { own } from "../protocol/json.js";
 import { mermaid } from "../views/terminal/mermaid.js";
-import { checkWritable, writeWhole } from "../views/terminal/output.js";
+import { checkWritable, writeOutput } from "../views/terminal/output.js";
 import { loadRenderer } from "../views/terminal/render.js";
 import { type Printing, print, type Subcommand } from "./common.js";
 import { procedureFile } from "./procedure-file.js";
@@ -33,6 +33,6 @@ async function graph(file: string | undefined, flags: Printing & { format?: stri
   const text =
     format === "svg" ? (await loadRenderer()).svg(procedures.map((outline) => layOut(outline))) : mermaid(procedures);
   if (out !== undefined)
-    await writeWhole(out, format === "mermaid" && ending === ".md" ? `\`\`\`mermaid\n${text}\n\`\`\`\n` : `${text}\n`);
+    await writeOutput(out, format === "mermaid" && ending === ".md" ? `\`\`\`mermaid\n${text}\n\`\`\`\n` : `${text}\n`);
   print(flags, { format, text }, out === undefined ? text : `Wrote ${out}.`);
 }

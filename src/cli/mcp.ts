@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Operator } from "../client/operator.js";
 import { post } from "../client/post.js";
 import { bridge, type Target } from "../mcp/bridge.js";
+import { writeWhole } from "../process/rename.js";
 import { InputError, messageOf } from "../protocol/errors.js";
 import { sha256 } from "../store/chain.js";
-import { writeWhole } from "../views/terminal/output.js";
 import { connect, runMeant, type Subcommand } from "./common.js";
 import { opening } from "./flags.js";
 import type { OpenFlags } from "./open.js";
@@ -105,7 +105,7 @@ async function standingRun(operator: Operator, file: string | undefined, flags: 
     const run = existsSync(note) ? readFileSync(note, "utf8") : undefined;
     if (run && !(flags.again && (await operator.call("status", { run })).status === "finished")) return run;
     const opened = await open(operator, file, flags);
-    await writeWhole(note, opened);
+    writeWhole(note, opened);
     return opened;
   } finally {
     lock.release();

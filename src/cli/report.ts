@@ -4,7 +4,7 @@ import { InputError } from "../protocol/errors.js";
 import type { PageReply, ReportHead } from "../protocol/page.js";
 import { VERSION } from "../protocol/version.js";
 import { verdict } from "../views/terminal/log.js";
-import { checkWritable, writeWhole } from "../views/terminal/output.js";
+import { checkWritable, writeOutput } from "../views/terminal/output.js";
 import { loadRenderer } from "../views/terminal/render.js";
 import { itemReport } from "../views/whole-evidence.js";
 import { type Printing, print, runMeant } from "./common.js";
@@ -48,7 +48,7 @@ export async function exportReport(
     }
     yield closing;
   }
-  await writeWhole(file, parts());
+  await writeOutput(file, parts());
   print(
     flags,
     { ...verification, file },

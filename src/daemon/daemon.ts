@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, rmSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,7 +7,7 @@ import type { DaemonControl } from "../api/operator-api.js";
 import { Router } from "../api/router.js";
 import { unfinished } from "../engine/run/state.js";
 import type { FleetListeners } from "../fleet/coordinator/api.js";
-import { renamePatiently } from "../process/rename.js";
+import { writeWhole } from "../process/rename.js";
 import { codeOf } from "../protocol/errors.js";
 import { homeFiles } from "../protocol/home.js";
 import type { DaemonAddress } from "../protocol/operator.js";
@@ -113,8 +113,7 @@ export async function startDaemon(home: string, idleMs: number): Promise<Daemon 
   );
 
   const address = { pid: process.pid, url, token, version: VERSION, notice: notice ?? unexposed };
-  writeFileSync(`${files.address}.new`, JSON.stringify(address), { mode: 0o600 });
-  renamePatiently(`${files.address}.new`, files.address);
+  writeWhole(files.address, JSON.stringify(address), { mode: 0o600, flush: false });
   return { address, stop, stopped };
 }
 

@@ -1,5 +1,6 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { writeWhole } from "../process/rename.js";
 import type { Usage } from "../protocol/agent.js";
 import { codeOf, InputError, messageOf } from "../protocol/errors.js";
 import { stringify } from "../protocol/exact-json.js";
@@ -50,10 +51,7 @@ export class EvalFolder {
   /** Whole or not at all. Returns the file's path. */
   write(name: string, text: string): string {
     const file = join(this.path, name);
-    this.attempt(() => {
-      writeFileSync(`${file}.part`, text);
-      renameSync(`${file}.part`, file);
-    });
+    this.attempt(() => writeWhole(file, text));
     return file;
   }
 

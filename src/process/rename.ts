@@ -1,4 +1,4 @@
-import { renameSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 import { codeOf } from "../protocol/errors.js";
 import { WINDOWS } from "./programs.js";
 
@@ -17,4 +17,14 @@ export function renamePatiently(from: string, to: string, rename = renameSync, w
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
     }
   }
+}
+
+/** Writes the whole file, or leaves what was there. `flush` makes that hold through a power cut too. */
+export function writeWhole(
+  path: string,
+  text: string,
+  options: { mode?: number; flush: boolean } = { flush: true },
+): void {
+  writeFileSync(`${path}.new`, text, options);
+  renamePatiently(`${path}.new`, path);
 }

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { writeWhole } from "../process/rename.js";
 import type { Copy } from "./copies.js";
 import { git } from "./git.js";
-import { readRecords, writeWhole } from "./records.js";
+import { readRecords } from "./records.js";
 import type { Worktrees } from "./worktrees.js";
 
 /** The snapshots that each item which stays has named in the log. One that is `over` will not be worked on again. */

@@ -1,13 +1,7 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { renamePatiently } from "../process/rename.js";
 
 /** The small files in which a run's folder notes what was done to the user's files. */
-
-export function writeWhole(path: string, text: string): void {
-  writeFileSync(`${path}.new`, text, { flush: true });
-  renamePatiently(`${path}.new`, path);
-}
 
 /** Each record starts a line, so one that a crash tore doesn't spoil the next. */
 export function appendRecord(path: string, record: object, flush = false): void {

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, relative } from "node:path";
+import { writeWhole } from "../process/rename.js";
 import type { Env } from "../protocol/operator.js";
 import { lies, realOf } from "./pointers.js";
-import { writeWhole } from "./records.js";
 
 /** The variables by which programs find code. */
 const SEARCH_PATHS =

@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Answers, Job, Seed } from "../engine/jobs.js";
+import { writeWhole } from "../process/rename.js";
 import { messageOf } from "../protocol/errors.js";
 import type { Change, Seen, Undone } from "../protocol/events.js";
 import type { Contents } from "../protocol/fleet.js";
@@ -18,7 +19,6 @@ import { linkShared, unlinkShared } from "./links.js";
 import { planMerge } from "./merge.js";
 import { pack, unpack } from "./packs.js";
 import { FolderQueue } from "./queue.js";
-import { writeWhole } from "./records.js";
 import { removeAll } from "./remove.js";
 import type { FullPatch } from "./replica.js";
 import { runSetup } from "./setup.js";

@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { writeWhole } from "../process/rename.js";
 import { apply, removeDrafts, stage } from "./apply.js";
 import { git } from "./git.js";
 import type { Layout } from "./layout.js";
 import { planMerge } from "./merge.js";
 import { overlap } from "./queue.js";
-import { appendRecord, readRecords, writeWhole } from "./records.js";
+import { appendRecord, readRecords } from "./records.js";
 import { type Difference, pathsOf, type Snapshots, statOf } from "./snapshots.js";
 
 /** A write of several files. `receipt` is stored under `id` once it is whole, so that it is never made twice. */

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type {
@@ -7,7 +7,7 @@ import type {
   OAuthClientInformationMixed,
   OAuthTokens,
 } from "@modelcontextprotocol/client";
-import { renamePatiently } from "../../process/rename.js";
+import { writeWhole } from "../../process/rename.js";
 import { codeOf } from "../../protocol/errors.js";
 import { parseJson } from "../../protocol/json.js";
 import { tryLock } from "../../store/lock.js";
@@ -61,10 +61,7 @@ export class LoginFile {
       const before = this.read();
       const after = await change(before);
       if (after === undefined) rmSync(this.path, { force: true });
-      else if (after !== before) {
-        writeFileSync(`${this.path}.new`, JSON.stringify(after), { mode: 0o600, flush: true });
-        renamePatiently(`${this.path}.new`, this.path);
-      }
+      else if (after !== before) writeWhole(this.path, JSON.stringify(after), { mode: 0o600, flush: true });
       return after;
     } finally {
       lock.release();

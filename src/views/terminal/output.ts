@@ -1,6 +1,7 @@
-import { accessSync, constants, renameSync, rmSync, statSync } from "node:fs";
+import { accessSync, constants, rmSync, statSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
+import { renamePatiently } from "../../process/rename.js";
 import { InputError, messageOf } from "../../protocol/errors.js";
 
 /** Throws if the file that `flag` names could not be written, before any long work is done for it. */
@@ -14,11 +15,11 @@ export function checkWritable(flag: string, path: string): void {
 }
 
 /** Writes the whole file, or leaves what was there. */
-export async function writeWhole(path: string, text: string | AsyncIterable<string>): Promise<void> {
+export async function writeOutput(path: string, text: string | AsyncIterable<string>): Promise<void> {
   const draft = `${path}.${process.pid}.tmp`;
   try {
     await writeFile(draft, text);
-    renameSync(draft, path);
+    renamePatiently(draft, path);
   } finally {
     rmSync(draft, { force: true });
   }

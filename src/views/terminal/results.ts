@@ -3,7 +3,7 @@ import { InputError } from "../../protocol/errors.js";
 import { stringify } from "../../protocol/exact-json.js";
 import { asText, own } from "../../protocol/json.js";
 import type { Result } from "../../protocol/operator.js";
-import { checkWritable, writeWhole } from "./output.js";
+import { checkWritable, writeOutput } from "./output.js";
 import { table } from "./table.js";
 import { oneLine } from "./text.js";
 
@@ -33,7 +33,7 @@ export function checkOutput(path: string): void {
 
 export async function writeResults(path: string, results: readonly Result[]): Promise<void> {
   checkOutput(path);
-  await writeWhole(path, (await own(FORMATS, extname(path).toLowerCase())?.(results)) ?? "");
+  await writeOutput(path, (await own(FORMATS, extname(path).toLowerCase())?.(results)) ?? "");
 }
 
 /** A `brief` table has short commits, and names a branch only where items differ in it. */

@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import type { Answers, Job } from "../../engine/jobs.js";
+import { writeWhole } from "../../process/rename.js";
 import type { Change } from "../../protocol/events.js";
 import { agentGitDir, standInCommit } from "../agent-repository.js";
-import { appendRecord, readRecords, writeWhole } from "../records.js";
+import { appendRecord, readRecords } from "../records.js";
 import type { Worktrees } from "../worktrees.js";
 import type { Attempts } from "./attempts.js";
 import { type HookPlace, hookedMessage, runHook } from "./hooks.js";

@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { renamePatiently } from "../../process/rename.js";
+import { renamePatiently, writeWhole } from "../../process/rename.js";
 import { attemptOf, placeOf, worktreeId } from "../../protocol/worktree-id.js";
 import { sharedPaths } from "../checkout.js";
 import type { Copies, Copy } from "../copies.js";
@@ -8,7 +8,6 @@ import { fields } from "../git.js";
 import type { Layout } from "../layout.js";
 import { linkShared, replacedLinks } from "../links.js";
 import { isReplaceable } from "../outside.js";
-import { writeWhole } from "../records.js";
 import { removeAll } from "../remove.js";
 import { isAmong, type Snapshots, statOf } from "../snapshots.js";
 import { alteredSubmodules, checkOutSubmodules } from "../submodules.js";
