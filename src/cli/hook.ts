@@ -5,7 +5,7 @@ import { guardsFolder } from "../hosts/guards.js";
 import { HOSTS, hostNamed } from "../hosts/registry.js";
 import { messageOf } from "../protocol/errors.js";
 import { stringify } from "../protocol/exact-json.js";
-import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
+import { type JsonObject, objectOf, parseJson } from "../protocol/json.js";
 
 /** A host's hook: `node hook.js HOST EVENT STATE_FOLDER`. Where bash can, hosts/hook.sh does the same sooner. */
 
@@ -14,7 +14,7 @@ const host = hostNamed(name);
 
 async function respond(): Promise<JsonObject> {
   const input = parseJson(await text(process.stdin));
-  const payload = isObject(input) ? input : {};
+  const payload = objectOf(input);
   const driven = home === "-";
   const path = driven ? process.env[BINDING_VARIABLE] : bindingPath(home, name, payload.session_id);
   const bound = driven || existsSync(path ?? "");

@@ -11,7 +11,7 @@ import {
 import { GATEWAY_NAME, HOOKED_META } from "../hosts/port.js";
 import { hostNamed } from "../hosts/registry.js";
 import { bridge, type Message, type Target } from "../mcp/bridge.js";
-import { isObject, type JsonObject } from "../protocol/json.js";
+import { type JsonObject, objectOf } from "../protocol/json.js";
 import { VERSION } from "../protocol/version.js";
 
 /**
@@ -67,14 +67,14 @@ async function list(params: JsonObject): Promise<Target | { result: JsonObject }
 }
 
 async function call(params: JsonObject): Promise<Target | { result: JsonObject }> {
-  const meta = isObject(params._meta) ? params._meta : {};
+  const meta = objectOf(params._meta);
   // One process of a host may hold several conversations.
   const binding = readBinding(!fixed && meta.sessionId ? bindingPath(place, host, meta.sessionId) : current());
   if (!binding) {
     const text = "No procedure is running in this conversation, so this tool is not available.";
     return { result: { content: [{ type: "text", text }], isError: true } };
   }
-  const args = isObject(params.arguments) ? params.arguments : {};
+  const args = objectOf(params.arguments);
   if (fallbackToolsOf(binding).includes(String(params.name)))
     return {
       result: await (await import("../runner/builtin/fallback-tools.js")).runTool(

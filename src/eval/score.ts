@@ -4,7 +4,7 @@ import { contractsFor } from "../procedure/model.js";
 import { bareName, toolPattern } from "../procedure/tools.js";
 import { stringify } from "../protocol/exact-json.js";
 import type { Item } from "../protocol/items.js";
-import { canonical, groupBy, isObject, type JsonObject, own } from "../protocol/json.js";
+import { canonical, groupBy, type JsonObject, objectOf, own } from "../protocol/json.js";
 import { FINISH, isAnswer, OUTPUTS } from "./answers.js";
 import { endsUndecided } from "./branch.js";
 import { agrees, type Labels } from "./labels.js";
@@ -239,7 +239,7 @@ class Scoring {
 
   private output(): JsonObject {
     const [{ tool = "", args = {} } = {}] = this.decisions;
-    if (bareName(tool) === OUTPUTS) return isObject(args.data) ? args.data : {};
+    if (bareName(tool) === OUTPUTS) return objectOf(args.data);
     const facts = this.facts(this.made.filter((step) => this.decisions.indexOf(step) < 1));
     return Object.fromEntries(
       [...this.subject.procedure.output].map(([name, expression]) => {

@@ -5,7 +5,7 @@ import { bareName, toolPattern } from "../procedure/tools.js";
 import { asArgument, partsOf } from "../protocol/arguments.js";
 import { InputError } from "../protocol/errors.js";
 import type { Item } from "../protocol/items.js";
-import { asText, isObject, type Json, type JsonObject } from "../protocol/json.js";
+import { asText, type Json, type JsonObject, objectOf } from "../protocol/json.js";
 import { suggest } from "../protocol/suggest.js";
 
 /** Real results for the drafting agent, from the tools that the user lets Pawl call. */
@@ -53,7 +53,7 @@ export async function sampleTools(
         due.delete(tool);
         const { result: given, error } = (await servers.call(tool, args)).report;
         const result = parseResult(given);
-        for (const [name, value] of Object.entries(isObject(result) ? result : {}))
+        for (const [name, value] of Object.entries(objectOf(result)))
           if (!known.has(fold(name))) known.set(fold(name), value);
         samples.push(servers.secrets.hide({ tool, args, result, error }));
       }

@@ -1,6 +1,6 @@
 import type { Caller } from "../protocol/agent.js";
 import { InputError } from "../protocol/errors.js";
-import { isObject, type Json, type JsonObject } from "../protocol/json.js";
+import { isObject, type Json, type JsonObject, objectOf } from "../protocol/json.js";
 
 /** What the hooks of all hosts have in common. */
 
@@ -21,7 +21,7 @@ export function textOf(value: Json | undefined): string | undefined {
 }
 
 export function inputOf({ tool_input }: JsonObject): JsonObject {
-  return isObject(tool_input) ? tool_input : {};
+  return objectOf(tool_input);
 }
 
 /** The conversation's own agent, or the subagent that the payload names. */

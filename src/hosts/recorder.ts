@@ -1,5 +1,5 @@
 import type { Caller, CallReport } from "../protocol/agent.js";
-import { asText, isObject, type Json, type JsonObject, parseJson } from "../protocol/json.js";
+import { asText, isObject, type Json, type JsonObject, objectOf, parseJson } from "../protocol/json.js";
 import { MAIN_AGENT, type Move, type PastCall, type Recording } from "./history.js";
 import { contentText } from "./payload.js";
 
@@ -77,7 +77,7 @@ export class Recorder {
     }
     const parsed = typeof given === "string" ? parseJson(given || "{}") : (given ?? {});
     if (!isObject(parsed)) this.unread(`the arguments of a call of ${name}, which are not a JSON object`);
-    const [id, input] = [asText(ownId ?? ""), isObject(parsed) ? parsed : {}];
+    const [id, input] = [asText(ownId ?? ""), objectOf(parsed)];
     const use = this.uses.get(id) ?? 0;
     this.uses.set(id, use + 1);
     const moves = translate(name, input).flatMap((call, part) => {

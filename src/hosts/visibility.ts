@@ -1,6 +1,15 @@
 import { isUtf8 } from "node:buffer";
-import { LongNumber, stringify } from "../protocol/exact-json.js";
-import { asText, canonical, isObject, type Json, type JsonObject, parseJson, valueAt } from "../protocol/json.js";
+import { stringify } from "../protocol/exact-json.js";
+import {
+  asText,
+  canonical,
+  holdsLongNumber,
+  isObject,
+  type Json,
+  type JsonObject,
+  parseJson,
+  valueAt,
+} from "../protocol/json.js";
 
 /** What each kind of agent shows its model of an MCP result. What the model is not shown is no evidence that it looked. */
 
@@ -130,12 +139,5 @@ function repeats(blocks: JsonObject[], structured: Json): boolean {
   return (
     said.has(canonical(structured)) ||
     (wrapped !== undefined && (said.has(canonical(wrapped)) || texts.includes(asText(wrapped))))
-  );
-}
-
-function holdsLongNumber(value: Json): boolean {
-  return (
-    value instanceof LongNumber ||
-    (typeof value === "object" && value !== null && Object.values(value).some(holdsLongNumber))
   );
 }

@@ -3,7 +3,7 @@ import { expressionsOf } from "../procedure/checks.js";
 import { childrenOf, type Expression, treeOf } from "../procedure/expression/index.js";
 import { isNumber } from "../protocol/exact-json.js";
 import type { Item } from "../protocol/items.js";
-import { isObject, type Json, type JsonObject, own } from "../protocol/json.js";
+import { isObject, type Json, type JsonObject, objectOf, own } from "../protocol/json.js";
 import { suggest } from "../protocol/suggest.js";
 import type { Findings } from "./findings.js";
 
@@ -138,7 +138,7 @@ export function findTypeErrors(findings: Findings, items: readonly Item[], param
         return name in procedure.servers || procedure.library.size > 1
           ? UNKNOWN
           : of("array", { items: closed({ args: UNKNOWN, result: UNKNOWN, seq: NUMBER }) });
-      const properties = isObject(base.properties) ? base.properties : {};
+      const properties = objectOf(base.properties);
       const type = own(properties, name);
       const kind = kindOf(base);
       if (kind && kind !== "object")

@@ -7,6 +7,15 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof LongNumber);
 }
 
+/** For data from outside, where a part of the wrong kind counts as empty. */
+export function objectOf(part: unknown): JsonObject {
+  return isObject(part) ? part : {};
+}
+
+export function listOf(part: Json | undefined): Json[] {
+  return Array.isArray(part) ? part : [];
+}
+
 /** Reads a key that came from outside, so that `constructor` or `__proto__` finds nothing inherited. */
 export function own<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(record, key) ? record[key] : undefined;
@@ -44,11 +53,14 @@ export function valueAt(root: Json, path: string): Json | undefined {
   return value;
 }
 
+export function holdsLongNumber(value: Json): boolean {
+  if (value instanceof LongNumber) return true;
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsLongNumber);
+}
+
 /** With each long number as the nearest double, for a library that knows no other. */
 export function rounded<T extends Json>(value: T): T {
-  const hasLong = (part: Json): boolean =>
-    part instanceof LongNumber || (typeof part === "object" && part !== null && Object.values(part).some(hasLong));
-  return hasLong(value) ? JSON.parse(stringify(value)) : value;
+  return holdsLongNumber(value) ? JSON.parse(stringify(value)) : value;
 }
 
 /** As `Map.groupBy`, which Node 20 lacks. */

@@ -1,5 +1,5 @@
 import type { Usage } from "../../protocol/agent.js";
-import { isObject, type Json, parseJson, valueAt } from "../../protocol/json.js";
+import { isObject, type Json, objectOf, parseJson, valueAt } from "../../protocol/json.js";
 import type { HostEvent } from "../events.js";
 import { objectsIn } from "../history.js";
 import { GATEWAY_NAME } from "../port.js";
@@ -38,7 +38,7 @@ export function readLine(line: string): HostEvent[] {
     return [{ type: "unauthorized", problem: `Claude Code can't go on: ${said}` }];
   }
   if (message.type === "rate_limit_event") {
-    const { status, resetsAt, isUsingOverage } = isObject(message.rate_limit_info) ? message.rate_limit_info : {};
+    const { status, resetsAt, isUsingOverage } = objectOf(message.rate_limit_info);
     // With extra usage it goes on past the limit.
     if (status !== "rejected" || isUsingOverage) return [];
     return [{ type: "unavailable", resetsAt: Number(resetsAt) * 1000 || undefined }];
@@ -68,7 +68,7 @@ export function readLine(line: string): HostEvent[] {
 
 function usageIn(byModel: Json | undefined): HostEvent {
   const usage = (used: Json): Usage => ({ tokens: sumOf(used, USAGE_KINDS), usd: sumOf(used, ["costUSD"]) });
-  const models = Object.entries(isObject(byModel) ? byModel : {}).map(([model, used]) => [model, usage(used)]);
+  const models = Object.entries(objectOf(byModel)).map(([model, used]) => [model, usage(used)]);
   return { type: "usage", models: Object.fromEntries(models) };
 }
 

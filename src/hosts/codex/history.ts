@@ -1,5 +1,5 @@
 import type { CallReport } from "../../protocol/agent.js";
-import { asText, isObject, type Json, type JsonObject, parseJson, valueAt } from "../../protocol/json.js";
+import { asText, isObject, type Json, type JsonObject, objectOf, parseJson, valueAt } from "../../protocol/json.js";
 import { type History, hasCallIn, objectsIn, type PastCall, proxiedTool, timeOf } from "../history.js";
 import { textOf } from "../payload.js";
 import { plainReport, Recorder } from "../recorder.js";
@@ -22,7 +22,7 @@ export const history: History = {
     const bare = "instructions" in first && "id" in first && "timestamp" in first && rows.length > 1;
     if (!bare && !rows.some(({ type }) => type === "session_meta" || type === "response_item")) return undefined;
     const head = rows.find(({ type }) => type === "session_meta")?.payload;
-    const meta = isObject(head) ? head : {};
+    const meta = objectOf(head);
     const reader = new Reader(meta);
     for (const row of rows) reader.read(bare ? { type: "response_item", payload: row } : row);
     const opening = bare ? textOf(valueAt(rows.find(({ role }) => role) ?? {}, "content.0.text")) : undefined;

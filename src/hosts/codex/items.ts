@@ -1,4 +1,4 @@
-import { asText, isObject, type Json, type JsonObject, parseJson, valueAt } from "../../protocol/json.js";
+import { asText, isObject, type Json, type JsonObject, objectOf, parseJson, valueAt } from "../../protocol/json.js";
 import { shellArgsOf } from "../argv.js";
 import { contentText, textOf } from "../payload.js";
 
@@ -57,7 +57,7 @@ export function scriptedCallOf(event: JsonObject): (HookCall & { response: Json;
     }
     case "FileChange":
     case "patch_apply_end": {
-      const headers = Object.entries(isObject(event.changes) ? event.changes : {}).flatMap(([path, change]) => {
+      const headers = Object.entries(objectOf(event.changes)).flatMap(([path, change]) => {
         const moved = textOf(valueAt(change, "move_path"));
         return [`*** Update File: ${path}`, ...(moved ? [`*** Move to: ${moved}`] : [])];
       });
@@ -73,13 +73,13 @@ export function scriptedCallOf(event: JsonObject): (HookCall & { response: Json;
       return {
         // Hooks know a tool by the name that the model was given.
         name: `mcp__${server}__${tool}`.replace(/\W/g, "_"),
-        input: isObject(args) ? args : {},
+        input: objectOf(args),
         response: failure ? { isError: true, content: [{ text: asText(failure) }] } : failed,
       };
     }
     case "WebSearch":
     case "web_search_end":
-      return { name: "web_search", input: isObject(event.action) ? event.action : {}, response: "" };
+      return { name: "web_search", input: objectOf(event.action), response: "" };
     default:
       return undefined;
   }

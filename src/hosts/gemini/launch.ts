@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../../protocol/json.js";
+import { type JsonObject, listOf, objectOf } from "../../protocol/json.js";
 import type { Briefing } from "../../protocol/operator.js";
 import { isBuiltIn } from "../../protocol/tools.js";
 import { DRIVEN, hookCommand, serverCommand } from "../commands.js";
@@ -22,20 +22,19 @@ export function geminiServer(place: string, seconds: number): JsonObject {
 
 /** The user's settings, with what a run needs laid over them. */
 export function geminiSettings(users: JsonObject, { patienceSeconds }: Briefing): JsonObject {
-  const part = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
-  const theirs = part(users.hooks);
+  const theirs = objectOf(users.hooks);
   const hooks = GEMINI_EVENTS.map((event) => {
     const command = hookCommand(GEMINI, event, DRIVEN);
     const ours = { type: "command", name: "pawl-run", command, timeout: patienceSeconds * 1000 };
-    return [event, [{ hooks: [ours] }, ...(Array.isArray(theirs[event]) ? theirs[event] : [])]];
+    return [event, [{ hooks: [ours] }, ...listOf(theirs[event])]];
   });
   return {
     ...users,
     hooks: { ...theirs, ...Object.fromEntries(hooks) },
     mcpServers: { [GATEWAY_NAME]: geminiServer(DRIVEN, patienceSeconds) },
     // Its own loop detection ends the turn without asking the stop gate. Pawl's limits stand in for it.
-    model: { ...part(users.model), disableLoopDetection: true },
-    tools: { ...part(users.tools), truncateToolOutputThreshold: DRIVEN_RESULT_MAX },
+    model: { ...objectOf(users.model), disableLoopDetection: true },
+    tools: { ...objectOf(users.tools), truncateToolOutputThreshold: DRIVEN_RESULT_MAX },
   };
 }
 

@@ -5,6 +5,7 @@ import { parseAgent } from "../../protocol/agent-name.js";
 import type { Context, Driver, Ending } from "../../protocol/driver.js";
 import { InputError } from "../../protocol/errors.js";
 import type { Launch } from "../../protocol/events.js";
+import { listOf } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
 import { shipped } from "../../protocol/shipped.js";
 import { DRIVEN, hookCommand, serverCommand } from "../commands.js";
@@ -35,7 +36,7 @@ export async function driver(launch: Launch, home: string, userEnv: Env): Promis
     const ours = [pathToFileURL(shipped("dist/hosts/opencode/plugin/run.js")).href, { settings }];
     const config = JSON.stringify({
       ...theirs,
-      plugin: [...(Array.isArray(theirs.plugin) ? theirs.plugin : []), ours],
+      plugin: [...listOf(theirs.plugin), ours],
     });
     // It goes by PWD, and not by the folder that it is started in.
     const env = { ...scratch.env, ...SWITCHED_OFF, PWD: workspace, [CONFIG]: config };

@@ -1,4 +1,4 @@
-import { asText, groupBy, isObject, type Json, type JsonObject, valueAt } from "../../protocol/json.js";
+import { asText, groupBy, isObject, type Json, type JsonObject, objectOf, valueAt } from "../../protocol/json.js";
 import { hasCallIn, objectsIn } from "../history.js";
 import { contentText, textOf } from "../payload.js";
 
@@ -50,7 +50,7 @@ function isSession(id: Json | undefined): boolean {
 }
 
 function fromMessages(messages: readonly JsonObject[], info?: Json): Saved {
-  const saved: Saved = { info: isObject(info) ? info : {}, replies: [], unknown: 0 };
+  const saved: Saved = { info: objectOf(info), replies: [], unknown: 0 };
   for (const [index, message] of messages.entries()) {
     const head = isObject(message.info) ? message.info : message;
     const parts = objectsIn(message.parts ?? message.content);

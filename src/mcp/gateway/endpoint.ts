@@ -11,7 +11,7 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import { LRUCache } from "lru-cache";
-import { isObject, type Json, parseJson, valueAt } from "../../protocol/json.js";
+import { isObject, type Json, listOf, parseJson, valueAt } from "../../protocol/json.js";
 import { bytesWithNumbers, withStandIns } from "../stand-ins.js";
 import { type LogMessage, type Rpc, reaches } from "../upstream/requester.js";
 import { ClientSession } from "./client-session.js";
@@ -150,7 +150,7 @@ export class Endpoint {
   }
 
   private async watchFor(response: ServerResponse, uris: Json | undefined): Promise<void> {
-    const watches = (Array.isArray(uris) ? uris : []).map((uri) => this.watch(String(uri)).catch(() => {}));
+    const watches = listOf(uris).map((uri) => this.watch(String(uri)).catch(() => {}));
     response.once("close", () => {
       for (const watch of watches) void watch.then((stop) => stop?.());
     });

@@ -2,7 +2,7 @@ import { unescape as unescapeUrl } from "node:querystring";
 import { parse as parseYaml } from "yaml";
 import { InputError, messageOf } from "../../protocol/errors.js";
 import { type LongNumber, numberOf } from "../../protocol/exact-json.js";
-import { isObject, type Json, type JsonObject, own } from "../../protocol/json.js";
+import { isObject, type Json, type JsonObject, objectOf, own } from "../../protocol/json.js";
 
 export const DOCUMENT_MB_MAX = 32;
 /** Its parser needs many times the time and the memory of JSON's. */
@@ -65,14 +65,6 @@ export class ApiDocument {
 }
 
 /** Files in the wild break the format in small ways, which should cost only the part that is broken. */
-export function objectOf(part: Json | undefined): JsonObject {
-  return isObject(part) ? part : {};
-}
-
-export function listOf(part: Json | undefined): Json[] {
-  return Array.isArray(part) ? part : [];
-}
-
 function parsed(text: string): unknown {
   const fitsYaml = text.length <= YAML_MB_MAX * 2 ** 20;
   try {

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { InputError } from "../../protocol/errors.js";
-import { groupBy, type JsonObject } from "../../protocol/json.js";
+import { groupBy, type JsonObject, objectOf } from "../../protocol/json.js";
 import { plainName } from "../../protocol/tools.js";
-import { type ApiDocument, objectOf } from "./document.js";
+import type { ApiDocument } from "./document.js";
 
 /** An API's operations, and the name of each as a tool. */
 

@@ -1,7 +1,6 @@
 import { partsOf } from "../../protocol/arguments.js";
 import { stringify } from "../../protocol/exact-json.js";
-import { asText, isObject, type Json, type JsonObject, own } from "../../protocol/json.js";
-import { objectOf } from "./document.js";
+import { asText, isObject, type Json, type JsonObject, objectOf, own } from "../../protocol/json.js";
 import type { Operation } from "./operations.js";
 import { type Body, FORM_TYPE, JSON_TYPE, MULTIPART_TYPE, type Signature, type Slot } from "./signature.js";
 import { asPairs, escaped, inPlace } from "./styles.js";

@@ -1,7 +1,7 @@
 import { stringify } from "../../protocol/exact-json.js";
-import { groupBy, isObject, type Json, type JsonObject } from "../../protocol/json.js";
+import { groupBy, isObject, type Json, type JsonObject, listOf, objectOf } from "../../protocol/json.js";
 import { nestsTooDeep } from "../../protocol/size.js";
-import { type ApiDocument, listOf, objectOf } from "./document.js";
+import type { ApiDocument } from "./document.js";
 
 /**
  * An API's schemas as plain JSON Schema with no `$ref`, for a model to read. It is the API that judges a request, so what

@@ -1,7 +1,7 @@
 import { partsOf } from "../../protocol/arguments.js";
-import { isObject, type Json, type JsonObject } from "../../protocol/json.js";
+import { isObject, type Json, type JsonObject, listOf, objectOf } from "../../protocol/json.js";
 import { plainName } from "../../protocol/tools.js";
-import { type ApiDocument, listOf, objectOf } from "./document.js";
+import type { ApiDocument } from "./document.js";
 import { type Operation, readsOnly } from "./operations.js";
 import { plainSchema } from "./schemas.js";
 import type { Styled } from "./styles.js";
