@@ -13,6 +13,7 @@ import { experimentOf } from "../eval/sop-bench/experiment.js";
 import { Subject } from "../eval/subject.js";
 import { tables } from "../eval/tables.js";
 import { decodeText } from "../items/decode.js";
+import { allowedIn } from "../lint/tools.js";
 import type { Prepared } from "../load/prepare.js";
 import { checkRun } from "../open/index.js";
 import { YamlFile } from "../procedure/document.js";
@@ -175,7 +176,7 @@ function guardsIn(file: string): string {
 
 /** Where the procedure demands no call before its decision, the agent may need each tool that it names. */
 function callsNeeded({ procedure, rubric }: Subject): number {
-  const allowed = [...procedure.states.values()].flatMap(({ allow }) => allow.map(({ tool }) => tool.text));
+  const allowed = allowedIn(procedure);
   return stepsOf(rubric).length || new Set(allowed.filter((tool) => !rubric.decisions.includes(tool))).size;
 }
 

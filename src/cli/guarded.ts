@@ -2,6 +2,7 @@ import type { Operator } from "../client/operator.js";
 import type { Binding } from "../hosts/binding.js";
 import type { Guard } from "../hosts/guards.js";
 import type { RunRequest } from "../open/index.js";
+import { UNDRIVEN } from "../protocol/events.js";
 import type { RunAccess } from "../protocol/operator.js";
 
 /** The run behind a conversation that `pawl guard` holds. */
@@ -22,11 +23,10 @@ export async function openGuardRun(
 ): Promise<{ access: RunAccess; kind: Binding["guard"] }> {
   const { checkRun } = await import("../open/index.js");
   const { procedure, definition } = await checkRun(guardRequest(guard, () => {}));
-  const dispatch = { fresh: 0, upTo: null, runner: null };
   const { run, url, token } = await operator.open({
     definition: { ...definition, guard: true },
     items: [],
-    dispatch,
+    dispatch: UNDRIVEN,
     env: process.env,
     strict: true,
   });

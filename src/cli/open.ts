@@ -4,7 +4,7 @@ import { metered } from "../procedure/family.js";
 import { type QuickFlags, quickProcedure } from "../procedure/quick.js";
 import { parseAgent } from "../protocol/agent-name.js";
 import { InputError } from "../protocol/errors.js";
-import type { Launch } from "../protocol/events.js";
+import { type Launch, UNDRIVEN } from "../protocol/events.js";
 import type { ModelChoice, RunAccess, SourceFlags } from "../protocol/operator.js";
 import { confirm, onTerminal, type Printing, warn } from "./common.js";
 import { procedureFile } from "./procedure-file.js";
@@ -59,8 +59,7 @@ export function openUndriven(
   request: RunRequest,
   connect: (limits: string[]) => Omit<Connection, "dispatch">,
 ): Promise<Connection & { access: RunAccess }> {
-  const dispatch = { fresh: 0, upTo: null, runner: null };
-  return openRun(request, ({ procedure }) => ({ ...connect(metered(procedure)), dispatch }));
+  return openRun(request, ({ procedure }) => ({ ...connect(metered(procedure)), dispatch: UNDRIVEN }));
 }
 
 /** Naming a branch or a message asks for commits. */

@@ -5,6 +5,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { Operator } from "../client/operator.js";
 import type { Prepared } from "../load/prepare.js";
 import { type Gate, MCP_META } from "../protocol/agent.js";
+import { UNDRIVEN } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/json.js";
 import { VERSION } from "../protocol/version.js";
 import { callTool, connectGateway } from "../runner/builtin/toolbox.js";
@@ -46,7 +47,7 @@ export async function playUnderPawl(
     items,
     env,
     strict: true,
-    dispatch: { fresh: 0, upTo: null, runner: null },
+    dispatch: UNDRIVEN,
   });
   const gate = operator.gate(access);
   await gate({ route: "brief", agent: AGENT });

@@ -5,6 +5,7 @@ import { bindingPath, removeBinding, writeBinding } from "../hosts/binding.js";
 import { asStarted, type HookFields } from "../hosts/commands.js";
 import type { HostFacts } from "../hosts/facts.js";
 import { type CommandLine, capture } from "../process/spawn.js";
+import { UNDRIVEN } from "../protocol/events.js";
 import { type JsonObject, own, parseJson, valueAt } from "../protocol/json.js";
 import type { Env } from "../protocol/operator.js";
 import { type ScratchRun, withScratchRun } from "./scratch-run.js";
@@ -28,8 +29,7 @@ const HOOK_SECONDS = 60;
 
 /** `commands` has the installed hook for each event. */
 export function probe(host: HostFacts, commands: Map<string, HookFields>, home: string, env: Env): Promise<Finding[]> {
-  const dispatch = { fresh: 0, upTo: null, runner: null };
-  return withScratchRun(PROCEDURE, dispatch, env, (run) => probeWith(run, host, commands, home, env));
+  return withScratchRun(PROCEDURE, UNDRIVEN, env, (run) => probeWith(run, host, commands, home, env));
 }
 
 async function probeWith(

@@ -1,5 +1,6 @@
 import type { Caller, CallReport } from "../protocol/agent.js";
 import { asText, isObject, type Json, type JsonObject, objectOf, parseJson } from "../protocol/json.js";
+import { WORDLESS_ERROR } from "../protocol/tools.js";
 import { MAIN_AGENT, type Move, type PastCall, type Recording } from "./history.js";
 import { contentText } from "./payload.js";
 
@@ -132,5 +133,5 @@ export class Recorder {
 /** A result that is known only as the model saw it. */
 export function plainReport(content: Json | undefined, failed?: Json): CallReport {
   const result = (Array.isArray(content) && content.length > 0 ? contentText(content) : undefined) ?? content ?? "";
-  return failed ? { result: null, error: asText(result) || "the tool reported an error" } : { result };
+  return failed ? { result: null, error: asText(result) || WORDLESS_ERROR } : { result };
 }

@@ -163,7 +163,7 @@ export class Abstraction {
     const { decision } = this.oracle;
     for (const tool of check.tools.filter((pattern) => !this.sites.get(pattern)?.met)) {
       const alone = { ...check, if: undefined, message: undefined, same: [], tools: [tool] };
-      const met = !checkOne(decision, alone, {}, decision.item.position);
+      const met = !checkOne(decision, alone);
       const place = { path: [...check.path, "called"], offset: 0, state: decision.state.name, since: check.since };
       this.sites.set(tool, { ...place, vital: true, met, lacks: [`tool:${tool.text}`] });
     }

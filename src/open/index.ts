@@ -5,8 +5,8 @@ import { checkNeeds } from "../load/prerequisites.js";
 import { formatDiagnostic } from "../procedure/diagnostics.js";
 import { InputError } from "../protocol/errors.js";
 import type { Dispatch } from "../protocol/events.js";
-import { isWebhook } from "../protocol/notices.js";
 import type { ModelChoice, RunAccess } from "../protocol/operator.js";
+import { isAddress } from "../protocol/tools.js";
 import { rerunWarning } from "./rerun-warning.js";
 
 /** The one way to open a user's run, so that every command and the library refuse and warn alike. */
@@ -67,7 +67,7 @@ export async function openRun<C extends Connection>(
 /** All that can be checked with no daemon. */
 export async function checkRun(request: RunRequest): Promise<Prepared> {
   const { judge, judgeOption, notify, observe, skipDone, env, warn } = request;
-  const hook = notify !== undefined && isWebhook(notify) ? URL.parse(notify) : undefined;
+  const hook = notify !== undefined && isAddress(notify) ? URL.parse(notify) : undefined;
   if (hook === null || hook?.username || hook?.password)
     throw new InputError(
       "--notify is not an address that can be posted to. Give a whole URL, with no user name or password before its host.",

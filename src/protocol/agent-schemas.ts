@@ -4,6 +4,7 @@ import { PAWL } from "./agent.js";
 import { HttpError } from "./errors.js";
 import { LongNumber } from "./exact-json.js";
 import { asText, isObject, type Json, type JsonObject, own } from "./json.js";
+import { WORDLESS_ERROR } from "./tools.js";
 
 /** Reads the bodies of the agent API. Fields that it doesn't know are dropped. */
 
@@ -127,5 +128,5 @@ function plain(field: string, value: Json): Json {
 
 function errorText({ error, result }: JsonObject): string | undefined {
   if (error === undefined || error === null || error === false) return undefined;
-  return asText(error === true ? (result ?? "") : error) || "the tool reported an error";
+  return asText(error === true ? (result ?? "") : error) || WORDLESS_ERROR;
 }

@@ -345,6 +345,9 @@ export interface Dispatch {
   runner: { pid: number | null; launch: Launch } | null;
 }
 
+/** For a run whose agent Pawl doesn't start. */
+export const UNDRIVEN: Dispatch = { fresh: 0, upTo: null, runner: null };
+
 export type Effort = "none" | "low" | "medium" | "high";
 
 /** How a runner starts agents, kept so that `resume` can do the same. */

@@ -7,7 +7,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof LongNumber);
 }
 
-/** For data from outside, where a part of the wrong kind counts as empty. */
+/** Data from outside breaks its format in small ways, which should cost only the part that is broken. */
 export function objectOf(part: unknown): JsonObject {
   return isObject(part) ? part : {};
 }

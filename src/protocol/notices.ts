@@ -6,7 +6,3 @@ export function noticeOf(event: Entry["event"]): { kind: string; text: string } 
   if (event.type === "outcome_overturned") return { kind: "late", text: event.text };
   return event.type === "run_halted" ? { kind: "halted", text: event.reason } : undefined;
 }
-
-export function isWebhook(notify: string): boolean {
-  return /^https?:\/\//i.test(notify);
-}

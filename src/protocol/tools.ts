@@ -44,3 +44,6 @@ export interface ServerSpec {
   /** `context`: each context has a connection or a process of its own. */
   session?: "shared" | "context";
 }
+
+/** Stands for the words of a tool that failed and gave none. */
+export const WORDLESS_ERROR = "the tool reported an error";

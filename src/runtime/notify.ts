@@ -3,8 +3,9 @@ import type { Changes } from "../engine/run/transaction.js";
 import { runCommand } from "../process/command.js";
 import { messageOf } from "../protocol/errors.js";
 import { stringify } from "../protocol/exact-json.js";
-import { isWebhook, noticeOf } from "../protocol/notices.js";
+import { noticeOf } from "../protocol/notices.js";
 import type { Env } from "../protocol/operator.js";
+import { isAddress } from "../protocol/tools.js";
 import type { Secrets } from "../secrets/secrets.js";
 import type { RunRecord } from "../store/store.js";
 import { inboxEntry } from "./waits.js";
@@ -27,7 +28,7 @@ export function notify(
   address: PublicAddress,
 ): void {
   const { notify: command, workspace } = record.definition;
-  if (command === undefined || isWebhook(command)) return;
+  if (command === undefined || isAddress(command)) return;
   for (const { item, event } of entries) {
     const { kind, text } = noticeOf(event) ?? {};
     if (kind === undefined || text === undefined) continue;

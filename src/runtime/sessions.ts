@@ -5,7 +5,7 @@ import { setImmediate as breathe } from "node:timers/promises";
 import { fullName } from "../engine/item/gate.js";
 import { checkApis } from "../mcp/openapi/usable.js";
 import { Servers } from "../mcp/upstream/servers.js";
-import { family, usesFolder } from "../procedure/family.js";
+import { family, statesOf, usesFolder } from "../procedure/family.js";
 import type { Procedure } from "../procedure/model.js";
 import { compilePinned } from "../procedure/source.js";
 import { InputError, missingWorkspace } from "../protocol/errors.js";
@@ -256,7 +256,7 @@ function relocated(definition: RunDefinition, workspace = definition.workspace):
 }
 
 function checkSteps(procedure: Procedure, catalog: string[]): void {
-  for (const state of family(procedure).flatMap(({ states }) => [...states.values()])) {
+  for (const state of statesOf(family(procedure))) {
     for (const step of state.enter) {
       if (step.kind !== "call" || catalog.includes(fullName({ catalog }, step.tool))) continue;
       throw new InputError(

@@ -1,6 +1,7 @@
 // biome-ignore lint/suspicious/noTsIgnore: Pawl builds without its optional peers. A test checks this file with them.
 // @ts-ignore
 import * as langchain from "langchain";
+import { WORDLESS_ERROR } from "../protocol/tools.js";
 import { Conversation, paragraphs, says } from "./conversation.js";
 import { cutReason, unrounded } from "./replies.js";
 import type { Context } from "./types.js";
@@ -57,7 +58,7 @@ export async function pawlMiddleware(context: Context): Promise<langchain.AgentM
     const shown = await conversation.guard<Answer>({ tool: name, args, signal }, async () => handler(request), {
       read(value) {
         const { text = "", status } = messageIn(value, id) ?? {};
-        return status === "error" ? { result: null, error: text || "the tool reported an error" } : { result: text };
+        return status === "error" ? { result: null, error: text || WORDLESS_ERROR } : { result: text };
       },
       // An interrupt is thrown for the graph to catch.
       escapes: (error) => Object(error).is_bubble_up === true,

@@ -2,6 +2,7 @@ import type { CallReport } from "../protocol/agent.js";
 import { messageOf } from "../protocol/errors.js";
 import { parseExact } from "../protocol/exact-json.js";
 import type { Json, JsonObject } from "../protocol/json.js";
+import { WORDLESS_ERROR } from "../protocol/tools.js";
 import { ToolError } from "./types.js";
 
 /** Describes what came of one of the user's tools. What that means for its slot is the engine's to say. */
@@ -23,7 +24,7 @@ export function returned(read: () => Reading): CallReport {
 
 /** `brokenOff`: the call was ended from outside, so what it threw says nothing of how far it had come. */
 export function threw(thrown: unknown, brokenOff: boolean): CallReport & { error: string } {
-  const error = messageOf(thrown) || "the tool reported an error";
+  const error = messageOf(thrown) || WORDLESS_ERROR;
   if (brokenOff || /^(Abort|Timeout)Error$/.test(Object(thrown).name))
     return { result: null, error, outcome: "unknown" };
   const chain = new Set([thrown]);

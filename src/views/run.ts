@@ -10,10 +10,12 @@ import {
   isIrreversible,
   needsOf,
   sharesFiles,
+  statesOf,
   usesWorktrees,
   worksApart,
 } from "../procedure/family.js";
 import {
+  allows,
   contractsFor,
   HOOK_SECONDS,
   LIMIT_NAMES,
@@ -168,8 +170,7 @@ function actsOnSharedSession(root: Procedure, tool: string): boolean {
   const { session, openapi } = root.servers[tool.split(".")[0] ?? ""] ?? {};
   if (session === "context" || openapi !== undefined || !isIrreversible(root, tool)) return false;
   const calls = (member: Procedure): boolean =>
-    callsOnEntry(member, tool) ||
-    [...member.states.values()].some(({ allow }) => allow.some((entry) => entry.tool.matches(tool)));
+    callsOnEntry(member, tool) || [...member.states.values()].some((state) => allows(state, tool));
   return family(root).some(
     (member) => calls(member) && contractsFor(member, tool).every(({ bind }) => bind.size === 0),
   );
@@ -219,7 +220,7 @@ function describeLimits({ limits, states, retries }: Procedure): string[] {
 function patience(root: Procedure, jobs: number): number {
   const { servers } = root;
   const checks = family(root).flatMap((procedure) => procedure.checks);
-  const steps = family(root).flatMap(({ states }) => [...states.values()].flatMap(({ enter }) => enter));
+  const steps = statesOf(family(root)).flatMap(({ enter }) => enter);
   const call = Math.max(0, ...Object.values(servers).map(({ timeout = 0 }) => timeout));
   // A merge runs its commands again, and may wait while those of every other job do.
   const runs = usesWorktrees(root) ? jobs + 1 : 1;

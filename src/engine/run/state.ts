@@ -1,5 +1,15 @@
 import type { Usage } from "../../protocol/agent.js";
-import type { AgentEvent, Dispatch, Entry, HaltCode, ItemStatus, Lease, Queue, Site } from "../../protocol/events.js";
+import {
+  type AgentEvent,
+  type Dispatch,
+  type Entry,
+  type HaltCode,
+  type ItemStatus,
+  type Lease,
+  type Queue,
+  type Site,
+  UNDRIVEN,
+} from "../../protocol/events.js";
 import { own } from "../../protocol/json.js";
 import { addSpend } from "../item/evolve.js";
 import type { ChangesEvent } from "../item/evolve-changes.js";
@@ -73,7 +83,7 @@ export const UNOPENED: RunState = {
   queues: { answered: 0, fresh: 0, started: 0, new: 0, paused: 0, active: 0, waiting: 0, delegated: 0, failed: 0 },
   tasks: { total: 0, ended: 0 },
   alone: null,
-  dispatch: { fresh: 0, upTo: null, runner: null },
+  dispatch: UNDRIVEN,
   halted: null,
   spent: NOTHING_SPENT,
   budget: NOTHING_SPENT,

@@ -1,5 +1,6 @@
 import type { Caller, CallReport } from "../../protocol/agent.js";
 import type { JsonObject } from "../../protocol/json.js";
+import { WORDLESS_ERROR } from "../../protocol/tools.js";
 import { briefing } from "../briefing.js";
 import { objectsIn } from "../history.js";
 import { asPayload, callerOf, context, denial, field, inputOf, textOf } from "../payload.js";
@@ -89,7 +90,7 @@ function passesThrough(name: string): boolean {
 }
 
 function failure(payload: JsonObject): CallReport {
-  const error = String(payload.error || "the tool reported an error");
+  const error = String(payload.error || WORDLESS_ERROR);
   // A command that was interrupted or timed out may have had its effect.
   return payload.is_interrupt || /^Exit code 143\n.*timed out/s.test(error)
     ? { result: null, error, outcome: "unknown" }

@@ -1,6 +1,6 @@
 import type { CallReport } from "../../protocol/agent.js";
 import { isObject, type Json, type JsonObject, own, valueAt } from "../../protocol/json.js";
-import type { BuiltInTool } from "../../protocol/tools.js";
+import { type BuiltInTool, WORDLESS_ERROR } from "../../protocol/tools.js";
 import { editsIn } from "../patch.js";
 import { contentText, textOf } from "../payload.js";
 import { CUT_META, GATEWAY_NAME } from "../port.js";
@@ -58,7 +58,7 @@ export function toReport(
     return isShortened(response) ? { result: response, outcome: "cut" } : { result: response, whole: true };
   if (!isObject(response)) return { result: response };
   const text = contentText(response.content);
-  if (response.isError) return { result: null, error: text || "the tool reported an error" };
+  if (response.isError) return { result: null, error: text || WORDLESS_ERROR };
   const result = response.structuredContent ?? text ?? response;
   // The hook is given a server's result before Codex shortens it, or drops what stands beside structured content.
   const shown = response.structuredContent === undefined ? response : { structuredContent: response.structuredContent };

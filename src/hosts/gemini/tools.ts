@@ -1,6 +1,6 @@
 import type { CallReport } from "../../protocol/agent.js";
 import { isObject, type Json, type JsonObject, own, valueAt } from "../../protocol/json.js";
-import type { BuiltInTool } from "../../protocol/tools.js";
+import { type BuiltInTool, WORDLESS_ERROR } from "../../protocol/tools.js";
 import { contentText, field, inputOf, textOf } from "../payload.js";
 import { GATEWAY_NAME } from "../port.js";
 import { GEMINI_BYTES_MAX, GEMINI_TOOLS, ownArgs } from "./facts.js";
@@ -56,7 +56,7 @@ export function toReport(call: Call, { tool_response: response = null }: JsonObj
   const { tool } = call;
   const content = valueAt(response, "llmContent") ?? null;
   const error = valueAt(response, "error");
-  if (error) return { result: null, error: textOf(valueAt(error, "message")) || "the tool reported an error" };
+  if (error) return { result: null, error: textOf(valueAt(error, "message")) || WORDLESS_ERROR };
   if (tool === "edit") return { result: "edited" };
   const shown = textOf(content) ?? contentText(content);
   if (shown === undefined) return { result: "(not text)" };

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { CallReport } from "../../protocol/agent.js";
 import { type Json, type JsonObject, own, valueAt } from "../../protocol/json.js";
+import { WORDLESS_ERROR } from "../../protocol/tools.js";
 import { editsIn } from "../patch.js";
 import { field, inputOf, textOf } from "../payload.js";
 import { GATEWAY_NAME } from "../port.js";
@@ -59,7 +60,7 @@ export function toReport({ tool, parts: [args = {}] }: Call, response: Json): Ca
   if (error !== undefined)
     return {
       result: null,
-      error: error || "the tool reported an error",
+      error: error || WORDLESS_ERROR,
       ...(at("metadata.interrupted") === true && { outcome: "unknown" }),
     };
   const output = textOf(at("output")) ?? "";

@@ -11,7 +11,7 @@ import {
   type ServerCapabilities,
   UriTemplate,
 } from "@modelcontextprotocol/server";
-import { listOf, parseJson } from "../../protocol/json.js";
+import { parseJson } from "../../protocol/json.js";
 import { LISTS } from "../upstream/listings.js";
 import type { Requester, Rpc } from "../upstream/requester.js";
 import type { Servers } from "../upstream/servers.js";
@@ -125,7 +125,7 @@ export class Passthrough {
   ): Promise<Record<Kind, never[]> & { nextCursor?: string }> {
     const upstreams = await this.offering("resources");
     const place = cursor === undefined ? [upstreams[0]?.name] : parseJson(Buffer.from(cursor, "base64url").toString());
-    const [name, inner] = listOf(place);
+    const [name, inner] = Array.isArray(place) ? place : [];
     const first = upstreams.findIndex((upstream) => upstream.name === name);
     if (first < 0) throw new ProtocolError(INVALID_PARAMS, "this cursor is not one that the gateway gave");
     let entries: never[] = [];

@@ -64,7 +64,6 @@ export class ApiDocument {
   }
 }
 
-/** Files in the wild break the format in small ways, which should cost only the part that is broken. */
 function parsed(text: string): unknown {
   const fitsYaml = text.length <= YAML_MB_MAX * 2 ** 20;
   try {

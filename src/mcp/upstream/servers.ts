@@ -6,7 +6,7 @@ import { messageOf } from "../../protocol/errors.js";
 import { canonical, type Json, type JsonObject } from "../../protocol/json.js";
 import type { Env } from "../../protocol/operator.js";
 import { NESTING_MAX, nestsTooDeep } from "../../protocol/size.js";
-import type { ServerSpec } from "../../protocol/tools.js";
+import { type ServerSpec, WORDLESS_ERROR } from "../../protocol/tools.js";
 import { findSecrets } from "../../secrets/find.js";
 import { Secrets } from "../../secrets/secrets.js";
 import { Api } from "../openapi/api.js";
@@ -204,6 +204,6 @@ function failed(text: string): CallToolResult {
 function reportOf({ content = [], structuredContent, isError }: CallToolResult): CallReport {
   const texts = content.flatMap((block) => (block.type === "text" ? block.text : []));
   const text = texts.join("\n");
-  if (isError) return { result: null, error: text || "the tool reported an error", detail: structuredContent as Json };
+  if (isError) return { result: null, error: text || WORDLESS_ERROR, detail: structuredContent as Json };
   return { result: (structuredContent ?? (texts.length === content.length ? text : content)) as Json };
 }

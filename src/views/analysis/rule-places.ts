@@ -1,6 +1,7 @@
 import { type Check, labelOf } from "../../procedure/checks.js";
 import type { Path } from "../../procedure/document.js";
 import type { Expression } from "../../procedure/expression/index.js";
+import { once } from "../../procedure/family.js";
 import type { Procedure } from "../../procedure/model.js";
 import type { ToolPattern } from "../../procedure/tools.js";
 import type { Rule } from "../../protocol/analysis.js";
@@ -18,13 +19,8 @@ export interface PlacedRule extends Rule {
 }
 
 const EXCERPT_MAX = 15;
-const placed = new WeakMap<Procedure, Map<string, PlacedRule>>();
 
-export function rulesOf(procedure: Procedure): Map<string, PlacedRule> {
-  const rules = placed.get(procedure) ?? new Map([...allRules(procedure)].map((rule) => [rule.id, rule]));
-  placed.set(procedure, rules);
-  return rules;
-}
+export const rulesOf = once((procedure) => new Map([...allRules(procedure)].map((rule) => [rule.id, rule])));
 
 /** An id that the file lacks is one of Pawl's own rules. */
 export function ruleOf(procedure: Procedure, id: string): PlacedRule {
