@@ -1,4 +1,5 @@
 import { Graph, layout } from "@dagrejs/dagre";
+import stringWidth from "fast-string-width";
 import type { Box, Diagram } from "../protocol/diagram.js";
 import type { Outline } from "./outline.js";
 
@@ -16,14 +17,14 @@ export function layOut({ id, name, nodes, arrows }: Outline, counted = false): D
   const ids = new Map(nodes.map((node, i) => [node.name, `n${i}`]));
   const idOf = (state: string): string => ids.get(state) ?? "";
   for (const { name, note, end } of nodes) {
-    const text = Math.max(columns(name) * NAME_CHARACTER, columns(note) * SMALL_CHARACTER);
+    const text = Math.max(stringWidth(name) * NAME_CHARACTER, stringWidth(note) * SMALL_CHARACTER);
     graph.setNode(idOf(name), {
       width: Math.max(end ? (counted ? 180 : 120) : counted ? 236 : 148, text + 36),
       height: 38 + (note ? 16 : 0) + (counted ? 20 : 0),
     });
   }
   for (const [i, { from, to, label }] of arrows.entries()) {
-    const width = Math.max(0, ...label.map((line) => columns(line) * SMALL_CHARACTER + 12));
+    const width = Math.max(0, ...label.map((line) => stringWidth(line) * SMALL_CHARACTER + 12));
     graph.setEdge(
       idOf(from),
       idOf(to),
@@ -60,9 +61,4 @@ export function layOut({ id, name, nodes, arrows }: Outline, counted = false): D
 
 function boxOf({ x = 0, y = 0, width = 0, height = 0 }: Partial<Box>): Box {
   return { x: Math.round(x), y: Math.round(y), width: Math.round(width), height: Math.round(height) };
-}
-
-/** East Asian characters and emoji take two. */
-function columns(text: string): number {
-  return [...text].reduce((sum, character) => sum + ((character.codePointAt(0) ?? 0) >= 0x2e80 ? 2 : 1), 0);
 }
