@@ -62,6 +62,12 @@ test.for([
   expect(resetIn(said, now)).toBe(seconds && now + seconds * 1000);
 });
 
+test("a host's message that holds a line separator is read whole", async () => {
+  const box = await night(() => ({ text: "One\u2028two." }));
+  await box.pawl("run", ...agentFlags("codex"), "--limit", "1");
+  expect((await box.pawl("log", "--json")).out).toContain('"said":"One\u2028two."');
+});
+
 test("a host that stays after its result is ended", async () => {
   const box = await night(turns());
   box.write({ "linger.sh": `#!/bin/sh\n"${CLAUDE}" "$@"\ncase "$*" in *stream-json*) exec sleep 100;; esac\n` });
