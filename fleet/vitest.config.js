@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { LongestFirst } from "../test/support/sequencer.js";
 
 export default defineConfig({
   test: {
@@ -7,6 +8,9 @@ export default defineConfig({
     include: ["test/*.test.ts"],
     globalSetup: "test/support/setup.js",
     maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
+    isolate: false,
+    server: { deps: { external: [/\/dist\//] } },
     testTimeout: 240_000,
     hookTimeout: 60_000,
   },
