@@ -14,7 +14,7 @@ const PROGRAMS = [
   "runtime/evaluator/main",
 ];
 
-const CLOUDS = /^(@ai-sdk\/(amazon-bedrock|google-vertex|azure)|@aws-sdk\/|@openrouter\/|google-auth-library)/;
+const PROVIDERS = /^(@ai-sdk\/(amazon-bedrock|google-vertex|azure)|@aws-sdk\/|@openrouter\/|google-auth-library)/;
 
 /** An `import` of one of Node's modules loads every part of it, where this loads the parts that are used. */
 const lazyBuiltIns = {
@@ -37,7 +37,7 @@ const { output } = await build({
   input: Object.fromEntries(PROGRAMS.map((name) => [name, `dist/${name}.js`])),
   platform: "node",
   // One is native, and the others are seldom loaded.
-  external: [/^libsql$/, /^@opentelemetry\//, /^read-excel-file/, /^jsonc-parser$/, /^@pydantic\//, CLOUDS],
+  external: [/^libsql$/, /^@opentelemetry\//, /^read-excel-file/, /^jsonc-parser$/, /^@pydantic\//, PROVIDERS],
   plugins: [lazyBuiltIns, noChildProcess],
   output: {
     comments: false,

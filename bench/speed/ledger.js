@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { post } from "../../dist/client/post.js";
-import { holdId } from "../../dist/engine/item/holds.js";
+import { holdId } from "../../dist/engine/item/ledger-holds.js";
 import { Store } from "../../dist/store/store.js";
 import { batch, median, row, timed } from "./support.js";
 

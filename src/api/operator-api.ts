@@ -27,8 +27,8 @@ import { attemptPatch } from "../views/attempt-files.js";
 import type { Projector } from "../views/projector.js";
 import { briefing, itemSummaries, statusView, trees } from "../views/run.js";
 import { inbox } from "../views/runs.js";
+import { adminApi } from "./admin-api.js";
 import { actorOf, type Callers } from "./callers.js";
-import { deskApi } from "./desk-api.js";
 import { JsonText } from "./http.js";
 import { demandAgent } from "./retry.js";
 import type { OperatorHandlers } from "./routes.js";
@@ -86,7 +86,7 @@ export function operatorApi(
   const plans = (session: Session): TreeNode[] => trees(session, () => results(session, 0, 10).map(({ key }) => key));
 
   return {
-    ...deskApi(sessions, callers, projector),
+    ...adminApi(sessions, callers, projector),
     expose: ({ exposure }) => daemon.expose(exposure),
     ping: () => ({ pid: process.pid }),
     shutdown() {

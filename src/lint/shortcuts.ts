@@ -186,7 +186,7 @@ function routesOf(procedure: Procedure, taken: ReadonlySet<string>): Route[] {
       require: [],
     };
     const fallbacks = fallbacksOf(procedure, from).map(({ check, ...arrow }) => {
-      const decided = !check || !["called", "command", "changes", "unchanged", "grounded"].includes(check.kind);
+      const decided = !check || !kindOf(check).failsAtWill;
       return { ...arrow, on: "else", require: [], decided };
     });
     return [...from.next, ...fallbacks, limit].filter(({ id }) => taken.has(id)).map((arrow) => ({ ...arrow, from }));

@@ -102,6 +102,8 @@ interface CheckKind<Kind extends Check["kind"]> {
   needs: "evidence" | "files" | "model" | "person";
   /** It may guard a transition that fires by itself. */
   automatic?: true;
+  /** The agent can make it fail at will, and so take its `else`. */
+  failsAtWill?: true;
   compile(source: Source): Omit<CheckOf<Kind>, "kind" | "id" | "path">;
   /** Its words in a diagram. */
   label(check: CheckOf<Kind>): string;
@@ -117,6 +119,7 @@ export const CHECK_KINDS: { [Kind in Check["kind"]]: CheckKind<Kind> } = {
   called: {
     options: ["since", "same"],
     needs: "evidence",
+    failsAtWill: true,
     automatic: true,
     compile: ({ syntax, since }) => ({
       tools: [syntax.called ?? []].flat().map(toolPattern),
@@ -144,6 +147,7 @@ export const CHECK_KINDS: { [Kind in Check["kind"]]: CheckKind<Kind> } = {
   command: {
     options: ["fails", "timeout", "as"],
     needs: "files",
+    failsAtWill: true,
     compile: ({ context, path, syntax, sees }) => ({
       command: compileCommand(context, path, syntax, sees),
       fails: syntax.fails ?? false,
@@ -154,6 +158,7 @@ export const CHECK_KINDS: { [Kind in Check["kind"]]: CheckKind<Kind> } = {
   unchanged: {
     options: ["since"],
     needs: "files",
+    failsAtWill: true,
     compile: ({ context, path, syntax, since }) => ({
       since,
       globs: context.each([...path, "unchanged"], syntax.unchanged ?? [], (at, glob) => context.template(at, glob)),
@@ -163,6 +168,7 @@ export const CHECK_KINDS: { [Kind in Check["kind"]]: CheckKind<Kind> } = {
   changes: {
     options: [],
     needs: "files",
+    failsAtWill: true,
     compile({ context, path, syntax: { changes: { only, protect } = {} } }) {
       const globs = (key: string, given: string | string[]): Template[] =>
         context.each([...path, "changes", key], given, (at, glob) => context.template(at, glob));
@@ -181,6 +187,7 @@ export const CHECK_KINDS: { [Kind in Check["kind"]]: CheckKind<Kind> } = {
   grounded: {
     options: [],
     needs: "evidence",
+    failsAtWill: true,
     compile: ({ context, path, syntax, sees }) => ({
       values: context.list([...path, "grounded"], syntax.grounded, sees),
     }),

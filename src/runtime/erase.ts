@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { obstacleToErasing } from "../engine/item/people.js";
+import { obstacleToErasing } from "../engine/item/person-acts.js";
 import { isFollowed, unfinished } from "../engine/run/state.js";
 import { InputError } from "../protocol/errors.js";
 import { homeFiles } from "../protocol/home.js";

@@ -38,7 +38,7 @@ export async function perform(
     case "hash":
     case "resolve":
     case "call":
-      return performBeside(job, { ...world, directory: world.definition.directory }, signal);
+      return performOnAgentMachine(job, { ...world, directory: world.definition.directory }, signal);
     case "judge":
       return parseVerdict(await consult(job, world, signal));
     case "choose":
@@ -49,7 +49,7 @@ export async function perform(
 }
 
 /** Carries out a job that has to be done on the agent's own machine. `directory` is the procedure's folder there. */
-export async function performBeside(
+export async function performOnAgentMachine(
   job: Extract<Job, { kind: "command" | "hash" | "resolve" | "call" }>,
   world: Pick<Surroundings, "servers" | "env" | "answered"> & { directory: string },
   signal: AbortSignal,

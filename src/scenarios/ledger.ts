@@ -1,4 +1,4 @@
-import { holdId } from "../engine/item/holds.js";
+import { holdId } from "../engine/item/ledger-holds.js";
 import type { Ledger, OnceRecord } from "../engine/ledger.js";
 import type { Facts } from "../procedure/expression/scope.js";
 import { onceKeysOf } from "../procedure/family.js";

@@ -1,4 +1,4 @@
-import { obstacleTo } from "../engine/item/people.js";
+import { obstacleTo } from "../engine/item/person-acts.js";
 import { type ItemState, resultOf } from "../engine/item/state.js";
 import type { LogEntry } from "../protocol/operator.js";
 import type { ItemView } from "../protocol/page.js";

@@ -4,7 +4,7 @@ import { amountOf, amountText, parseAmount } from "../../protocol/amount.js";
 import type { Hold } from "../../protocol/events.js";
 import type { Decision } from "../item/decision.js";
 import { type CheckFailure, failureOf } from "../item/failure.js";
-import { identity } from "../item/holds.js";
+import { identity } from "../item/ledger-holds.js";
 import { quoted } from "../messages/clip.js";
 import type { Checker } from "./checker.js";
 

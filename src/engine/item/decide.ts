@@ -17,7 +17,7 @@ import { exceededBudget, exceededCount } from "./limits.js";
 import { closeWorktree } from "./merge.js";
 import { spentOut } from "./observed.js";
 import { hasMovedOn } from "./once.js";
-import { personActs } from "./people.js";
+import { personActs } from "./person-acts.js";
 import { type Asker, refuse, type Verdict } from "./refuse.js";
 import { takeResult } from "./results.js";
 import { revise } from "./revise.js";

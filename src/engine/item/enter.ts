@@ -18,7 +18,7 @@ import {
 } from "./files.js";
 import { failAttempt, fallBack, proceed } from "./flow.js";
 import { admit, type CallInput, fullName } from "./gate.js";
-import { changeHolds } from "./holds.js";
+import { changeHolds } from "./ledger-holds.js";
 import { exceededBudget } from "./limits.js";
 import { needsBaseline, takeBaseline } from "./look.js";
 import { type CallStep, lookupsBeside } from "./lookups.js";

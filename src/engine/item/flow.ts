@@ -8,7 +8,7 @@ import { cancelChildren, schedule } from "./children.js";
 import { deadEnd } from "./dead-end.js";
 import type { Decision } from "./decision.js";
 import type { CauseCode } from "./failure.js";
-import { changeHolds } from "./holds.js";
+import { changeHolds } from "./ledger-holds.js";
 import { BUDGETS, exceededVisits, type LimitExceeded } from "./limits.js";
 import { isUncheckable } from "./observed.js";
 import { planFailure } from "./plan.js";

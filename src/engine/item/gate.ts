@@ -18,7 +18,7 @@ import { accessFailure, type Call, type Reach, reachOf, workspacePath } from "./
 import type { Decision } from "./decision.js";
 import { blind, type CheckFailure, failureOf } from "./failure.js";
 import { exceedLimit } from "./flow.js";
-import { changeHolds } from "./holds.js";
+import { changeHolds } from "./ledger-holds.js";
 import { asksToWait, exceededBudget, exceededCount, laps } from "./limits.js";
 import { isUnknowable } from "./observed.js";
 import { describeEarlier, findEarlier, holdBack, onceHolds } from "./once.js";

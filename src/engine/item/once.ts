@@ -10,7 +10,7 @@ import { quoted } from "../messages/clip.js";
 import type { Decision } from "./decision.js";
 import { parseResult } from "./evidence.js";
 import type { CheckFailure } from "./failure.js";
-import { identity } from "./holds.js";
+import { identity } from "./ledger-holds.js";
 import { sameArguments } from "./sameness.js";
 
 /** `once`: what becomes of a call that some item of some run has made before. */

@@ -16,7 +16,7 @@ import { waitNotice } from "../../runner/backoff.js";
 import { superviseContext } from "../../runner/context.js";
 import { agentsOf, driverFor, firstHost } from "../../runner/drivers.js";
 import { RetryPolicy } from "../../runner/retry-policy.js";
-import { performBeside } from "../../runtime/jobs.js";
+import { performOnAgentMachine } from "../../runtime/jobs.js";
 import { findSecrets } from "../../secrets/find.js";
 import { lies } from "../../workspace/pointers.js";
 import { Depot } from "../../workspace/replica.js";
@@ -72,7 +72,7 @@ export class WorkerRun {
     this.depot = new Depot(new Snapshots(join(root, "depot"), workspace, home, () => env), share, procedure.setup);
     this.depot.snapshots.asCommitted = workerConfig.definition.head !== undefined;
     this.heartbeat = new Heartbeat(link, name, workerConfig.leaseMs, (job, signal) =>
-      performBeside(job, { directory, servers, env: { ...env, PAWL_AGENT_OF: home } }, signal),
+      performOnAgentMachine(job, { directory, servers, env: { ...env, PAWL_AGENT_OF: home } }, signal),
     );
     this.localApi = new LocalApi(run, {
       procedure,

@@ -16,7 +16,7 @@ import type { OperatorHandlers } from "./routes.js";
 
 /** The operator routes for work that keeps arriving: items, amendments, records, users and erasure. */
 
-type DeskRoute =
+type AdminRoute =
   | "intake"
   | "columns"
   | "add"
@@ -40,7 +40,11 @@ const AWAIT_MS = 10_000;
 /** Of each queue. */
 const SAMPLE = 200;
 
-export function deskApi(sessions: Sessions, callers: Callers, projector: Projector): Pick<OperatorHandlers, DeskRoute> {
+export function adminApi(
+  sessions: Sessions,
+  callers: Callers,
+  projector: Projector,
+): Pick<OperatorHandlers, AdminRoute> {
   const { store } = sessions;
   return {
     intake: ({ run }) => intakeOf(store, sessions.named(run)),

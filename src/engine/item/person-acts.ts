@@ -5,7 +5,7 @@ import { expire, mayGive, obstacleToVote, stillNeeds, unmetTerms } from "./appro
 import { cancelChildren } from "./children.js";
 import type { Decision } from "./decision.js";
 import { end, fallBack } from "./flow.js";
-import { changeHolds } from "./holds.js";
+import { changeHolds } from "./ledger-holds.js";
 import type { Verdict } from "./refuse.js";
 import { rewindFiles } from "./rewind.js";
 import { callKey, hasEnded, type ItemState, waitId } from "./state.js";
