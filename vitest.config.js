@@ -7,10 +7,10 @@ const slow = { testTimeout: 120_000, hookTimeout: 60_000 };
 /** These run on the sources alone, with no build, host or daemon. */
 const UNIT = ["test/{engine,procedure,shell}/*.test.ts", "test/{layers,docs}.test.ts"];
 /**
- * These grow their process, with hundreds of stores or with large values, so each gets one of its own. Starting a program
- * from a large process costs several times as much, and most other tests start many.
+ * Starting a program from a large process costs several times as much. So a file gets a process of its own if it makes
+ * hundreds of stores, or starts git hundreds of times.
  */
-const BULK = ["test/{promises,faults,store}/*.test.ts"];
+const BULK = ["test/{promises,faults,store,commit,files}/*.test.ts"];
 /** An import from `src` gets the build, which needs no transforming and runs faster without. */
 const built = {
   ...slow,
