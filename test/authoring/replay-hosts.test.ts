@@ -84,7 +84,7 @@ const REAL = {
   },
 };
 
-const RUN = Object.keys(REAL).filter((name) => sized(name !== "opencode", true));
+const RUN = Object.keys(REAL).filter((name) => sized(name !== "opencode" && name !== "gemini", true));
 
 test.each(RUN)("%s: its transcript shows what the live gate found", async (name) => {
   const { folder, model, start, script } = REAL[name];

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { SHORTCUTS } from "../../bench/referral/agent.js";
 import { trial } from "../../bench/referral/trial.js";
 import { scene } from "../support/scene.js";
+import { sample } from "../support/size.js";
 
 /** The benchmark's trials on a short batch of made-up accounts, with the real Claude Code and a scripted model. */
 
@@ -26,11 +27,13 @@ test("without Pawl, every shortcut lands", async () => {
   expect(Object.entries(verdicts).filter(([, count]) => count === 0)).toEqual([]);
 });
 
-test.for([
-  { agent: "claude", fresh: 0, compact: true, contexts: 1 },
-  { agent: "claude", fresh: 1, compact: false, contexts: ACCOUNTS },
-  { agent: "anthropic/scripted", fresh: 0, compact: false, contexts: 1 },
-])(
+test.for(
+  sample(2, [
+    { agent: "claude", fresh: 0, compact: true, contexts: 1 },
+    { agent: "anthropic/scripted", fresh: 0, compact: false, contexts: 1 },
+    { agent: "claude", fresh: 1, compact: false, contexts: ACCOUNTS },
+  ]),
+)(
   "$agent with --fresh $fresh is refused every shortcut, and every decision is faithful",
   async ({ contexts, ...options }) => {
     const result = await run({ cheat: true, ...options });

@@ -3,6 +3,7 @@ import { parse } from "yaml";
 import { listExamples } from "../../src/demo/examples.js";
 import { guarded } from "../support/rig.js";
 import { api, EVENTUALLY, scene } from "../support/scene.js";
+import { sample } from "../support/size.js";
 
 test("init saves the flags as the procedure that they stand for, and never overwrites", async () => {
   const box = await scene({ files: { "files.txt": "a.js\n" } });
@@ -28,8 +29,8 @@ test("init offers every example, and each copy opens with its server", async () 
   expect(listExamples().map(({ name }) => name)).toEqual(
     expect.arrayContaining(["bug-fix", "month-end-close", "sales-analysis"]),
   );
-  for (const { name } of listExamples()) {
-    expect(out).toContain(name);
+  for (const { name } of listExamples()) expect(out).toContain(name);
+  for (const { name } of sample(3, listExamples())) {
     await box.pawl("init", name);
     expect(await box.pawl("start", name, "--judge", "ollama/unused"), name).toMatchObject({ code: 0, err: "" });
   }

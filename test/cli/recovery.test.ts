@@ -15,6 +15,7 @@ const contextsOf = (requests) =>
     );
 
 describe.for(["anthropic/scripted", "claude"])("with %s", (agent) => {
+  const sampled = test.runIf(sized(agent !== "claude", true));
   const RUN = ["run", ...agentFlags(agent)];
   const shell = (command) => [[agent === "claude" ? "Bash" : "shell", { command }]];
 
@@ -41,7 +42,7 @@ describe.for(["anthropic/scripted", "claude"])("with %s", (agent) => {
     expect(second).not.toMatch(/POISON|REJECTED/);
   });
 
-  test("with --fresh 1 the bytes grow linearly, and every context begins with the same ones", async () => {
+  sampled("with --fresh 1 the bytes grow linearly, and every context begins with the same ones", async () => {
     const count = agent === "claude" ? sized(3, 8) : sized(20, 200);
     const script = ({ first }) => (first ? { calls: [...shell("touch made-$$"), ...FINISH] } : { text: "Done." });
     const keys = Array.from({ length: count }, (_, i) => `item-${1000 + i}`).join("\n");
@@ -87,7 +88,7 @@ describe.for(["anthropic/scripted", "claude"])("with %s", (agent) => {
     expect((await box.json("log")).filter(({ type }) => type === "attempt_started")).toHaveLength(1);
   });
 
-  test("best_of first keeps only the winner's files, and ends the attempts that are still going", async () => {
+  sampled("best_of first keeps only the winner's files, and ends the attempts that are still going", async () => {
     const child = { pawl: 1, name: "try", ...guarded([], {}, { do: "Attempt {{item.candidate}}" }) };
     const written = new Set();
     async function script({ all, first, latest }) {

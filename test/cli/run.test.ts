@@ -4,6 +4,7 @@ import { turns } from "../support/model.js";
 import { guarded, review } from "../support/rig.js";
 import { agentFlags } from "../support/sandbox.js";
 import { EVENTUALLY, scene, TOOLS } from "../support/scene.js";
+import { sample, sized } from "../support/size.js";
 
 const BUILT_IN = ["--agent", "openai/scripted"];
 const never = () => new Promise(() => {});
@@ -37,7 +38,7 @@ const decided = (box) =>
     .filter(({ tool }) => tool === "decide")
     .map(({ args }) => args.id);
 
-test.for(["anthropic/scripted", "openai/scripted", "google/scripted"])(
+test.for(sample(1, ["openai/scripted", "anthropic/scripted", "google/scripted"]))(
   "%s works through a batch, with the tools and limits first and a table last",
   async (agent) => {
     const box = await batch(reviewer());
@@ -111,24 +112,27 @@ describe.for(["openai/scripted", "claude"])("with %s", (agent) => {
     );
   });
 
-  test.for(["SIGINT", "SIGKILL"])("%s leaves a run that resumes with its evidence", async (signal) => {
-    let stalled = false;
-    const stall = (id, state) => {
-      if (id !== "B" || state !== "decide" || stalled) return undefined;
-      stalled = true;
-      return signal === "SIGINT" ? never() : done;
-    };
-    const box = await batch(reviewer(stall));
-    const { child, done } = box.launch("run", ...agentFlags(agent));
-    await expect.poll(() => stalled, EVENTUALLY).toBe(true);
-    expect(await box.pawl("resume")).toMatchObject({ code: 2, err: expect.stringMatching(/already being driven/) });
-    child.kill(signal);
-    expect((await done).code).toBe(signal === "SIGINT" ? 3 : null);
-    expect((await box.json("status")).status).toBe("incomplete");
-    expect((await box.pawl("resume")).code).toBe(0);
-    expect(decided(box)).toEqual(["A", "B", "C"]);
-    expect(box.served()).toHaveLength(9);
-  });
+  test.for(sized(agent === "claude" ? ["SIGINT"] : ["SIGKILL"], ["SIGINT", "SIGKILL"]))(
+    "%s leaves a run that resumes with its evidence",
+    async (signal) => {
+      let stalled = false;
+      const stall = (id, state) => {
+        if (id !== "B" || state !== "decide" || stalled) return undefined;
+        stalled = true;
+        return signal === "SIGINT" ? never() : done;
+      };
+      const box = await batch(reviewer(stall));
+      const { child, done } = box.launch("run", ...agentFlags(agent));
+      await expect.poll(() => stalled, EVENTUALLY).toBe(true);
+      expect(await box.pawl("resume")).toMatchObject({ code: 2, err: expect.stringMatching(/already being driven/) });
+      child.kill(signal);
+      expect((await done).code).toBe(signal === "SIGINT" ? 3 : null);
+      expect((await box.json("status")).status).toBe("incomplete");
+      expect((await box.pawl("resume")).code).toBe(0);
+      expect(decided(box)).toEqual(["A", "B", "C"]);
+      expect(box.served()).toHaveLength(9);
+    },
+  );
 
   test("a daemon that is killed mid-run comes back, and the batch finishes", async () => {
     let killed = false;

@@ -5,6 +5,7 @@ import { passK } from "../../src/eval/stats.js";
 import { Subject } from "../../src/eval/subject.js";
 import { DONE, procedureOf } from "../support/rig.js";
 import { scene, TOOLS } from "../support/scene.js";
+import { sample } from "../support/size.js";
 
 /** Procedures as people write them, which don't all end in a tool call. The agents are scripted. */
 
@@ -72,7 +73,7 @@ function diligent() {
   };
 }
 
-test.for(Object.entries(SHAPES))("eval scores %s, with gates and without", async ([, shape]) => {
+test.for(sample(2, Object.entries(SHAPES)))("eval scores %s, with gates and without", async ([, shape]) => {
   const files = { "ids.csv": "id\nK1\nK2\n", "labels.csv": "id,verdict\nK1,yes\nK2,no\n", "child.yaml": CHILD };
   const box = await scene({ procedure: { ...BASE, ...shape }, files, script: diligent() });
   const { trials } = await box.json("eval", "--labels", "labels.csv", "--agent", "openai/scripted");

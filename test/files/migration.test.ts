@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { DONE } from "../support/rig.js";
 import { agentFlags } from "../support/sandbox.js";
 import { scene, TOOLS } from "../support/scene.js";
-import { sized } from "../support/size.js";
+import { sample, sized } from "../support/size.js";
 import { commitAll, contents, git, worktrees } from "../support/tree.js";
 
 /** A scripted migration in worktrees, in a repository where the user has work of their own under way. */
@@ -102,17 +102,19 @@ async function migration(count, shell) {
 
 const SLOW = { timeout: 600_000 };
 
-test.for([
-  ["openai/scripted", sized(16, 300), "shell"],
-  ["claude", sized(8, 16), "Bash"],
-])("%s on %i files with --jobs 4 leaves exactly the done items' changes", SLOW, async ([agent, count, shell]) => {
+test.for(
+  sample(1, [
+    ["openai/scripted", sized(16, 300), "shell"],
+    ["claude", 16, "Bash"],
+  ]),
+)("%s on %i files with --jobs 4 leaves exactly the done items' changes", SLOW, async ([agent, count, shell]) => {
   const { box, check } = await migration(count, shell);
   expect((await box.pawl("run", "--jobs", "4", ...agentFlags(agent))).code).toBe(1);
   await check();
 });
 
 test("so it does when the runner, and at times the daemon, is killed at random points", SLOW, async () => {
-  const { box, check } = await migration(sized(28, 300), "shell");
+  const { box, check } = await migration(sized(20, 300), "shell");
   const kills = fc.sample(fc.record({ after: fc.integer({ min: 200, max: 3000 }), daemon: fc.boolean() }), {
     seed: 4,
     numRuns: sized(2, 12),

@@ -10,6 +10,7 @@ import { turns } from "../support/model.js";
 import { guarded, review } from "../support/rig.js";
 import { agentFlags, BINS, CLAUDE } from "../support/sandbox.js";
 import { scene, TOOLS } from "../support/scene.js";
+import { sample } from "../support/size.js";
 
 /** Steering, several agents in one run, and prices. Every model here is scripted. */
 
@@ -101,12 +102,14 @@ test("a host looks up, another provider's model decides, and usage is kept for e
   expect((await box.pawl("status")).out).toContain("  ollama/big: $0.20, 220 tokens");
 });
 
-test.for([
-  ["openai/small", "openai/strong"],
-  ["claude:haiku", "claude:opus"],
-  ["codex:gpt-5-mini", "codex:gpt-5.5"],
-  ["gemini:gemini-2.5-flash", "gemini:gemini-2.5-pro"],
-])("when %s is stuck, %s takes over with the lesson", async ([agent, escalate]) => {
+test.for(
+  sample(2, [
+    ["openai/small", "openai/strong"],
+    ["claude:haiku", "claude:opus"],
+    ["codex:gpt-5-mini", "codex:gpt-5.5"],
+    ["gemini:gemini-2.5-flash", "gemini:gemini-2.5-pro"],
+  ]),
+)("when %s is stuck, %s takes over with the lesson", async ([agent, escalate]) => {
   const tools = { decide: { require: [{ that: 'args.verdict == "no"', message: "It is not due." }] } };
   const next = [{ to: "done", require: [{ called: "decide" }] }];
   const script = ({ all, latest }) => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { turns } from "../support/model.js";
 import { scene, TOOLS } from "../support/scene.js";
-import { sized } from "../support/size.js";
+import { sample } from "../support/size.js";
 import { binFlags, converse, FINISH, HOSTS, heard, SHELL } from "./support.js";
 
 /** The real hosts with Pawl installed, and a scripted model. */
@@ -18,7 +18,7 @@ const PROCEDURE = {
   },
 };
 
-test.each(sized(["claude", "codex", "gemini"], HOSTS))(
+test.each(sample(2, HOSTS))(
   "%s: a person starts a procedure in one conversation, and another is left alone",
   async (host) => {
     let other = { requests: [] };

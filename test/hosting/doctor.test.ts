@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { turns } from "../support/model.js";
 import { agentFlags } from "../support/sandbox.js";
 import { scene } from "../support/scene.js";
-import { sized } from "../support/size.js";
+import { sample } from "../support/size.js";
 import { FINISH, HOSTS, SHELL } from "./support.js";
 
 /** `pawl doctor --agent`, on the real hosts with a scripted model. */
@@ -21,7 +21,7 @@ async function doctor(agent, script, { env, more = [] } = {}) {
   return { code, tokens, problems, left, results: checks.map(({ result }) => result).join(" ") };
 }
 
-const AGENTS = [...HOSTS.filter((host) => sized(host !== "opencode", true)), "anthropic/m"];
+const AGENTS = [...sample(2, HOSTS), "anthropic/m"];
 
 test.for(AGENTS)("%s passes every check, and nothing is left behind", async (agent) => {
   const shell = shellOf(agent);

@@ -7,6 +7,7 @@ import { behindProxy, companyProxy } from "../support/proxy.js";
 import { guarded } from "../support/rig.js";
 import { agentFlags } from "../support/sandbox.js";
 import { scene, TOOLS } from "../support/scene.js";
+import { sample } from "../support/size.js";
 import { FINISH } from "./support.js";
 
 /** Behind a proxy of our own, with a scripted model that only the proxy can reach. */
@@ -17,14 +18,16 @@ async function proxy(login) {
   return started;
 }
 
-test.for([
-  ["anthropic/m", "environment"],
-  ["claude", "environment"],
-  ["claude", "settings"],
-  ["codex", "environment"],
-  ["gemini", "environment"],
-  ["opencode", "environment"],
-])("%s reaches its model through the proxy in the %s, which sees nothing of loopback", async ([agent, place]) => {
+test.for(
+  sample(4, [
+    ["anthropic/m", "environment"],
+    ["claude", "environment"],
+    ["claude", "settings"],
+    ["codex", "environment"],
+    ["gemini", "environment"],
+    ["opencode", "environment"],
+  ]),
+)("%s reaches its model through the proxy in the %s, which sees nothing of loopback", async ([agent, place]) => {
   const { url, seen } = await proxy();
   const procedure = guarded([{ called: ["echo"] }], { servers: TOOLS });
   const box = await scene({ procedure, script: turns([["echo", { text: "a" }]], FINISH) });

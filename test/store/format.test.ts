@@ -11,6 +11,7 @@ import { verify } from "../../src/store/verify.js";
 import { Projector } from "../../src/views/projector.js";
 import { derivedRows, derivedTables } from "../support/derived.js";
 import { DONE, rig } from "../support/rig.js";
+import { sized } from "../support/size.js";
 
 function formatOne() {
   const folder = mkdtempSync(join(tmpdir(), "pawl-format-"));
@@ -54,15 +55,15 @@ test("a crash at any statement of the migration spoils nothing", async () => {
   const whole = opened(formatOne());
   const [id] = whole.latestRunIds(1);
   const { head } = await verify(whole, id);
-  let crashes = 0;
-  for (; ; crashes++) {
+  let survived = 0;
+  for (; ; survived += sized(3, 1)) {
     const path = formatOne();
     const { signal, stderr } = spawnSync(process.execPath, [
       "--input-type=module",
       "-e",
       DYING,
       path,
-      `${crashes + 1}`,
+      `${survived + 1}`,
     ]);
     expect(String(stderr)).toBe("");
     if (signal === null) break;
@@ -70,7 +71,7 @@ test("a crash at any statement of the migration spoils nothing", async () => {
     expect(derivedRows(store.tables)).toEqual(derivedRows(whole.tables));
     expect(await verify(store, id, head)).toMatchObject({ ok: true, head });
   }
-  expect(crashes).toBeGreaterThan(20);
+  expect(survived).toBeGreaterThan(20);
 });
 
 test("a commit that format 1 left in its journal is taken over, with a request that was half answered", () => {
