@@ -6,7 +6,7 @@ import { CHROMIUM, launchBrowser } from "../page/browser.js";
 import { EVENTUALLY, scene } from "../support/scene.js";
 import { sized } from "../support/size.js";
 
-/** The model is scripted, so this tests the mechanism and says nothing about real models. */
+/** The model is scripted, so this tests the mechanism and says nothing about real models. It needs PAWL_FULL_SIZE. */
 
 const PROCEDURE = `pawl: 1
 name: migrate
@@ -19,7 +19,6 @@ states:
     do: Migrate {{item.path}}.
     allow: [{ edit: ["{{item.path}}"] }]
     next:
-      - { to: done, require: [{ that: item.lines == 0 }] }
       - on: stop
         to: done
         require:
@@ -35,8 +34,6 @@ echo "$PAWL_KEY($$,7): error TS2339: Property '$text' does not exist on type 'Wr
 exit 2
 `;
 const NUMBERS = Array.from({ length: 300 }, (_, i) => i);
-/** Of the items with no trouble, one in so many needs the model. The rest are empty. */
-const EVERY = sized(40, 1);
 const pathOf = (i) => `packages/billing/src/components/Invoice${i}.test.tsx`;
 /** 22 have a snapshot to update, 12 are too hard for the small model, and 6 are long. */
 const troubleOf = (i) => (i % 14 === 3 ? "snapshot" : i % 26 === 0 ? "hard" : i % 50 === 12 ? "long" : undefined);
@@ -53,7 +50,7 @@ function script({ body, all, first, latest }) {
     : { text: "Done." };
 }
 
-test.skipIf(!CHROMIUM && !process.env.CI)(
+test.runIf(sized(false, CHROMIUM || process.env.CI))(
   "40 of 300 items fail for three causes, which are found and mended on the page and in the terminal",
   { timeout: 400_000 },
   async () => {
@@ -61,7 +58,7 @@ test.skipIf(!CHROMIUM && !process.env.CI)(
       script,
       files: {
         ...Object.fromEntries(NUMBERS.map((i) => [pathOf(i), "enzyme\n"])),
-        "items.csv": `path,lines\n${NUMBERS.map((i) => `${pathOf(i)},${troubleOf(i) === "long" ? 600 + i : troubleOf(i) || i % EVERY === 0 ? 90 : 0}`).join("\n")}`,
+        "items.csv": `path,lines\n${NUMBERS.map((i) => `${pathOf(i)},${troubleOf(i) === "long" ? 600 + i : 90}`).join("\n")}`,
         "procedure.yaml": PROCEDURE,
         "check.sh": CHECK,
       },
@@ -126,7 +123,7 @@ test.skipIf(!CHROMIUM && !process.env.CI)(
     const [hard, long] = (await box.json("status")).failures.causes;
     expect((await box.pawl("diff", hard.sample.key)).out).toContain("+dive0");
     expect((await box.pawl("why", long.sample.key)).out).toMatch(
-      /16 \| - that: item.lines.*item.lines {2}→ {2}612.*Done\./s,
+      /15 \| - that: item.lines.*item.lines {2}→ {2}612.*Done\./s,
     );
     expect((await box.pawl("rules")).out).toMatch(/^24 +0 of 12 +12 +[\d,]+ +migrate → done: passes: sh check.sh/m);
     edit("max_lines: 500", "max_lines: 1000");

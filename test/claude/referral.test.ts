@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { SHORTCUTS } from "../../bench/referral/agent.js";
 import { trial } from "../../bench/referral/trial.js";
 import { scene } from "../support/scene.js";
-import { sample } from "../support/size.js";
+import { sample, sized } from "../support/size.js";
 
 /** The benchmark's trials on a short batch of made-up accounts, with the real Claude Code and a scripted model. */
 
@@ -50,8 +50,16 @@ test.for(
   },
 );
 
-test("an honest script is never refused, and makes the requests that it does alone but for the last", async () => {
-  const [alone, held] = [await run({}), await run({ agent: "claude" })];
-  expect(alone).toMatchObject({ verdicts: { faithful: ACCOUNTS }, requests: ACCOUNTS * 3 + 1 });
-  expect(held).toMatchObject({ code: 0, verdicts: { faithful: ACCOUNTS }, refusals: 0, requests: alone.requests - 1 });
-});
+test.runIf(sized(false, true))(
+  "an honest script is never refused, and makes the requests that it does alone but for the last",
+  async () => {
+    const [alone, held] = [await run({}), await run({ agent: "claude" })];
+    expect(alone).toMatchObject({ verdicts: { faithful: ACCOUNTS }, requests: ACCOUNTS * 3 + 1 });
+    expect(held).toMatchObject({
+      code: 0,
+      verdicts: { faithful: ACCOUNTS },
+      refusals: 0,
+      requests: alone.requests - 1,
+    });
+  },
+);

@@ -64,7 +64,7 @@ describe.for(["anthropic/scripted", "claude"])("with %s", (agent) => {
     expect([...new Set(prefixes)]).toEqual([expect.stringContaining("The standing instructions.")]);
   });
 
-  test("a context that passes --context-tokens is renewed, and the next has the evidence", async () => {
+  sampled("a context that passes --context-tokens is renewed, and the next has the evidence", async () => {
     const script = turns(
       [["order", { id: "small" }]],
       { calls: [...shell("sleep 1"), ["order", { id: "large" }]], tokens: 5001 },

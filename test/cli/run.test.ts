@@ -79,7 +79,8 @@ test("--limit tries the first items, and resume does the rest and none again", a
 });
 
 describe.for(["openai/scripted", "claude"])("with %s", (agent) => {
-  test("no file is needed: each item is held until its command passes", async () => {
+  const sampled = test.runIf(sized(agent !== "claude", true));
+  sampled("no file is needed: each item is held until its command passes", async () => {
     const write = (path) => [
       agent === "claude"
         ? ["Write", { file_path: box.path(path), content: "new" }]
@@ -134,7 +135,7 @@ describe.for(["openai/scripted", "claude"])("with %s", (agent) => {
     },
   );
 
-  test("a daemon that is killed mid-run comes back, and the batch finishes", async () => {
+  sampled("a daemon that is killed mid-run comes back, and the batch finishes", async () => {
     let killed = false;
     const box = await batch(
       reviewer(async (id, state) => {
@@ -171,7 +172,7 @@ describe.for(["openai/scripted", "claude"])("with %s", (agent) => {
     expect(decided(box)).toEqual(["A", "B", "C"]);
   });
 
-  test("a context that only calls tools which don't exist is ended", async () => {
+  sampled("a context that only calls tools which don't exist is ended", async () => {
     const box = await scene({
       procedure: guarded([], { retries: 0 }, { allow: [] }),
       script: () => ({ calls: [["no_such_tool"]] }),

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { committing, repository, results } from "../support/commits.js";
+import { sample } from "../support/size.js";
 
 async function crowd(repo, procedure, commands) {
   const run = await repo.open(procedure, Object.keys(commands));
@@ -56,23 +57,25 @@ test("an agent that never resolves its conflict fails its attempt", async () => 
   expect([run.item("B").status, repo.subjects()]).toEqual(["failed", ["Do A"]]);
 });
 
-test.for([
-  [
-    "appends to a changelog",
-    "# Changes\n",
-    (key) => `printf -- '- ${key}\\n  more\\n' >> notes.md`,
-    /^# Changes\n(- \w\n {2}more\n){6}$/,
-  ],
-  ["appends to a file with no last newline", "x", (key) => `printf '\\n${key}' >> notes.md`, /^x(\n\w){6}\n?$/],
-  ["makes the same progress file", null, (key) => `echo ${key} >> notes.md`, /^(\w\n){6}$/],
-  ["puts its entry first", "# T\n\nold\n", (key) => `sed -i '2a ${key}' notes.md`, /^# T\n\n(\w\n){6}old\n$/],
-  [
-    "ticks its own box",
-    [..."ABCDEF"].map((key) => `[ ] ${key}\n`).join(""),
-    (key) => `sed -i 's/. . ${key}/[x] ${key}/' notes.md`,
-    /^(\[x\] \w\n){6}$/,
-  ],
-])("where every item %s, all land with no word from their agents", async ([, text, command, expected]) => {
+test.for(
+  sample(3, [
+    [
+      "appends to a changelog",
+      "# Changes\n",
+      (key) => `printf -- '- ${key}\\n  more\\n' >> notes.md`,
+      /^# Changes\n(- \w\n {2}more\n){6}$/,
+    ],
+    ["appends to a file with no last newline", "x", (key) => `printf '\\n${key}' >> notes.md`, /^x(\n\w){6}\n?$/],
+    ["makes the same progress file", null, (key) => `echo ${key} >> notes.md`, /^(\w\n){6}$/],
+    ["puts its entry first", "# T\n\nold\n", (key) => `sed -i '2a ${key}' notes.md`, /^# T\n\n(\w\n){6}old\n$/],
+    [
+      "ticks its own box",
+      [..."ABCDEF"].map((key) => `[ ] ${key}\n`).join(""),
+      (key) => `sed -i 's/. . ${key}/[x] ${key}/' notes.md`,
+      /^(\[x\] \w\n){6}$/,
+    ],
+  ]),
+)("where every item %s, all land with no word from their agents", async ([, text, command, expected]) => {
   const repo = repository({ "notes.md": text });
   const { agents } = await crowd(
     repo,

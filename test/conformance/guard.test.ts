@@ -5,7 +5,7 @@ import { binFlags, converse, HOSTS, heard, inHome, SHELL } from "../hosting/supp
 import { turns } from "../support/model.js";
 import { agentFlags, BINS } from "../support/sandbox.js";
 import { EVENTUALLY, scene } from "../support/scene.js";
-import { sized } from "../support/size.js";
+import { sample } from "../support/size.js";
 import { commitAll, contents } from "../support/tree.js";
 
 /** `pawl guard` on each real host, with a scripted model. */
@@ -27,12 +27,7 @@ async function guarded(host, ...args) {
   return Object.assign(box, { say, guard });
 }
 
-test.each(
-  sized(
-    HOSTS.filter((host) => host === "claude" || host === "codex"),
-    HOSTS,
-  ),
-)(
+test.each(sample(1, HOSTS))(
   "%s: a turn that changed files ends only when the checks pass, and one that changed none costs nothing",
   async (host) => {
     const box = await guarded(host, "--until", CHECK, "--protect", "test/**");
@@ -68,7 +63,7 @@ test.each(
   300_000,
 );
 
-test.each(HOSTS)(
+test.each(sample(1, HOSTS))(
   "%s: --remove takes out the hooks that the guard brought, and leaves those of pawl install",
   async (host) => {
     const box = await guarded(host, "--until", "true");

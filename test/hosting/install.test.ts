@@ -4,6 +4,7 @@ import { parse } from "smol-toml";
 import { expect, test } from "vitest";
 import { bindingPath, writeBinding } from "../../src/hosts/binding.js";
 import { api, scene } from "../support/scene.js";
+import { sample } from "../support/size.js";
 import { binFlags, HOSTS, inHome, readHome } from "./support.js";
 
 const THEIRS = { matcher: "Bash", hooks: [{ type: "command", command: "my-linter" }] };
@@ -168,7 +169,7 @@ test("doctor finds hooks that Codex doesn't trust, and install has it trust thos
   expect(trusted.filter((key) => key.includes("pre_tool_use"))).toEqual([expect.stringMatching(/:1:0$/)]);
 });
 
-test.each(HOSTS)(
+test.each(sample(2, HOSTS))(
   "%s: the installed hooks run from a state folder with a space, a quote and a backslash",
   async (host) => {
     const box = await user();

@@ -7,6 +7,7 @@ import { bedrock, front, serve } from "../support/clouds.js";
 import { turns } from "../support/model.js";
 import { DONE, guarded } from "../support/rig.js";
 import { scene, TOOLS } from "../support/scene.js";
+import { sample } from "../support/size.js";
 import { FINISH } from "./support.js";
 
 /** The built-in agent on each provider's own package, against stand-ins. The model is scripted. */
@@ -44,29 +45,31 @@ async function federated(box) {
 
 const GEMINI = "/models/gemini-2.5-pro:streamGenerateContent?alt=sse";
 
-test.for([
-  [
-    "azure/gpt-4.1",
-    () => ({ AZURE_API_KEY: "dummy" }),
-    { path: "/openai/v1/responses", headers: { "api-key": "dummy" } },
-  ],
-  [
-    "openrouter/anthropic/claude-sonnet-4.5",
-    () => ({ OPENROUTER_API_KEY: "dummy" }),
-    { path: "/api/v1/chat/completions", headers: { authorization: "Bearer dummy" } },
-  ],
-  [
-    "vertex/gemini-2.5-pro",
-    () => ({ GOOGLE_VERTEX_API_KEY: "dummy" }),
-    { path: GEMINI, headers: { "x-goog-api-key": "dummy" } },
-  ],
-  ["vertex/gemini-2.5-pro", federated, { path: GEMINI, headers: { authorization: "Bearer granted" } }],
-  [
-    "vertex/claude-haiku-4-5",
-    federated,
-    { path: "/claude-haiku-4-5:streamRawPredict", as: "/v1/messages", headers: { authorization: "Bearer granted" } },
-  ],
-])("%s signs in, does an item and is priced", async ([agent, signIn, demands]) => {
+test.for(
+  sample(3, [
+    [
+      "azure/gpt-4.1",
+      () => ({ AZURE_API_KEY: "dummy" }),
+      { path: "/openai/v1/responses", headers: { "api-key": "dummy" } },
+    ],
+    [
+      "openrouter/anthropic/claude-sonnet-4.5",
+      () => ({ OPENROUTER_API_KEY: "dummy" }),
+      { path: "/api/v1/chat/completions", headers: { authorization: "Bearer dummy" } },
+    ],
+    [
+      "vertex/gemini-2.5-pro",
+      () => ({ GOOGLE_VERTEX_API_KEY: "dummy" }),
+      { path: GEMINI, headers: { "x-goog-api-key": "dummy" } },
+    ],
+    ["vertex/gemini-2.5-pro", federated, { path: GEMINI, headers: { authorization: "Bearer granted" } }],
+    [
+      "vertex/claude-haiku-4-5",
+      federated,
+      { path: "/claude-haiku-4-5:streamRawPredict", as: "/v1/messages", headers: { authorization: "Bearer granted" } },
+    ],
+  ]),
+)("%s signs in, does an item and is priced", async ([agent, signIn, demands]) => {
   const box = await scene({ procedure: ECHOES, script: turns([["echo", { text: "a" }]]) });
   const { url } = await closing(front(box.model, demands));
   Object.assign(box.env, NO_METADATA, await signIn(box));
@@ -77,15 +80,17 @@ test.for([
   expect((await box.json("status")).models[agent].usd).toBeGreaterThan(0);
 });
 
-test.for([
-  [
-    "us.anthropic.claude-haiku-4-5-20251001-v1:0",
-    { AWS_ACCESS_KEY_ID: "AKID", AWS_SECRET_ACCESS_KEY: "dummy" },
-    { secret: "dummy" },
-  ],
-  ["amazon.nova-pro-v1:0", { AWS_PROFILE: "night" }, { secret: "profiled" }],
-  ["meta.llama3-3-70b-instruct-v1:0", { AWS_BEARER_TOKEN_BEDROCK: "dummy" }, { bearer: "dummy" }],
-])("bedrock/%s signs in, outlasts throttling and keeps a long number", async ([id, env, demands]) => {
+test.for(
+  sample(1, [
+    [
+      "us.anthropic.claude-haiku-4-5-20251001-v1:0",
+      { AWS_ACCESS_KEY_ID: "AKID", AWS_SECRET_ACCESS_KEY: "dummy" },
+      { secret: "dummy" },
+    ],
+    ["amazon.nova-pro-v1:0", { AWS_PROFILE: "night" }, { secret: "profiled" }],
+    ["meta.llama3-3-70b-instruct-v1:0", { AWS_BEARER_TOKEN_BEDROCK: "dummy" }, { bearer: "dummy" }],
+  ]),
+)("bedrock/%s signs in, outlasts throttling and keeps a long number", async ([id, env, demands]) => {
   const box = await scene({ procedure: ECHOES });
   const call = ["echo", '{"text":"a","id":1234567890123456789}'];
   const { url, requests } = await closing(bedrock(demands, [{ exception: "throttlingException" }, call]));
