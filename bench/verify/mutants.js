@@ -55,13 +55,8 @@ export function mutantsOf(text) {
 /**
  * Breaks each file of a procedure in each way, and says which of `check --strict` and `test` notices. The second
  * argument is the code under test, from the sources or from the build. With `quick`, `check` gets only what `test` misses.
- * `every` thins the ways out to one in so many.
  */
-export function mutate(
-  file,
-  { compile, checkProcedure, testProcedure, readScenarios },
-  { quick = false, every = 1 } = {},
-) {
+export function mutate(file, { compile, checkProcedure, testProcedure, readScenarios }, quick = false) {
   const read = (path) => readFileSync(join(dirname(file), path), "utf8");
   const suites = [readScenarios("scenarios", read("procedure.test.yaml"))];
   const judge = (edited) => {
@@ -80,12 +75,10 @@ export function mutate(
   if (sound.check || sound.test) throw new Error(`${file} fails as it is, so every mutant would seem to be caught`);
   const files = [...compile(file, read("procedure.yaml"), read).library.keys()].map((id) => id || "procedure.yaml");
   return files.flatMap((path) =>
-    mutantsOf(read(path))
-      .filter((_, i) => i % every === 0)
-      .map(({ kind, what, text }) => ({
-        kind,
-        what: `${path}: ${what}`,
-        ...judge({ [path]: text }),
-      })),
+    mutantsOf(read(path)).map(({ kind, what, text }) => ({
+      kind,
+      what: `${path}: ${what}`,
+      ...judge({ [path]: text }),
+    })),
   );
 }

@@ -8,7 +8,6 @@ import { testProcedure } from "../../src/scenarios/index.js";
 import { readScenarios } from "../../src/scenarios/syntax.js";
 import { DONE, procedureOf } from "../support/rig.js";
 import { scene } from "../support/scene.js";
-import { sized } from "../support/size.js";
 
 const PROCEDURE = {
   tools: { order: { bind: { id: "item.id" }, expect: [{ that: "result != 'bad'" }] } },
@@ -66,7 +65,6 @@ test("finding no scenarios is a failure", async () => {
 // `mutate` throws unless the example passes both as it is.
 test("every example passes check and test, which catch at least 95% of the ways to break them", () => {
   const pawl = { compile, checkProcedure, testProcedure, readScenarios };
-  const options = { quick: true, every: sized(3, 1) };
-  const mutants = listExamples().flatMap(({ name }) => mutate(join(EXAMPLES, name, "procedure.yaml"), pawl, options));
+  const mutants = listExamples().flatMap(({ name }) => mutate(join(EXAMPLES, name, "procedure.yaml"), pawl, true));
   expect(mutants.filter(({ check, test }) => check || test).length / mutants.length).toBeGreaterThanOrEqual(0.95);
 });

@@ -11,7 +11,6 @@ import { verify } from "../../src/store/verify.js";
 import { Projector } from "../../src/views/projector.js";
 import { derivedRows, derivedTables } from "../support/derived.js";
 import { DONE, rig } from "../support/rig.js";
-import { sized } from "../support/size.js";
 
 function formatOne() {
   const folder = mkdtempSync(join(tmpdir(), "pawl-format-"));
@@ -55,15 +54,15 @@ test("a crash at any statement of the migration spoils nothing", async () => {
   const whole = opened(formatOne());
   const [id] = whole.latestRunIds(1);
   const { head } = await verify(whole, id);
-  let survived = 0;
-  for (; ; survived += sized(3, 1)) {
+  let crashes = 0;
+  for (; ; crashes++) {
     const path = formatOne();
     const { signal, stderr } = spawnSync(process.execPath, [
       "--input-type=module",
       "-e",
       DYING,
       path,
-      `${survived + 1}`,
+      `${crashes + 1}`,
     ]);
     expect(String(stderr)).toBe("");
     if (signal === null) break;
@@ -71,7 +70,7 @@ test("a crash at any statement of the migration spoils nothing", async () => {
     expect(derivedRows(store.tables)).toEqual(derivedRows(whole.tables));
     expect(await verify(store, id, head)).toMatchObject({ ok: true, head });
   }
-  expect(survived).toBeGreaterThan(20);
+  expect(crashes).toBeGreaterThan(20);
 });
 
 test("a commit that format 1 left in its journal is taken over, with a request that was half answered", () => {
