@@ -1,5 +1,5 @@
 import { isNumber } from "./exact-json.js";
-import { asText, isObject, type Json, type JsonObject, objectOf, parseJson } from "./json.js";
+import { asText, isObject, type Json, type JsonObject, listOf, objectOf, parseJson } from "./json.js";
 
 /** A value as a tool's schema wants it. A table's cell is text where a tool may want a number, and the other way round. */
 export function asArgument(value: Json, schema: Json | undefined): Json {
@@ -12,5 +12,5 @@ export function asArgument(value: Json, schema: Json | undefined): Json {
 /** The arguments that a tool's schema declares, and those that it requires. */
 export function partsOf(schema: object = {}): { properties: JsonObject; required: Json[] } {
   const { properties, required } = schema as JsonObject;
-  return { properties: objectOf(properties), required: Array.isArray(required) ? required : [] };
+  return { properties: objectOf(properties), required: listOf(required) };
 }

@@ -16,6 +16,7 @@ import {
 } from "../procedure/family.js";
 import {
   allows,
+  callsOnEntry,
   contractsFor,
   HOOK_SECONDS,
   LIMIT_NAMES,
@@ -146,7 +147,7 @@ export async function briefing({ repository, record, procedure, servers }: Sessi
     instructions: instructions(procedure),
     builtIn: BUILT_IN_TOOLS.filter((tool) => everAllowed(procedure, tool)),
     proxied: [...tools.keys()].filter((tool) => everAllowed(procedure, tool)),
-    onEntry: [...tools.keys()].filter((tool) => family(procedure).some((member) => callsOnEntry(member, tool))),
+    onEntry: [...tools.keys()].filter((tool) => family(procedure).some((member) => isCalledOnEntry(member, tool))),
     limits: describeLimits(procedure),
     ...needsOf(procedure),
     revision: repository.run.revision ?? 1,
@@ -159,10 +160,8 @@ export async function briefing({ repository, record, procedure, servers }: Sessi
   };
 }
 
-function callsOnEntry({ states }: Procedure, tool: string): boolean {
-  return [...states.values()].some(({ enter }) =>
-    enter.some((step) => step.kind === "call" && toolPattern(step.tool).matches(tool)),
-  );
+function isCalledOnEntry({ states }: Procedure, tool: string): boolean {
+  return [...states.values()].flatMap(callsOnEntry).some((called) => toolPattern(called).matches(tool));
 }
 
 /** Whether an irreversible tool may act on whatever another context last opened on its server. */
@@ -170,7 +169,7 @@ function actsOnSharedSession(root: Procedure, tool: string): boolean {
   const { session, openapi } = root.servers[tool.split(".")[0] ?? ""] ?? {};
   if (session === "context" || openapi !== undefined || !isIrreversible(root, tool)) return false;
   const calls = (member: Procedure): boolean =>
-    callsOnEntry(member, tool) || [...member.states.values()].some((state) => allows(state, tool));
+    isCalledOnEntry(member, tool) || [...member.states.values()].some((state) => allows(state, tool));
   return family(root).some(
     (member) => calls(member) && contractsFor(member, tool).every(({ bind }) => bind.size === 0),
   );

@@ -43,7 +43,7 @@ describe.for(["anthropic/scripted", "claude"])("with %s", (agent) => {
   });
 
   sampled("with --fresh 1 the bytes grow linearly, and every context begins with the same ones", async () => {
-    const count = agent === "claude" ? sized(3, 8) : sized(20, 200);
+    const count = agent === "claude" ? 8 : sized(20, 200);
     const script = ({ first }) => (first ? { calls: [...shell("touch made-$$"), ...FINISH] } : { text: "Done." });
     const keys = Array.from({ length: count }, (_, i) => `item-${1000 + i}`).join("\n");
     const box = await scene({
