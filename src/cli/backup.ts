@@ -1,5 +1,6 @@
-import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync, statSync } from "node:fs";
+import { closeSync, existsSync, fsyncSync, openSync, rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { renamePatiently } from "../process/rename.js";
 import { InputError } from "../protocol/errors.js";
 import { homeFiles } from "../protocol/home.js";
 import { Sqlite } from "../store/sqlite.js";
@@ -23,7 +24,7 @@ function backup(name: string, flags: Printing): void {
     source.exec("PRAGMA busy_timeout = 60000");
     source.run("VACUUM INTO ?", draft);
     fsyncSync(handle);
-    renameSync(draft, file);
+    renamePatiently(draft, file);
   } finally {
     source.close();
     closeSync(handle);

@@ -40,7 +40,7 @@ function steps(subject: Subject, item?: Item): string {
   const others = rubric.decisions.filter((tool) => tool !== FINISH);
   const finish = `${others.length > 0 ? `If it needs no call of ${others.join(" or ")}, call` : "Call"} ${FINISH} with ${key}.`;
   const lines = [
-    ...linesOf(subject, procedure, bareFacts(item?.data ?? {}, definition.params), key, new Set()),
+    ...instructionsOf(subject, procedure, bareFacts(item?.data ?? {}, definition.params), key, new Set()),
     ...(rubric.decisions.includes(FINISH) ? [finish] : []),
     ...(rubric.decisions.includes(OUTPUTS) ? [`Call ${OUTPUTS} with ${key} and its result.`] : []),
   ];
@@ -48,7 +48,13 @@ function steps(subject: Subject, item?: Item): string {
 }
 
 /** Each state's `do`, and the calls that Pawl would have made or asked for there. A value to come is `<its name>`. */
-function linesOf(subject: Subject, procedure: Procedure, facts: Facts, key: string, told: Set<Procedure>): string[] {
+function instructionsOf(
+  subject: Subject,
+  procedure: Procedure,
+  facts: Facts,
+  key: string,
+  told: Set<Procedure>,
+): string[] {
   if (told.has(procedure)) return [];
   told.add(procedure);
   const isRoot = procedure === subject.procedure;
@@ -74,7 +80,7 @@ function linesOf(subject: Subject, procedure: Procedure, facts: Facts, key: stri
       .join(" ");
     const step = delegationOf(state);
     const children = step
-      ? linesOf(subject, procedureOf(procedure, step.procedure), childFacts(step, facts), key, told)
+      ? instructionsOf(subject, procedureOf(procedure, step.procedure), childFacts(step, facts), key, told)
       : [];
     const each = step?.kind === "each" ? "For each of its tasks: " : "";
     return [...(line && !end ? [line] : []), ...children.map((child) => each + child)];

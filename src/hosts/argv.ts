@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../protocol/json.js";
+import { shellWord } from "../protocol/shell-word.js";
 
 /** The arguments of the `shell` call that runs this argument vector. */
 export function shellArgsOf(argv: readonly Json[]): JsonObject {
@@ -8,9 +9,5 @@ export function shellArgsOf(argv: readonly Json[]): JsonObject {
     return { command: script };
   if (/(^|[\\/])(pwsh|powershell)(\.exe)?$/i.test(program) && /^-c(ommand)?$/i.test(words.at(-2) ?? ""))
     return { command: words.at(-1) ?? "", language: "powershell" };
-  return { command: words.map(quoted).join(" ") };
-}
-
-function quoted(word: string): string {
-  return /^[\w./:,@%+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return { command: words.map((word) => shellWord(word, /^[\w./:,@%+-]+$/)).join(" ") };
 }

@@ -1,5 +1,6 @@
 import { WINDOWS } from "../process/programs.js";
 import { type CommandLine, captureSync } from "../process/spawn.js";
+import { shellWord } from "../protocol/shell-word.js";
 import { shipped } from "../protocol/shipped.js";
 import type { HostFacts } from "./facts.js";
 import { nodePath } from "./install/node-path.js";
@@ -52,8 +53,7 @@ export function isOurs(command: unknown, args?: unknown): boolean {
 }
 
 export function commandLine(host: HostFacts, words: string[], windows = WINDOWS): string {
-  if (!windows)
-    return words.map((word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+  if (!windows) return words.map((word) => shellWord(word)).join(" ");
   // Git Bash would eat backslashes. Both shells expand `$` between double quotes, and each has its own escape.
   const bash = host.windowsShell === "bash";
   const quoted = (word: string): string =>

@@ -26,12 +26,12 @@ export function parseItemJson(text: string): Json {
 }
 
 export function linesTable(source: string, text: string): Table {
-  return valuesTable(source, linesOf(text));
+  return valuesTable(source, filledLines(text));
 }
 
 /** A `.json` file: an array, or JSON Lines under the wrong extension. */
 export function jsonTable(source: string, text: string): Table {
-  const lines = linesOf(text);
+  const lines = filledLines(text);
   if (lines.length !== 1 && lines.every(({ value }) => isObject(parseJson(value)))) return jsonLinesTable(source, text);
   const list = listIn(source, parseAt(source, text));
   const entries = list.map((value, index) => ({ at: `element ${index + 1}`, value }));
@@ -57,14 +57,14 @@ function listIn(source: string, value: Json): Json[] {
 
 export function jsonLinesTable(source: string, text: string): Table {
   if (Array.isArray(parseJson(text))) return jsonTable(source, text);
-  const entries = linesOf(text).map(({ at, value }) => ({ at, value: parseAt(`${source}, ${at}`, value) }));
+  const entries = filledLines(text).map(({ at, value }) => ({ at, value: parseAt(`${source}, ${at}`, value) }));
   return valuesTable(source, entries);
 }
 
 /** A command's output. What opens like JSON must be JSON, or a cut-off array would be read as plain lines. */
 export function outputTable(source: string, text: string): Table {
   if (/^\s*\[\s*["{]|^\s*\[\r?\n/.test(text) || Array.isArray(parseJson(text))) return jsonTable(source, text);
-  const lines = linesOf(text).map(({ value }) => value);
+  const lines = filledLines(text).map(({ value }) => value);
   const isJson = lines.some((line) => /^\{\s*("|$)/.test(line)) || lines.every((line) => /^".*"$/.test(line));
   return isJson ? jsonLinesTable(source, text) : linesTable(source, text);
 }
@@ -86,7 +86,7 @@ export function valuesTable(source: string, entries: Entry[]): Table {
   return { source, kind: "values", columns, rows };
 }
 
-function linesOf(text: string): Entry<string>[] {
+function filledLines(text: string): Entry<string>[] {
   const lines = text.split(/\r\n|\n|\r/).map((line, index) => ({ at: `line ${index + 1}`, value: line.trim() }));
   return lines.filter(({ value }) => value !== "");
 }

@@ -16,7 +16,7 @@ export async function describeChanges(
     throw new Error(
       `over ${FILES_MAX} files differ, such as ${differences.at(-1)?.path}. Have git ignore what is generated`,
     );
-  const patches = lines && differences.length > 0 ? await linesOf(snapshots, folder, base, tree) : undefined;
+  const patches = lines && differences.length > 0 ? await lineCounts(snapshots, folder, base, tree) : undefined;
   return differences.map(({ path, from, to }, i) => ({
     path,
     kind: from === null ? "added" : to === null ? "deleted" : "changed",
@@ -25,7 +25,7 @@ export async function describeChanges(
 }
 
 /** For each file, in the order of `differences`. One that is not text has no lines. */
-async function linesOf(
+async function lineCounts(
   snapshots: Snapshots,
   folder: Folder,
   base: string,

@@ -101,7 +101,7 @@ function textsIn(value: Json): string[] {
 
 function wordsOf(value: Json): string {
   const parsed = typeof value === "string" && /^\s*[[{]/.test(value) ? parseResult(value) : value;
-  return linesOf(parsed, "")
+  return statementsOf(parsed, "")
     .map((line) => line.trim())
     .join("\n")
     .replace(/(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_/g, " ")
@@ -109,9 +109,9 @@ function wordsOf(value: Json): string {
 }
 
 /** What a value states. A field's name states nothing by itself: `"timeout": false` is no timeout. */
-function linesOf(value: Json, key: string): string[] {
-  if (Array.isArray(value)) return value.flatMap((part) => linesOf(part, key));
-  if (isObject(value)) return Object.entries(value).flatMap(([name, part]) => linesOf(part, name));
+function statementsOf(value: Json, key: string): string[] {
+  if (Array.isArray(value)) return value.flatMap((part) => statementsOf(part, key));
+  if (isObject(value)) return Object.entries(value).flatMap(([name, part]) => statementsOf(part, name));
   if (value === true) return [key];
   if (value === null || value === false) return [];
   if (/(status|code|outcome)$/i.test(key)) return [`status ${value}`];

@@ -1,4 +1,5 @@
 import { type AndOr, type Command, forEachChild, type Pipeline, parse, type Statement, type SyntaxNode } from "unbash";
+import { shellWord } from "../../protocol/shell-word.js";
 import { clip } from "./match.js";
 
 /** Finds where shell text lets a command fail and still exits 0. */
@@ -139,7 +140,7 @@ class Search {
     const dropped = this.text.slice(kept.end, tail.end).trim();
     return {
       message: `a pipe has the exit code of its last command, here ${name}, so a failure of \`${this.shown(kept)}\` is not seen`,
-      fix: `remove \`${dropped}\`, since Pawl shortens long output itself, or write: bash -o pipefail -c '${this.text.trim().replaceAll("'", "'\\''")}'`,
+      fix: `remove \`${dropped}\`, since Pawl shortens long output itself, or write: bash -o pipefail -c ${shellWord(this.text.trim())}`,
     };
   }
 

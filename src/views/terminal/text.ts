@@ -1,3 +1,5 @@
+import { shellWord } from "../../protocol/shell-word.js";
+
 /** Text for a terminal. */
 
 /** One line, with no control characters: item keys, results and questions come from outside. */
@@ -16,7 +18,7 @@ export function span(seconds: number): string {
 
 /** A word as it must be typed in a shell. */
 export function typed(word: string): string {
-  return /^[\w./:@=+-]+$/.test(word) ? word : `'${oneLine(word).replaceAll("'", "'\\''")}'`;
+  return shellWord(oneLine(word), /^[\w./:@=+-]+$/);
 }
 
 /** In UTC. */
