@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 import { LongestFirst } from "./test/support/sequencer.js";
+import { sized } from "./test/support/size.js";
 
 const slow = { testTimeout: 120_000, hookTimeout: 60_000 };
 /** These run on the sources alone, with no build, host or daemon. */
@@ -11,6 +12,14 @@ const UNIT = ["test/{engine,procedure,shell}/*.test.ts", "test/{layers,docs}.tes
  * hundreds of stores, or starts git hundreds of times.
  */
 const BULK = ["test/{promises,faults,store,commit,files}/*.test.ts"];
+/** Long runs from end to end, which CI has no time for. They need PAWL_FULL_SIZE. */
+const STORIES = [
+  "test/claude/night.test.ts",
+  "test/faults/soak.test.ts",
+  "test/failures/five-ways.test.ts",
+  "examples/!(refund-desk|migration)/example.test.js",
+];
+const skipped = sized(STORIES, []);
 /** An import from `src` gets the build, which needs no transforming and runs faster without. */
 const built = {
   ...slow,
@@ -26,7 +35,7 @@ export default defineConfig({
     sequence: { sequencer: LongestFirst },
     projects: [
       { test: { ...slow, name: "unit", isolate: false, include: UNIT } },
-      { test: { ...built, name: "bulk", include: BULK } },
+      { test: { ...built, name: "bulk", include: BULK, exclude: skipped } },
       {
         test: {
           ...built,
@@ -34,7 +43,7 @@ export default defineConfig({
           // Each test has a store or a sandbox of its own, so files can share what is loaded.
           isolate: false,
           include: ["test/**/*.test.ts", "examples/*/example.test.js"],
-          exclude: ["**/node_modules/**", "test/packaging/**", ...UNIT, ...BULK],
+          exclude: ["**/node_modules/**", "test/packaging/**", ...UNIT, ...BULK, ...skipped],
         },
       },
       { test: { ...slow, name: "packaging", include: ["test/packaging/*.test.ts"], testTimeout: 400_000 } },

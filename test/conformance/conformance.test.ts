@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { sized } from "../support/size.js";
 import { declared, HOSTS } from "./hosts.js";
 import { AFTER_OUTAGE, OUTAGE, SCENARIOS, TOTALS } from "./scenarios.js";
 import { trial } from "./trial.js";
@@ -7,7 +8,7 @@ import { trial } from "./trial.js";
 
 const START_MS = 240_000;
 
-for (const host of HOSTS) {
+for (const host of HOSTS.filter(({ slow }) => sized(!slow, true))) {
   const applying = (rows) => rows.filter((row) => declared(host, row) !== "n/a");
 
   const judge = (row, seen) =>

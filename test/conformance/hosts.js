@@ -12,6 +12,7 @@ import { readdirSync } from "node:fs";
  * - `compaction`, if it has that: a reply that reports `tokens` of input forces one.
  * - `aside(view)`: the answer to a request that is no part of the conversation, such as for a summary.
  * - `oneRun`: it reports each request's usage before the next, so the outage can end its batch, which saves a start.
+ * - `slow`: it takes too long for CI, and runs only with PAWL_FULL_SIZE.
  * - `gaps`: for the id of each scenario that it fails, a sentence for the docs.
  */
 const folder = new URL("hosts/", import.meta.url);

@@ -5,6 +5,7 @@ const PADDING = "Mark the item. ".repeat(6000);
 export default {
   name: "Gemini CLI",
   order: 30,
+  slow: true,
   start(box) {
     box.setUpHosts();
     return box.launch("run", "--fresh", "0", ...agentFlags("gemini"));

@@ -3,6 +3,7 @@ import { agentFlags } from "../../support/sandbox.js";
 export default {
   name: "opencode",
   order: 35,
+  slow: true,
   start(box) {
     box.setUpOpencode();
     return box.launch("run", "--fresh", "0", ...agentFlags("opencode"));
